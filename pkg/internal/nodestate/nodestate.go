@@ -1,0 +1,65 @@
+// Package nodestate reads what this tool and the MCO record on a Node.
+package nodestate
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// Our annotations, and the version of the JSON in them.
+const (
+	RunAnnotation   = "rhel-upgrade/run"
+	ArmedAnnotation = "rhel-upgrade/armed"
+	FormatVersion   = 1
+)
+
+// Run is an upgrade that has taken the node out of service and not finished.
+type Run struct {
+	Version int           `json:"version"`
+	To      release.Minor `json:"to"`
+	// Step is the last step that began.
+	Step string `json:"step"`
+	// OwnsCordon is written in the same update as the cordon itself.
+	OwnsCordon bool `json:"ownsCordon"`
+	// BootID is the boot in which the run began.
+	BootID  string    `json:"bootID"`
+	Started time.Time `json:"started"`
+}
+
+// Armed says that the host will install a release during the MCO's reboot.
+type Armed struct {
+	Version int           `json:"version"`
+	To      release.Minor `json:"to"`
+}
+
+// ReadRun returns the node's unfinished run, or nil.
+func ReadRun(node *corev1.Node) (*Run, error) { return read[Run](node, RunAnnotation) }
+
+// ReadArmed returns what the node is armed for, or nil.
+func ReadArmed(node *corev1.Node) (*Armed, error) { return read[Armed](node, ArmedAnnotation) }
+
+func read[T any](node *corev1.Node, key string) (*T, error) {
+	text, present := node.Annotations[key]
+	if !present {
+		return nil, nil
+	}
+	var header struct{ Version int }
+	var value T
+	err := json.Unmarshal([]byte(text), &header)
+	if err == nil && header.Version != FormatVersion {
+		return nil, fmt.Errorf("annotation %s of node %s has format %d and this rhel-upgrade reads format %d; use the release that wrote it, or a newer one",
+			key, node.Name, header.Version, FormatVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("annotation %s of node %s is unreadable (%w); remove it with: oc annotate node %s %s-", key, node.Name, err, node.Name, key)
+	}
+	return &value, nil
+}
