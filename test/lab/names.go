@@ -1,0 +1,60 @@
+package lab
+
+import "rhel-upgrade/test/lab/internal/site"
+
+// Scenarios.
+const (
+	Skew   = site.Skew
+	Stuck  = site.Stuck
+	Drift  = site.Drift
+	Paused = site.Paused
+)
+
+// The proxy, and the registry and repository server behind it.
+const (
+	ProxyAddress     = site.ProxyAddress // host:port
+	ProxyUser        = site.ProxyUser
+	ProxyPassword    = site.ProxyPassword
+	ProxyURL         = site.ProxyURL // with the user and password
+	RegistryHost     = site.RegistryHost
+	RegistryUser     = site.RegistryUser
+	RegistryPassword = site.RegistryPassword
+	RepoHost         = site.RepoHost
+)
+
+// Repository IDs. Each is defined on a node in /etc/yum.repos.d/ID.repo; the last three are disabled.
+const (
+	RepoBase   = site.RepoBase
+	Repo417    = site.Repo417
+	Repo418    = site.Repo418
+	Repo419    = site.Repo419
+	RepoErrata = site.RepoErrata
+	RepoBadSig = site.RepoBadSig
+	RepoLegacy = site.RepoLegacy
+)
+
+// Image repositories. Lab.Images has the full references, whose digests depend on the build.
+const (
+	PauseRepository    = site.PauseRepository
+	DaemonRepository   = site.DaemonRepository
+	UnitRepository     = site.UnitRepository
+	WorkloadRepository = site.WorkloadRepository
+)
+
+// Objects in the cluster.
+const (
+	MCONamespace      = site.MCONamespace
+	WorkloadNamespace = site.WorkloadNamespace
+	WorkloadName      = site.WorkloadName // the Deployment, its budget and its pods' app label
+	MasterNode        = site.MasterNode
+	CoreOSNode        = site.CoreOSNode
+)
+
+// ScriptletHook is run on a node by cri-o's scriptlets, with "pre" or "post", if it exists.
+const ScriptletHook = "/etc/lab/scriptlet-hook"
+
+// Images are the references of the images in the lab's registry.
+type Images = site.Images
+
+// ProxyRequest is one request that reached the proxy.
+type ProxyRequest = site.ProxyRequest
