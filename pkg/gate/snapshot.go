@@ -1,0 +1,107 @@
+// Package gate decides whether the machine config pools of an OpenShift 4
+// cluster are really updated. It judges by the nodes, not by what a pool or the
+// operator reports, and it does no I/O.
+package gate
+
+import (
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Snapshot is the part of a cluster that the gate judges. Anything may be absent.
+type Snapshot struct {
+	ClusterVersion *configv1.ClusterVersion
+	Operators      []configv1.ClusterOperator
+	// OSImages is the ConfigMap openshift-machine-config-operator/machine-config-osimageurl.
+	OSImages *corev1.ConfigMap
+	Pools    []mcfgv1.MachineConfigPool
+	// Configs are those that pools and nodes name. Their spec.config is not needed.
+	Configs []mcfgv1.MachineConfig
+	Nodes   []corev1.Node
+}
+
+// Release is the version that the cluster is at or moving to, or "" if unknown.
+func (s *Snapshot) Release() string {
+	if s.ClusterVersion == nil {
+		return ""
+	}
+	return s.ClusterVersion.Status.Desired.Version
+}
+
+// APIServerVersion is the Kubernetes version that the API server runs, or "" if unknown.
+func (s *Snapshot) APIServerVersion() string {
+	return s.operandVersion("kube-apiserver", "kube-apiserver")
+}
+
+// Config returns the MachineConfig of that name, or nil.
+func (s *Snapshot) Config(name string) *mcfgv1.MachineConfig {
+	for i := range s.Configs {
+		if name != "" && s.Configs[i].Name == name {
+			return &s.Configs[i]
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) operandVersion(operator, operand string) string {
+	for i := range s.Operators {
+		for _, version := range s.Operators[i].Status.Versions {
+			if s.Operators[i].Name == operator && version.Name == operand {
+				return version.Version
+			}
+		}
+	}
+	return ""
+}
+
+// OS is the kind of operating system that a node runs.
+type OS string
+
+// The kinds of operating system. RHEL is the package-based one.
+const (
+	RHEL    OS = "rhel"
+	CoreOS  OS = "coreos"
+	Windows OS = "windows"
+	Unknown OS = "unknown"
+)
+
+// OSOf tells a node's OS by its osImage. The os_id label cannot: from 4.19 it
+// is "rhel" on CoreOS too.
+func OSOf(node *corev1.Node) OS {
+	info := &node.Status.NodeInfo
+	image := strings.ToLower(info.OSImage)
+	switch {
+	case strings.HasPrefix(image, "windows"), info.OperatingSystem == "windows", node.Labels[corev1.LabelOSStable] == "windows":
+		return Windows
+	case strings.Contains(image, "coreos"):
+		return CoreOS
+	case strings.HasPrefix(image, "red hat enterprise linux"):
+		return RHEL
+	}
+	return Unknown
+}
+
+var driftReasons = []string{
+	"unexpected on-disk state",
+	"content mismatch for file",
+	"mode mismatch for file",
+	"could not stat file",
+	"could not read file",
+	"couldn't decode file",
+	"state validation:",
+	", but systemd reports ",
+}
+
+// IsDrift reports whether a node's reason annotation says that the files or
+// units on its disk differ from its config.
+func IsDrift(reason string) bool {
+	for _, fragment := range driftReasons {
+		if strings.Contains(reason, fragment) {
+			return true
+		}
+	}
+	return false
+}
