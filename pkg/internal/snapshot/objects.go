@@ -1,0 +1,101 @@
+// Package snapshot gets a gate.Snapshot from a live cluster or from saved files.
+package snapshot
+
+import (
+	"maps"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"rhel-upgrade/pkg/gate"
+)
+
+const (
+	operatorNamespace = "openshift-machine-config-operator"
+	osImagesName      = "machine-config-osimageurl"
+)
+
+type object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// kind is one of the kinds that a snapshot holds.
+type kind struct {
+	schema.GroupVersionKind
+	resource string
+	// names are the objects that matter; nil means all.
+	names []string
+	empty func() object
+}
+
+var (
+	clusterVersions = &kind{configv1.GroupVersion.WithKind("ClusterVersion"), "clusterversions", []string{"version"},
+		func() object { return &configv1.ClusterVersion{} }}
+	operators = &kind{configv1.GroupVersion.WithKind("ClusterOperator"), "clusteroperators", []string{"kube-apiserver", "machine-config"},
+		func() object { return &configv1.ClusterOperator{} }}
+	configMaps = &kind{corev1.SchemeGroupVersion.WithKind("ConfigMap"), "configmaps", []string{osImagesName},
+		func() object { return &corev1.ConfigMap{} }}
+	pools = &kind{mcfgv1.GroupVersion.WithKind("MachineConfigPool"), "machineconfigpools", nil,
+		func() object { return &mcfgv1.MachineConfigPool{} }}
+	configs = &kind{mcfgv1.GroupVersion.WithKind("MachineConfig"), "machineconfigs", nil,
+		func() object { return &mcfgv1.MachineConfig{} }}
+	nodes = &kind{corev1.SchemeGroupVersion.WithKind("Node"), "nodes", nil,
+		func() object { return &corev1.Node{} }}
+
+	kinds = []*kind{clusterVersions, operators, configMaps, pools, configs, nodes}
+)
+
+func (k *kind) groupVersionResource() schema.GroupVersionResource {
+	return k.GroupVersion().WithResource(k.resource)
+}
+
+// trim drops what is large, or can hold a config's contents, and is never looked at.
+func trim(o object) object {
+	o.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	o.SetManagedFields(nil)
+	delete(o.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	switch o := o.(type) {
+	case *corev1.Node:
+		o.Status = corev1.NodeStatus{Conditions: o.Status.Conditions, Addresses: o.Status.Addresses, NodeInfo: o.Status.NodeInfo}
+	case *mcfgv1.MachineConfig:
+		o.Spec.Config = runtime.RawExtension{}
+	}
+	return o
+}
+
+// store holds trimmed objects by kind and name.
+type store map[*kind]map[string]object
+
+func newStore() store {
+	s := store{}
+	for _, k := range kinds {
+		s[k] = map[string]object{}
+	}
+	return s
+}
+
+func (s store) snapshot() *gate.Snapshot {
+	snapshot := &gate.Snapshot{
+		Operators: sorted[configv1.ClusterOperator](s[operators]),
+		Pools:     sorted[mcfgv1.MachineConfigPool](s[pools]),
+		Configs:   sorted[mcfgv1.MachineConfig](s[configs]),
+		Nodes:     sorted[corev1.Node](s[nodes]),
+	}
+	snapshot.ClusterVersion, _ = s[clusterVersions]["version"].(*configv1.ClusterVersion)
+	snapshot.OSImages, _ = s[configMaps][osImagesName].(*corev1.ConfigMap)
+	return snapshot
+}
+
+func sorted[T any](objects map[string]object) []T {
+	list := make([]T, 0, len(objects))
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		list = append(list, *any(objects[name]).(*T))
+	}
+	return list
+}
