@@ -161,3 +161,6 @@ func (s Shape) Hosts() string {
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
+
+// FastStopFile, on a node, turns off the pause in its shutdown.
+const FastStopFile = "/etc/lab/fast-stop"

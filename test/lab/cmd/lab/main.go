@@ -1,0 +1,141 @@
+// Command lab runs a test cluster with package-based workers. See docs/lab.md.
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"rhel-upgrade/test/lab/internal/cache"
+	"rhel-upgrade/test/lab/internal/keeper"
+	"rhel-upgrade/test/lab/internal/node"
+	"rhel-upgrade/test/lab/internal/site"
+	"rhel-upgrade/test/lab/internal/supervisor"
+)
+
+const usage = `usage:
+  lab up [--nodes N] [--scenario skew|stuck|drift|paused] [--max-unavailable N]
+  lab exec -- COMMAND...              run as the cluster's admin
+  lab exec --node NAME -- COMMAND...  run as root on a node, without SSH
+  lab down                            remove the lab
+  lab prepare                         only fill the cache
+
+--dir or LAB_DIR names the state directory; labs with different ones run side by side.
+`
+
+// Several commands end in an exec, which should come from the main thread.
+func init() { runtime.LockOSThread() }
+
+type options struct {
+	dir    site.Dir
+	shape  site.Shape
+	node   string
+	detach bool
+	argv   []string
+}
+
+// Those that the usage leaves out are how the lab and its Go handle call this program.
+var commands = map[string]func(options) error{
+	"up":      up,
+	"exec":    execute,
+	"down":    func(o options) error { return keeper.Down(o.dir) },
+	"prepare": func(options) error { _, err := cache.Prepare(os.Stderr); return err },
+
+	"serve":     func(o options) error { return keeper.Serve(o.dir, o.shape, o.detach) },
+	"enter":     func(o options) error { return keeper.Enter(o.dir, o.argv) },
+	"boot":      func(o options) error { return node.Boot(o.dir, o.node) },
+	"supervise": supervise,
+}
+
+func main() {
+	command, o, err := parse(os.Args[1:])
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Print(usage)
+		return
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "lab: %v\n%s", err, usage)
+		os.Exit(2)
+	}
+	if err := commands[command](o); err != nil {
+		fmt.Fprintln(os.Stderr, "lab:", err)
+		os.Exit(1)
+	}
+}
+
+func parse(args []string) (command string, o options, err error) {
+	if len(args) == 0 {
+		return "", o, errors.New("no command")
+	}
+	command = args[0]
+	if command == "help" || command == "--help" || command == "-h" {
+		return "", o, flag.ErrHelp
+	}
+	if commands[command] == nil {
+		return "", o, fmt.Errorf("unknown command %q", command)
+	}
+	flags := flag.NewFlagSet(command, flag.ContinueOnError)
+	flags.SetOutput(new(strings.Builder))
+	dir := flags.String("dir", cmp.Or(os.Getenv("LAB_DIR"), filepath.Join(os.TempDir(), "rhel-upgrade-lab")), "")
+	flags.IntVar(&o.shape.Nodes, "nodes", 2, "")
+	flags.StringVar(&o.shape.Scenario, "scenario", site.Skew, "")
+	flags.IntVar(&o.shape.MaxUnavailable, "max-unavailable", 1, "")
+	flags.StringVar(&o.node, "node", "", "")
+	flags.BoolVar(&o.detach, "detach", false, "")
+	if err := flags.Parse(args[1:]); err != nil {
+		return "", o, err
+	}
+	o.argv = flags.Args()
+	switch runs := command == "exec" || command == "enter"; {
+	case runs && len(o.argv) == 0:
+		return "", o, errors.New("exec needs a command to run")
+	case !runs && len(o.argv) > 0:
+		return "", o, fmt.Errorf("%s takes no argument %q", command, o.argv[0])
+	case o.node != "" && command != "exec" && command != "boot":
+		return "", o, fmt.Errorf("%s takes no --node", command)
+	}
+	absolute, err := filepath.Abs(*dir)
+	o.dir = site.Dir(absolute)
+	return command, o, errors.Join(err, o.shape.Check())
+}
+
+func up(o options) error {
+	started := time.Now()
+	if err := keeper.Up(o.dir, o.shape); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "lab: %s is up with %s after %s\n", o.shape.Scenario, strings.Join(o.shape.NodeNames(), ", "), time.Since(started).Round(100*time.Millisecond))
+	return nil
+}
+
+func execute(o options) error {
+	if o.node != "" {
+		return keeper.EnterNode(o.dir, o.node, o.argv)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	env := o.dir.AdminEnv(self)
+	os.Clearenv()
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+	return keeper.Enter(o.dir, o.argv)
+}
+
+func supervise(options) error {
+	var plan supervisor.Plan
+	if err := json.NewDecoder(os.Stdin).Decode(&plan); err != nil {
+		return err
+	}
+	return supervisor.Run(plan)
+}

@@ -1,0 +1,161 @@
+package cache
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/test/lab/internal/guest"
+	"rhel-upgrade/test/lab/internal/run"
+)
+
+func checkMachine() error {
+	if runtime.GOARCH != "amd64" {
+		return errors.New("the lab runs only on x86-64")
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("the lab needs root, to make namespaces, mounts and cgroups; run it with sudo")
+	}
+	if _, err := os.Stat("/sys/fs/cgroup/memory/cgroup.procs"); err != nil {
+		return errors.New("the lab needs cgroup v1 controllers under /sys/fs/cgroup, and this machine has none; " +
+			"use a virtual machine booted with systemd.unified_cgroup_hierarchy=0")
+	}
+	return nil
+}
+
+// debianTools are the programs needed on this machine, with their packages.
+var debianTools = map[string]string{
+	"ansible-playbook": "ansible-core", "createrepo_c": "createrepo-c", "docker-registry": "docker-registry",
+	"etcd": "etcd-server", "gpg": "gnupg", "gpg-agent": "gpg-agent", "ip": "iproute2", "mmdebstrap": "mmdebstrap",
+	"nft": "nftables", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client",
+}
+
+func (s store) installDebianTools() error {
+	var missing []string
+	for _, program := range slices.Sorted(maps.Keys(debianTools)) {
+		if _, err := exec.LookPath(program); err != nil {
+			missing = append(missing, debianTools[program])
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	if _, err := exec.LookPath("apt-get"); err != nil {
+		return fmt.Errorf("the lab needs the Debian packages %s, and this machine has no apt-get; use Debian 12", strings.Join(missing, ", "))
+	}
+	fmt.Fprintf(s.progress, "lab: installing %s\n", strings.Join(missing, " "))
+	// etcd and the registry are for the lab's namespaces: their services must not start here, now or at boot.
+	const policy = "/usr/sbin/policy-rc.d"
+	if _, err := os.Lstat(policy); err != nil {
+		if err := (run.Tree{policy: run.Script("exit 101")}).Write("/"); err != nil {
+			return err
+		}
+		defer os.Remove(policy)
+	}
+	apt := exec.Command("apt-get", append([]string{"install", "-y", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300"}, missing...)...)
+	apt.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
+	// An unrelated source may fail to update; the install says whether that matters.
+	updateErr := run.Program("apt-get", "update")
+	if err := run.Cmd(apt); err != nil {
+		return errors.Join(updateErr, err)
+	}
+	for name, service := range map[string]string{"etcd-server": "etcd.service", "docker-registry": "docker-registry.service"} {
+		if slices.Contains(missing, name) {
+			_ = run.Program("systemctl", "disable", service) // there may be no systemd
+		}
+	}
+	return nil
+}
+
+// conda returns a directory with the named programs from conda-forge.
+func (s store) conda(specs []string, programs ...string) (string, error) {
+	return s.part(programs[0], []any{specs, programs}, func(dir string) error {
+		if _, err := exec.LookPath("micromamba"); err != nil {
+			return errors.New("micromamba is not on PATH; the lab needs it to fetch Kubernetes and oc from conda-forge")
+		}
+		work := filepath.Join(dir, "work")
+		create := []string{"create", "--yes", "--root-prefix", work, "--prefix", work + "/env", "--override-channels", "--channel", "conda-forge"}
+		if err := run.Program("micromamba", append(create, specs...)...); err != nil {
+			return err
+		}
+		for _, program := range programs {
+			if err := run.Program("install", filepath.Join(work, "env", "bin", program), dir); err != nil {
+				return err
+			}
+		}
+		return os.RemoveAll(work)
+	})
+}
+
+func goCommand(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS=linux", "GOARCH=amd64", "GOBIN="+dir)
+	return cmd
+}
+
+func (s store) crictl() (string, error) {
+	const source = "sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0"
+	dir, err := s.part("crictl", source, func(dir string) error { return run.Cmd(goCommand(dir, "install", source)) })
+	return filepath.Join(dir, "crictl"), err
+}
+
+func (s store) crds() (string, error) {
+	const module = "github.com/openshift/api@v0.0.0-20250102185430-d6d8306a24ec"
+	wanted := []string{"clusteroperators", "proxies", "machineconfigs", "clusterversions-Default", "machineconfigpools-Default"}
+	return s.part("crds", []any{module, wanted}, func(dir string) error {
+		out, err := goCommand(dir, "mod", "download", "-json", module).Output()
+		var download struct{ Dir string }
+		if err := errors.Join(err, json.Unmarshal(out, &download)); err != nil {
+			return fmt.Errorf("go mod download: %w\n%s", err, out)
+		}
+		for _, name := range wanted {
+			files, _ := filepath.Glob(download.Dir + "/*/v1/zz_generated.crd-manifests/*_" + name + ".crd.yaml")
+			if len(files) != 1 {
+				return fmt.Errorf("%s has %d definitions of %s", module, len(files), name)
+			}
+			if err := run.Program("install", "-m", "0644", files[0], dir); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// guestProgram builds one of the programs that run inside nodes.
+func (s store) guestProgram(name, version string) (string, error) {
+	dirs := []string{name}
+	if name == "mcd" {
+		dirs = append(dirs, "daemon", "ondisk")
+	}
+	source := run.Tree{"go.mod": {Text: "module " + guest.ImportPath + "\n\ngo 1.26.0\n"}}
+	for _, dir := range dirs {
+		files, _ := fs.Glob(guest.Source, dir+"/*.go")
+		for _, file := range files {
+			text, err := guest.Source.ReadFile(file)
+			if err != nil {
+				return "", err
+			}
+			if !strings.HasSuffix(file, "_test.go") {
+				source[file] = run.File{Text: string(text)}
+			}
+		}
+	}
+	dir, err := s.part(name, []any{source, version}, func(dir string) error {
+		work := filepath.Join(dir, "source")
+		defer os.RemoveAll(work)
+		if err := source.Write(work); err != nil {
+			return err
+		}
+		return run.Cmd(goCommand(work, "build", "-buildvcs=false", "-ldflags=-s -w -X main.version="+version, "-o", filepath.Join(dir, name), "./"+name))
+	})
+	return filepath.Join(dir, name), err
+}

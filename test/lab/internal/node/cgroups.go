@@ -1,0 +1,134 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// hierarchy is one mounted cgroup hierarchy, and this process's place in it.
+type hierarchy struct {
+	mount, fsType, options, own string
+}
+
+func hierarchies() ([]hierarchy, error) {
+	data, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil {
+		return nil, err
+	}
+	var all []hierarchy
+	for line := range strings.Lines(string(data)) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		h := hierarchy{mount: fields[1], fsType: "cgroup", options: fields[1], own: fields[2]}
+		if name, named := strings.CutPrefix(h.options, "name="); named {
+			h.mount, h.options = name, "none,"+h.options
+		} else if h.options == "" {
+			h.mount, h.fsType = "unified", "cgroup2"
+		}
+		h.mount = filepath.Join(cgroupRoot, h.mount)
+		if _, err := os.Stat(filepath.Join(h.mount, "cgroup.procs")); err == nil {
+			all = append(all, h)
+		}
+	}
+	return all, nil
+}
+
+// Cgroups are the directories of one cgroup in every hierarchy.
+type Cgroups []string
+
+// ChildCgroups names a child of this process's cgroup, without making it.
+func ChildCgroups(name string) (Cgroups, error) {
+	all, err := hierarchies()
+	var dirs Cgroups
+	for _, h := range all {
+		// In a container the mount may already be this process's own cgroup.
+		if _, err := os.Stat(filepath.Join(h.mount, h.own)); err != nil {
+			h.own = "/"
+		}
+		dirs = append(dirs, filepath.Join(h.mount, h.own, name))
+	}
+	return dirs, err
+}
+
+// Child names a cgroup below this one.
+func (c Cgroups) Child(name string) Cgroups {
+	child := make(Cgroups, len(c))
+	for i, dir := range c {
+		child[i] = filepath.Join(dir, name)
+	}
+	return child
+}
+
+// Create makes the cgroup.
+func (c Cgroups) Create() error {
+	for _, dir := range c {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return fmt.Errorf("the lab needs to make cgroups: %w", err)
+		}
+		if !strings.HasPrefix(dir, cgroupRoot+"/cpuset/") {
+			continue
+		}
+		for _, name := range []string{"cpuset.cpus", "cpuset.mems"} {
+			inherited, err := os.ReadFile(filepath.Join(filepath.Dir(dir), name))
+			if err := errors.Join(err, os.WriteFile(filepath.Join(dir, name), inherited, 0)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c Cgroups) add(pid int) error {
+	for _, dir := range c {
+		if err := os.WriteFile(filepath.Join(dir, "cgroup.procs"), fmt.Append(nil, pid), 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes the cgroup and those below it, waiting for their processes to finish dying.
+func (c Cgroups) Remove() error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		var errs []error
+		for _, dir := range c.walk() {
+			if err := os.Remove(dir); !errors.Is(err, fs.ErrNotExist) {
+				errs = append(errs, err)
+			}
+		}
+		if err := errors.Join(errs...); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// Thaw lets frozen processes run, and so die: runc freezes a container for a moment while it changes it.
+func (c Cgroups) Thaw() {
+	for _, dir := range c.walk() {
+		if strings.HasPrefix(dir, cgroupRoot+"/freezer/") {
+			_ = os.WriteFile(filepath.Join(dir, "freezer.state"), []byte("THAWED"), 0)
+		}
+	}
+}
+
+// walk lists the directories, children first.
+func (c Cgroups) walk() []string {
+	var dirs []string
+	for _, root := range c {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				dirs = append(dirs, path)
+			}
+			return nil
+		})
+	}
+	slices.Reverse(dirs)
+	return dirs
+}

@@ -1,0 +1,93 @@
+// Package supervisor is process 1 of a lab: it starts everything and takes orders for faults.
+package supervisor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"reflect"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"rhel-upgrade/test/lab/internal/cache"
+	"rhel-upgrade/test/lab/internal/cluster"
+	"rhel-upgrade/test/lab/internal/controller"
+	"rhel-upgrade/test/lab/internal/node"
+	"rhel-upgrade/test/lab/internal/pki"
+	"rhel-upgrade/test/lab/internal/proxy"
+	"rhel-upgrade/test/lab/internal/site"
+)
+
+// Plan is what the supervisor is told on its standard input.
+type Plan struct {
+	Dir     site.Dir
+	Shape   site.Shape
+	Cache   *cache.Cache
+	Cgroups node.Cgroups
+}
+
+type supervisor struct {
+	Plan
+	registryCA pki.Pair
+	proxy      *proxy.Proxy
+	cluster    *cluster.Cluster
+	controller *controller.Controller
+	machines   map[string]*node.Machine
+	// The rendered configs: the masters', the workers' target, and the one the workers start on.
+	master, target, initial *unstructured.Unstructured
+}
+
+// Run starts the lab, prints site.ReadyLine and serves orders. It returns only on failure.
+func Run(plan Plan) error {
+	if os.Getpid() != 1 {
+		return fmt.Errorf("the supervisor runs only in namespaces of its own; use `lab up`")
+	}
+	log.SetFlags(log.Ltime | log.Lmicroseconds)
+	s := &supervisor{Plan: plan, registryCA: pki.NewCA("lab registry"), machines: map[string]*node.Machine{}}
+	ctx, cancel := context.WithTimeout(context.Background(), 150*time.Second+time.Duration(plan.Shape.Nodes)*10*time.Second)
+	defer cancel()
+	for _, step := range []func(context.Context) error{
+		s.isolate,
+		s.announce,
+		s.startNetwork,
+		s.startServices,
+		s.prepareCluster,
+		s.installMachines,
+		s.startCluster,
+		s.awaitNodes,
+		s.startWorkload,
+		s.awaitDaemons,
+		s.playScenario,
+	} {
+		name := runtime.FuncForPC(reflect.ValueOf(step).Pointer()).Name()
+		log.Print(strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "-fm"))
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return s.serveOrders()
+}
+
+// announce comes early, so that `lab exec` can look into a lab that is slow to start.
+func (s *supervisor) announce(context.Context) error {
+	// /proc is that of the outer machine, so this is the ID by which clients know this process.
+	self, err := os.Readlink("/proc/self")
+	if err != nil {
+		return err
+	}
+	info := site.Info{Version: site.InfoVersion, Images: s.Cache.Images}
+	if info.PID, err = strconv.Atoi(self); err != nil {
+		return err
+	}
+	data, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.Dir.InfoFile(), data, 0o644)
+}
