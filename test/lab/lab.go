@@ -55,6 +55,7 @@ func Up(ctx context.Context, o Options) (*Lab, error) {
 		if o.Dir, err = os.MkdirTemp("", "lab-"); err != nil {
 			return nil, err
 		}
+		defer os.Remove(o.Dir) // succeeds only if the lab never got as far as using it
 	}
 	dir, err := filepath.Abs(o.Dir)
 	if err != nil {

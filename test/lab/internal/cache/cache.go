@@ -55,6 +55,10 @@ func Prepare(progress io.Writer) (*Cache, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return nil, err
 	}
+	interrupted, _ := filepath.Glob(filepath.Join(s.dir, "partial-*"))
+	for _, dir := range interrupted {
+		_ = os.RemoveAll(dir)
+	}
 	if err := s.installDebianTools(); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ evictionHard:
   memory.available: 1Mi
   nodefs.available: 1Mi
 nodeLeaseDurationSeconds: 12
+nodeStatusUpdateFrequency: 1s
+nodeStatusReportFrequency: 5m
 `
 
 const kubeletUnit = `[Unit]

@@ -86,7 +86,7 @@ type ProxyRequest struct {
 	Client string // the node's name, or an address
 	Method string // CONNECT for the registry, GET for the repositories
 	Target string // host:port for CONNECT, else the URL
-	Denied bool   // the login was missing or wrong
+	Denied bool   // the login was wrong, or missing, as in dnf's first try at each URL
 }
 
 // Order asks the supervisor for one action; it is posted to ControlAddress, at the action's name.
