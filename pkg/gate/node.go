@@ -157,7 +157,7 @@ func (n *nodeCase) judgeConfig() {
 	target := n.pool.row.Config
 	switch {
 	case n.row.ConfigState == ConfigPending:
-		n.find(NodeConfigBehind, remedy, "not yet picked to update to %s", target)
+		n.find(NodeConfigBehind, remedy, "waiting to update to %s", target)
 	case n.row.ConfigState == ConfigUpdating:
 		n.find(NodeConfigBehind, remedy, "still updating to %s", target)
 	case n.row.ConfigState == ConfigDrifted, n.row.ConfigState == ConfigDegraded, n.onOtherConfig():

@@ -94,6 +94,11 @@ func (a *assessment) judgePool(p *poolFacts) {
 			remedy = arm(a.minor, pool.Name) + " && " + remedy
 		}
 		add(PoolPaused, remedy, message, p.behind, p.row.Nodes)
+		for i := range a.report.Findings {
+			if f := &a.report.Findings[i]; f.Pool == pool.Name && f.Remedy == awaitsPool {
+				f.Remedy = remedy
+			}
+		}
 	}
 	if ignored := ignoredOnRHEL(p.target); p.row.RHEL > 0 && len(ignored) > 0 {
 		add(ConfigIgnoredOnRHEL, command("oc describe machineconfig", p.target.Name),
@@ -131,7 +136,7 @@ func (a *assessment) judgeController(pool *mcfgv1.MachineConfigPool) {
 		a.add(FactMissing, pool.Name, "", getConfigs, "config %s has no controller version", rendered.Name)
 	case different != nil:
 		a.add(ControllerVersionMismatch, pool.Name, "", describePool(pool.Name),
-			"the last finished config is from controller %.7s and %s is from %.7s; this clears when every node has updated",
+			"the last finished config is from controller %.7s and %s from %.7s, as in any pool that has not finished updating",
 			hash, different.Name, different.Annotations[nodestate.ControllerVersion])
 	case generated == nil && len(absent) == 0 && len(pool.Status.Configuration.Source) > 0:
 		a.add(FactMissing, pool.Name, "", getConfigs, "no base config has a controller version")

@@ -9,7 +9,10 @@ import (
 const (
 	describeOperator = "oc describe clusteroperator machine-config"
 	controllerLog    = "oc logs -n openshift-machine-config-operator deployment/machine-config-controller -c machine-config-controller"
-	getConfigs       = "oc get machineconfigs"
+	getConfigs       = "oc get machineconfigs -o name"
+
+	// awaitsPool stands for the remedy of PoolPaused, which is known only once all the pool's nodes are seen.
+	awaitsPool = ""
 )
 
 // command quotes the name, since a remedy gets pasted and a snapshot file can hold anything.
@@ -75,11 +78,8 @@ func (n *nodeCase) rolloutRemedy() string {
 	switch {
 	case n.pool == nil:
 		return n.describeNode()
-	case n.heldByPause() && n.needsArming():
-		return arm(n.minor, n.row.Pool)
 	case n.heldByPause():
-		// Only PoolPaused offers to unpause: it alone knows whether every RHEL node is armed.
-		return command("rhel-upgrade gate --pool", n.row.Pool)
+		return awaitsPool
 	case n.upgradable() && n.kubeletBehind() && n.pool.stale == "":
 		return n.upgrade()
 	}

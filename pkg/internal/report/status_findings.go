@@ -2,23 +2,23 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/kballard/go-shellquote"
 
 	"rhel-upgrade/pkg/gate"
 )
 
 const (
-	findingWidth = 100
-	// namesShown is how many of a group's nodes its heading names.
+	findingWidth = 110
+	// namesShown is how many nodes or pools are named before the rest are counted.
 	namesShown = 4
 )
 
-// Findings writes the verdict, and the findings grouped by cause.
+// Findings writes the verdict, and the findings grouped under their remedies.
 func Findings(w io.Writer, r gate.Report) error {
 	var screen bytes.Buffer
 	writeFindings(&screen, r)
@@ -26,54 +26,31 @@ func Findings(w io.Writer, r gate.Report) error {
 	return err
 }
 
-// findingGroup is the findings that differ only in their node.
-type findingGroup struct {
-	findingCause
-	nodes []string
-}
-
-type findingCause struct {
-	// Finding has no Node. If perNode is set, its Remedy lacks the node's name too.
-	gate.Finding
-	perNode bool
-}
-
-func groupFindings(findings []gate.Finding) []*findingGroup {
-	var groups []*findingGroup
-	byCause := map[findingCause]*findingGroup{}
-	for _, f := range findings {
-		cause := findingCause{Finding: f}
-		cause.Node = ""
-		if stem, ok := strings.CutSuffix(f.Remedy, " "+shellquote.Join(f.Node)); ok && !strings.HasSuffix(stem, "--pool") {
-			cause.Remedy, cause.perNode = stem, true
-		}
-		if byCause[cause] == nil {
-			byCause[cause] = &findingGroup{findingCause: cause}
-			groups = append(groups, byCause[cause])
-		}
-		if f.Node != "" {
-			byCause[cause].nodes = append(byCause[cause].nodes, f.Node)
-		}
-	}
-	return groups
-}
-
 func writeFindings(screen *bytes.Buffer, r gate.Report) {
 	groups := groupFindings(r.Findings)
 	fmt.Fprintln(screen, gateVerdict(r, groups))
 	for _, g := range groups {
-		fmt.Fprintf(screen, "\n%s %s%s\n", strings.ToUpper(string(g.Severity)), g.Code, g.subject())
-		for _, line := range wrapWords(oneLine(g.Message), findingWidth-2) {
-			fmt.Fprintf(screen, "  %s\n", line)
+		fmt.Fprintf(screen, "\n%s  %s\n", strings.ToUpper(string(g.severity)), g.heading())
+		codeWidth := 0
+		for _, line := range g.lines {
+			codeWidth = max(codeWidth, len(line.code))
 		}
-		fmt.Fprintf(screen, "      %s\n", oneLine(g.remedy(r)))
+		for _, line := range g.lines {
+			code := line.code
+			for _, text := range wrapWords(oneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
+				fmt.Fprintf(screen, "  %-*s  %s\n", codeWidth, code, text)
+				code = ""
+			}
+		}
+		// Alone on its line and never wrapped, so that it can be pasted.
+		fmt.Fprintf(screen, "  Next:\n    %s\n", oneLine(g.remedy(r)))
 	}
 }
 
 func gateVerdict(r gate.Report, groups []*findingGroup) string {
 	count := map[gate.Severity]int{}
 	for _, g := range groups {
-		count[g.Severity]++
+		count[g.severity]++
 	}
 	judged := len(r.Nodes)
 	for _, node := range r.Nodes {
@@ -89,43 +66,48 @@ func gateVerdict(r gate.Report, groups []*findingGroup) string {
 		verdict += ", " + countOf(count[gate.Warning], "warning")
 	}
 	if count[gate.Blocker] > 1 {
-		verdict += ". Start with the first; it may be the cause of the rest"
+		verdict += ". Start with the first: it may be the cause of the rest"
 	}
 	return verdict + "."
 }
 
-func (g *findingGroup) subject() string {
-	var subject string
-	if g.Pool != "" {
-		subject = " in pool " + oneLine(g.Pool)
+func (s findingScope) heading() string {
+	switch {
+	case len(s.nodes) > 0 && len(s.pools) > 0:
+		return someNames(s.nodes) + " in " + s.poolNames()
+	case len(s.nodes) > 0:
+		return someNames(s.nodes)
 	}
-	switch n := len(g.nodes); {
-	case n > namesShown:
-		subject += fmt.Sprintf(": %s and %d more", oneLine(strings.Join(g.nodes[:namesShown-1], ", ")), n-namesShown+1)
-	case n > 0:
-		subject += ": " + oneLine(strings.Join(g.nodes, ", "))
-	}
-	return subject
+	return cmp.Or(s.poolNames(), "cluster")
 }
 
-// remedy is one command for the whole group.
-func (g *findingGroup) remedy(r gate.Report) string {
-	if !g.perNode {
-		return g.Remedy
+// narrowing names whom a line is about, if that is not the whole group.
+func (line *findingLine) narrowing(g *findingGroup) string {
+	switch {
+	case len(line.nodes) > 0 && len(line.nodes) < len(g.nodes):
+		return " (" + someNames(line.nodes) + ")"
+	case len(line.nodes) == 0 && len(line.pools) > 0 && len(line.pools) < len(g.pools):
+		return " (" + line.poolNames() + ")"
 	}
-	wholePool := slices.ContainsFunc(r.Pools, func(p gate.Pool) bool { return p.Name == g.Pool && p.RHEL == len(g.nodes) })
-	if g.Remedy == "rhel-upgrade --node" && wholePool && len(g.nodes) > 1 {
-		return "rhel-upgrade --pool " + shellquote.Join(g.Pool)
+	return ""
+}
+
+func (s findingScope) poolNames() string {
+	switch len(s.pools) {
+	case 0:
+		return ""
+	case 1:
+		return "pool " + someNames(s.pools)
 	}
-	separator := " "
-	if strings.HasSuffix(g.Remedy, " --node") {
-		separator = " --node "
+	return "pools " + someNames(s.pools)
+}
+
+func someNames(set map[string]bool) string {
+	names := slices.Sorted(maps.Keys(set))
+	if len(names) > namesShown {
+		return oneLine(fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown-1], ", "), len(names)-namesShown+1))
 	}
-	quoted := make([]string, len(g.nodes))
-	for i, node := range g.nodes {
-		quoted[i] = shellquote.Join(node)
-	}
-	return g.Remedy + " " + strings.Join(quoted, separator)
+	return oneLine(strings.Join(names, ", "))
 }
 
 func countOf(n int, noun string) string {
