@@ -1,6 +1,10 @@
 package nodestate
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // The Machine Config Operator's annotations. They are read here and never written.
 const (
@@ -54,5 +58,17 @@ func Unavailable(node *corev1.Node) bool {
 			return true
 		}
 	}
-	return node.Spec.Unschedulable || !Ready(node) || Updating(node)
+	// A node under a run of ours may be rebooting while it still looks Ready.
+	return Down(node) || Updating(node) || node.Annotations[RunAnnotation] != ""
 }
+
+// MCOWantsCordon reports whether the MCO has asked for a drain, after which it may reboot the node without another.
+func MCOWantsCordon(node *corev1.Node) bool {
+	if request, recorded := node.Annotations[DesiredDrain]; recorded {
+		return strings.HasPrefix(request, "drain-")
+	}
+	return Updating(node) && node.Spec.Unschedulable // up to 4.10 MCD drains by itself and records nothing
+}
+
+// Down reports whether the node is out of service already, so that working on it costs the pool nothing more.
+func Down(node *corev1.Node) bool { return node.Spec.Unschedulable || !Ready(node) }

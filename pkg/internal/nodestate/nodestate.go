@@ -26,8 +26,8 @@ type Run struct {
 	Step string `json:"step"`
 	// OwnsCordon is written in the same update as the cordon itself.
 	OwnsCordon bool `json:"ownsCordon"`
-	// BootID is the boot in which the run began.
-	BootID  string    `json:"bootID"`
+	// Changed is written before the install starts. From then on only success lifts the cordon.
+	Changed bool      `json:"changed"`
 	Started time.Time `json:"started"`
 }
 

@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"time"
+
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// Job is everything a host needs to know of the cluster and of the admin's wishes. It holds secrets.
+type Job struct {
+	To       release.Minor  `json:"to"`
+	Packages PackageOptions `json:"packages"`
+	// Fresh resolves anew even if a set is staged.
+	Fresh bool `json:"fresh,omitempty"`
+
+	Proxy          Proxy    `json:"proxy"`
+	CABundle       string   `json:"caBundle,omitempty"`
+	NoTLSVerify    bool     `json:"noTLSVerify,omitempty"`
+	Images         []string `json:"images,omitempty"`
+	CourtesyImages []string `json:"courtesyImages,omitempty"`
+
+	// NextConfig is the config of release To that the MCO has yet to write.
+	NextConfig []byte `json:"nextConfig,omitempty"`
+	// FallbackConfig is what MCD validates when the host has no currentconfig.
+	FallbackConfig []byte `json:"fallbackConfig,omitempty"`
+}
+
+// PackageOptions shape the transaction. They are stored with a staged set.
+type PackageOptions struct {
+	Add             []string         `json:"add,omitempty"`
+	Exclude         []string         `json:"exclude,omitempty"`
+	EnableRepos     []string         `json:"enableRepos,omitempty"`
+	DisableRepos    []string         `json:"disableRepos,omitempty"`
+	AllowErase      []string         `json:"allowErase,omitempty"`
+	Overrides       []release.Change `json:"overrides,omitempty"`
+	NoOSUpdates     bool             `json:"noOSUpdates,omitempty"`
+	NoGPGCheck      bool             `json:"noGPGCheck,omitempty"`
+	DisableExcludes bool             `json:"disableExcludes,omitempty"`
+}
+
+// Proxy is the route to registries.
+type Proxy struct {
+	HTTP    string `json:"http,omitempty"`
+	HTTPS   string `json:"https,omitempty"`
+	NoProxy string `json:"noProxy,omitempty"`
+}
+
+// Action is what a transaction does to a package.
+type Action string
+
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Downgrade Action = "downgrade"
+	Erase     Action = "erase"
+)
+
+// Change is one line of a transaction. From and To are [epoch:]version-release.
+type Change struct {
+	Action Action `json:"action"`
+	Name   string `json:"name"`
+	Arch   string `json:"arch"`
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+	Repo   string `json:"repo,omitempty"`
+	Bytes  int64  `json:"bytes,omitempty"`
+	// ReplacedBy names the package that obsoletes an erased one.
+	ReplacedBy string `json:"replacedBy,omitempty"`
+}
+
+// Plan is what a job would do to a host.
+type Plan struct {
+	To             release.Minor         `json:"to"`
+	Changes        []Change              `json:"changes,omitempty"`
+	DownloadBytes  int64                 `json:"downloadBytes"`
+	StagedAt       time.Time             `json:"stagedAt,omitzero"`
+	Overwrites     []string              `json:"overwrites,omitempty"`
+	Drift          []machineconfig.Drift `json:"drift,omitempty"`
+	Images         []string              `json:"images,omitempty"`
+	CourtesyImages []string              `json:"courtesyImages,omitempty"`
+	Settings       []string              `json:"settings,omitempty"`
+	// RebootReasons say what runs that is not what is installed.
+	RebootReasons []string           `json:"rebootReasons,omitempty"`
+	Warnings      []string           `json:"warnings,omitempty"`
+	Problems      []*problem.Problem `json:"problems,omitempty"`
+}
+
+// Disruptive reports whether the plan needs a drain and a reboot.
+func (p *Plan) Disruptive() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }
+
+// Staging is the outcome of a stage or arm request.
+type Staging struct {
+	Changed  bool     `json:"changed"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Inspection is the outcome of a verify or repair request.
+type Inspection struct {
+	Config   string                `json:"config"`
+	Drift    []machineconfig.Drift `json:"drift"`
+	Warnings []string              `json:"warnings,omitempty"`
+	// Backup is the host's directory with copies of what a repair replaced.
+	Backup string `json:"backup,omitempty"`
+}

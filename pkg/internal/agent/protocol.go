@@ -1,0 +1,61 @@
+// Package agent is the conversation between the admin's side and a host:
+// one JSON request a line in, JSON events a line out, until the input ends.
+package agent
+
+import (
+	"encoding/json"
+
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// Op names a request. Every request can be sent again after a lost connection.
+type Op string
+
+// The requests, each with the type of its result.
+const (
+	OpFacts     Op = "facts"     // Facts
+	OpPlan      Op = "plan"      // Plan
+	OpStage     Op = "stage"     // Staging
+	OpArm       Op = "arm"       // Staging
+	OpDisarm    Op = "disarm"    // Staging
+	OpWorkloads Op = "workloads" // []string
+	OpInstall   Op = "install"   // Run, once the host reboots or gives up
+	OpAwaitMCD  Op = "await-mcd" // Facts
+	OpVerify    Op = "verify"    // Inspection
+	OpRepair    Op = "repair"    // Inspection
+	OpLogs      Op = "logs"      // map[string]string
+	OpFinish    Op = "finish"    // nothing
+)
+
+// Request asks the host for one thing.
+type Request struct {
+	Op  Op  `json:"op"`
+	Job Job `json:"job"`
+	// Plan is what the admin was shown; staging anything else is an error.
+	Plan *Plan `json:"plan,omitempty"`
+	// Run describes the install to start. It starts only in Run.BootID, so a repeated request cannot reboot twice.
+	Run *Run `json:"run,omitempty"`
+}
+
+// Each request gets any number of progress events, then a problem or a result.
+type event struct {
+	Progress string           `json:"progress,omitempty"`
+	Problem  *problem.Problem `json:"problem,omitempty"`
+	Result   json.RawMessage  `json:"result,omitempty"`
+}
+
+// Greeting is the first line of a host side that speaks this protocol.
+const Greeting = "rhel-upgrade:agent 1"
+
+// Goodbye is a request with no op, which stands for the end of the input.
+const Goodbye = "{}\n"
+
+// Where the host side's program is found.
+const (
+	InstalledProgram  = "/usr/bin/rhel-upgrade"
+	DefaultProgramDir = "/usr/local/sbin"
+	// UploadPattern names an upload, which lasts as long as its SSH session.
+	UploadPattern = ".rhel-upgrade.??????"
+	// KeptProgram is the copy that stays beside it while something is staged.
+	KeptProgram = "rhel-upgrade-host"
+)

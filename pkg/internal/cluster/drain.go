@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/kubectl/pkg/drain"
+
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// Pods lists the pods bound to a node.
+func (c *Client) Pods(ctx context.Context, node string) (*corev1.PodList, error) {
+	return retry(ctx, func(ctx context.Context) (*corev1.PodList, error) {
+		return c.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+	})
+}
+
+// Evictable lists the pods that a drain removes, chosen as the MCO has kubectl's drain choose them.
+func (c *Client) Evictable(ctx context.Context, node string) ([]corev1.Pod, error) {
+	return retry(ctx, func(ctx context.Context) ([]corev1.Pod, error) {
+		helper := drain.Helper{Ctx: ctx, Client: c.kube, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, Out: io.Discard, ErrOut: io.Discard}
+		list, errs := helper.GetPodsForDeletion(node)
+		if len(errs) > 0 {
+			return nil, errors.Join(errs...)
+		}
+		return list.Pods(), nil
+	})
+}
+
+// policyVersion is policy/v1beta1 on clusters older than Kubernetes 1.22.
+func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error) {
+	if known := c.policy.Load(); known != nil {
+		return *known, nil
+	}
+	version, err := retry(ctx, func(context.Context) (schema.GroupVersion, error) { return drain.CheckEvictionSupport(c.kube) })
+	if err == nil && version.Empty() {
+		err = errors.New("the API server offers no evictions")
+	} else if err == nil {
+		c.policy.Store(&version)
+	}
+	return version, err
+}
+
+// Drain evicts a node's pods and waits until they are gone, or with a dead kubelet only until they are evicted.
+// It lists them afresh each round, and a round begins whenever a pod or a budget that refused changes.
+func (c *Client) Drain(ctx context.Context, node string, kubeletDead bool, progress func(string)) error {
+	policy, err := c.policyVersion(ctx)
+	if err != nil {
+		return err
+	}
+	waitingFor := "the API server"
+	for err == nil {
+		var round drainRound
+		if round, err = c.drainOnce(ctx, node, policy, kubeletDead); err != nil {
+			break
+		} else if len(round.waitingFor) == 0 {
+			return nil
+		}
+		slices.Sort(round.waitingFor)
+		waitingFor = strings.Join(round.waitingFor[:min(3, len(round.waitingFor))], "; ")
+		if more := len(round.waitingFor) - 3; more > 0 {
+			waitingFor += fmt.Sprintf("; and %d more", more)
+		}
+		progress("waiting for " + waitingFor)
+		err = awaitChange(ctx, 5*time.Second, round.watchers...)
+	}
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("make those pods free to move, or allow more time with --drain-timeout")
+	}
+	return err
+}
+
+type drainRound struct {
+	waitingFor []string
+	watchers   []watcher
+}
+
+func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion, kubeletDead bool) (round drainRound, err error) {
+	// The version is taken before the evictions, so that no change in between is missed.
+	all, err := c.Pods(ctx, node)
+	if err != nil {
+		return round, err
+	}
+	round.watchers = []watcher{func(ctx context.Context) (watch.Interface, error) {
+		return c.kube.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node, ResourceVersion: all.ResourceVersion})
+	}}
+	pods, err := c.Evictable(ctx, node)
+	if err != nil {
+		return round, err
+	}
+	var mu sync.Mutex
+	var evictions errgroup.Group
+	evictions.SetLimit(16)
+	refusing := map[string]bool{}
+	for _, pod := range pods {
+		evictions.Go(func() error {
+			refusal, err := c.evict(ctx, policy, pod)
+			mu.Lock()
+			defer mu.Unlock()
+			if refusal != "" {
+				refusing[pod.Namespace] = true
+				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, refusal))
+			} else if !kubeletDead {
+				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s to stop", pod.Namespace, pod.Name))
+			}
+			return err
+		})
+	}
+	err = evictions.Wait()
+	for namespace := range refusing {
+		round.watchers = append(round.watchers, func(ctx context.Context) (watch.Interface, error) {
+			// Pods and budgets are in one etcd, so a version of the one is a moment in the history of the other.
+			return c.dynamic.Resource(policy.WithResource("poddisruptionbudgets")).Namespace(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: all.ResourceVersion})
+		})
+	}
+	return round, err
+}
+
+// evict returns the reason if the pod may not go yet.
+func (c *Client) evict(ctx context.Context, policy schema.GroupVersion, pod corev1.Pod) (refusal string, err error) {
+	if pod.DeletionTimestamp != nil {
+		return "", nil
+	}
+	// The UID keeps this from hitting a pod of the same name that has come up on another node.
+	eviction := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"Eviction","metadata":{"name":%q,"namespace":%q},"deleteOptions":{"preconditions":{"uid":%q}}}`,
+		policy.String(), pod.Name, pod.Namespace, pod.UID)
+	err = c.kube.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		SetHeader("Content-Type", "application/json").Body(eviction).MaxRetries(0).Timeout(requestTimeout).Do(ctx).Error()
+	if cause, ok := apierrors.StatusCause(err, "DisruptionBudget"); ok {
+		return cause.Message, nil
+	}
+	switch {
+	case err == nil || apierrors.IsNotFound(err):
+		return "", nil
+	case transient(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return err.Error(), nil
+	}
+	return "", fmt.Errorf("evict pod %s/%s: %w", pod.Namespace, pod.Name, err)
+}

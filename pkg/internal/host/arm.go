@@ -1,0 +1,46 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// arm stages a release, and has the boot into that release's config install it.
+func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan) (*agent.Staging, error) {
+	before, err := h.store.Arm()
+	if err != nil {
+		return nil, err
+	} else if before.Waiting() && before.To != job.To {
+		return nil, problem.New("the host is armed for %s", before.To).Then("run rhel-upgrade disarm for this node first")
+	}
+	staging, err := h.stage(ctx, job, plan)
+	if err != nil {
+		return nil, err
+	}
+	program, err := h.keepProgram()
+	if err != nil {
+		return nil, err
+	}
+	staging.Changed = staging.Changed || !before.Waiting()
+	return staging, errors.Join(h.enableBootUnit(program), h.store.SaveArm(&agent.Arm{To: job.To}))
+}
+
+func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {
+	unlock, err := h.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	arm, err := h.store.Arm()
+	if arm == nil {
+		return &agent.Staging{}, err
+	}
+	run, err := h.store.Run()
+	if err == nil && !run.Cut() { // mending needs the files
+		err = h.store.RemoveSet(arm.To)
+	}
+	return &agent.Staging{Changed: true}, errors.Join(err, h.store.RemoveArm(), h.tidy())
+}

@@ -1,0 +1,103 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// Status is what a node can tell without the cluster.
+func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
+	facts, err := h.facts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	installed, err := packages.ReadInstalled(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kubelet, _ := command.Run(ctx, "kubelet", "--version") // empty if it cannot run
+	status := &agent.Status{
+		Facts: *facts, OS: h.variable("/etc/os-release", "PRETTY_NAME"), Kernel: h.boot.Running(), Staged: h.store.Staged(),
+		Kubelet: strings.TrimSpace(strings.TrimPrefix(kubelet.Stdout, "Kubernetes")), Runtime: installed.Version(release.Runtime),
+	}
+	if facts.Config == nil {
+		return status, nil
+	}
+	minor, releaseErr := release.ParseMinor(facts.Config.Release)
+	if kubeletMinor, err := release.KubeMinor(status.Kubelet); err == nil && releaseErr == nil {
+		status.Skew = new(minor.Kube() - kubeletMinor)
+	}
+	inspection, err := h.verify(ctx, agent.Job{To: minor})
+	if err == nil {
+		status.Drift = inspection.Drift
+	}
+	return status, err
+}
+
+// PlanByHand plans for a node that somebody else has drained. Its config vouches for the cluster's release and proxy.
+func (h *Host) PlanByHand(ctx context.Context, job *agent.Job) (*agent.Plan, error) {
+	facts, err := h.facts(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case facts.OSTree:
+		return nil, errCoreOS
+	case facts.Config == nil || facts.Config.Release == "":
+		return nil, problem.New("the host's config does not say which release it is of").Then("run rhel-upgrade --node with access to the cluster")
+	}
+	if minor, err := release.ParseMinor(facts.Config.Release); err != nil || minor != job.To {
+		return nil, problem.New("the host's config is of release %s, and packages of %s would break it", facts.Config.Release, job.To).
+			Then("wait until the Machine Config Operator has written the %s config", job.To)
+	}
+	if job.Proxy == (agent.Proxy{}) {
+		const file = "/etc/mco/proxy.env"
+		job.Proxy = agent.Proxy{HTTP: h.variable(file, "HTTP_PROXY"), HTTPS: h.variable(file, "HTTPS_PROXY"), NoProxy: h.variable(file, "NO_PROXY")}
+	}
+	job.CABundle = h.read("/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt")
+	plan, err := h.plan(ctx, *job)
+	if err != nil || !plan.Disruptive() {
+		return plan, err
+	}
+	if pods, _ := h.workloads(ctx); len(pods) > 0 { // the install looks again once the kubelet is down
+		plan.Problems = append(plan.Problems, problem.New("the node is not drained: it runs %s", strings.Join(pods, ", ")).
+			Then("oc adm drain %s --ignore-daemonsets --delete-emptydir-data", facts.Hostname))
+	}
+	return plan, nil
+}
+
+// StageByHand fetches what PlanByHand found.
+func (h *Host) StageByHand(ctx context.Context, job agent.Job, plan *agent.Plan) (*agent.Staging, error) {
+	return h.stage(ctx, job, plan)
+}
+
+// InstallByHand installs the staged set and returns as the host reboots.
+func (h *Host) InstallByHand(ctx context.Context, to release.Minor) error {
+	facts, err := h.facts(ctx)
+	if err != nil {
+		return err
+	}
+	if facts.Rebooted() { // the record of an earlier run that nobody confirmed
+		if err := h.store.RemoveRun(); err != nil {
+			return err
+		}
+	}
+	crio, err := h.systemd.Service(ctx, crioUnit)
+	if err != nil {
+		return err
+	}
+	run, err := h.install(ctx, &agent.Run{
+		To: to, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: crio.Active, Unattended: true,
+	})
+	if err == nil && !run.Complete() {
+		err = fmt.Errorf("the install %s: %w", run.Phase, run.Problem)
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package host
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/kernel"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+func (h *Host) checkFIPS(config *machineconfig.Config) error {
+	state := map[bool]string{true: "on", false: "off"}
+	if enabled := h.read("/proc/sys/crypto/fips_enabled") == "1"; enabled != config.FIPS {
+		return problem.New("FIPS mode is %s on the host and %s in the cluster's config", state[enabled], state[config.FIPS]).
+			Then("make the host match with fips-mode-setup and reboot it")
+	}
+	return nil
+}
+
+// checkEarlierTransaction finds what somebody else's interrupted dnf or yum left behind.
+func (h *Host) checkEarlierTransaction(t *transaction) error {
+	if journals, _ := filepath.Glob(h.path("/var/lib/yum/transaction-all*[0-9]")); len(journals) > 0 {
+		return problem.New("an earlier yum transaction did not finish").Then("run yum-complete-transaction on the host")
+	}
+	var doubled []string
+	for _, p := range t.Installed.Superseded() {
+		// Other vendors' packages may be meant to stand side by side.
+		if release.BootCritical(p.Name) || slices.Contains(t.needs.Node, p.Name) || slices.Contains(t.needs.Support, p.Name) {
+			doubled = append(doubled, p.Name)
+		}
+	}
+	if len(doubled) > 0 {
+		return problem.New("an earlier transaction did not finish: two versions are installed of %s", strings.Join(doubled, ", ")).
+			Then("run dnf remove --duplicates on the host")
+	}
+	return nil
+}
+
+func (h *Host) checkSpace(ctx context.Context, plan *agent.Plan) []error {
+	errs := []error{kernel.CheckFree(h.path("/var/lib"), plan.DownloadBytes, "the download")}
+	if slices.ContainsFunc(plan.Changes, func(c agent.Change) bool { return release.IsKernel(c.Name) && c.Action != agent.Erase }) {
+		errs = append(errs, h.boot.CheckSpace(ctx))
+	}
+	return errs
+}
+
+// checkPrograms makes sure that what the config calls is on the host, or is coming.
+func (h *Host) checkPrograms(config *machineconfig.Config, coming func(calls.Program) bool) []error {
+	var errs []error
+	for _, program := range calls.Programs(config) {
+		if !slices.ContainsFunc(placesOf(program), h.exists) && !coming(program) {
+			errs = append(errs, problem.New("%s needs %s, which neither the host nor the transaction provides", program.NeededBy, program.Name).
+				Then("find its package with dnf provides '*/%s', and add it with --package", path.Base(program.Name)))
+		}
+	}
+	return errs
+}
+
+func placesOf(program calls.Program) []string {
+	if path.IsAbs(program.Name) {
+		return []string{program.Name, "/usr" + program.Name} // packages list /bin and /sbin under /usr
+	}
+	return []string{"/usr/bin/" + program.Name, "/usr/sbin/" + program.Name, "/usr/local/bin/" + program.Name}
+}
+
+// mayBring judges by package names, as the files of a package are known only once it is staged.
+func mayBring(changes []agent.Change) func(calls.Program) bool {
+	return func(program calls.Program) bool {
+		return slices.ContainsFunc(changes, func(c agent.Change) bool {
+			return c.Action != agent.Erase && strings.HasPrefix(c.Name, program.Package)
+		})
+	}
+}
+
+func among(paths []string) func(calls.Program) bool {
+	return func(program calls.Program) bool {
+		return slices.ContainsFunc(placesOf(program), func(place string) bool { return slices.Contains(paths, place) })
+	}
+}
+
+// checkUnits makes sure that each unit that the config enables will exist; MCD cannot do without.
+func (h *Host) checkUnits(config *machineconfig.Config, coming []string) error {
+	for _, unit := range config.Units {
+		if unit.Enabled == nil || !*unit.Enabled || len(unit.Contents) > 0 || strings.Contains(unit.Name, "@") {
+			continue
+		}
+		places := []string{"/etc/systemd/system/" + unit.Name, "/usr/lib/systemd/system/" + unit.Name, "/lib/systemd/system/" + unit.Name}
+		if !slices.ContainsFunc(places, func(place string) bool { return h.exists(place) || slices.Contains(coming, place) }) {
+			return problem.New("the config enables %s, which neither the host nor the transaction provides", unit.Name).
+				Then("find its package with dnf provides '*/%s', and add it with --package", unit.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package command runs the host's programs from argument vectors.
+package command
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"rhel-upgrade/pkg/internal/redact"
+)
+
+// Output is what a program printed, also when it failed.
+type Output struct{ Stdout, Stderr string }
+
+// All is both streams, for programs that are loose about which they use.
+func (o Output) All() string { return o.Stdout + "\n" + o.Stderr }
+
+// Run runs a program in the C locale, so that its output can be read.
+func Run(ctx context.Context, argv ...string) (Output, error) { return RunWith(ctx, nil, argv...) }
+
+// RunWith is Run with more environment, which is how secrets travel.
+func RunWith(ctx context.Context, env []string, argv ...string) (Output, error) {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = append(append(os.Environ(), "LC_ALL=C", "LANGUAGE="), env...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	output := Output{stdout.String(), stderr.String()}
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", argv[0], err, Tail(output.Stderr, 6))
+	}
+	return output, err
+}
+
+// Exists reports whether a program is on the path.
+func Exists(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
+}
+
+// Tail joins the last lines of some output into one, without passwords.
+func Tail(text string, count int) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return redact.String(strings.Join(lines[max(0, len(lines)-count):], " "))
+}
+
+// Pause waits, unless the context ends first.
+func Pause(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(duration):
+		return nil
+	}
+}

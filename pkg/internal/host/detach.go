@@ -1,0 +1,80 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+var phaseText = map[agent.Phase]string{
+	agent.Stopping:   "stopping the kubelet, MCD and CRI-O",
+	agent.Installing: "installing the staged packages",
+	agent.Restoring:  "restoring the machine config",
+}
+
+// install starts the install in a unit of its own, unless this one has been started before, and follows it.
+func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, error) {
+	if err := h.detach(ctx, wanted); err != nil {
+		return nil, err
+	}
+	for shown := agent.Phase(""); ; {
+		installing, unitErr := h.installing(ctx)
+		run, err := h.store.Run()
+		switch {
+		case err != nil:
+			return nil, err
+		case run == nil && wanted.Unattended: // it has tidied up after itself
+			return &agent.Run{Phase: agent.Rebooting}, nil
+		case run == nil:
+			return &agent.Run{Phase: agent.Aborted, LookAgain: true, Problem: problem.New("the host rebooted before the install began")}, nil
+		case run.Complete(), !installing && phaseText[run.Phase] == "":
+			return run, nil
+		case !installing && unitErr == nil:
+			run.Phase = agent.Failed
+			run.Problem = problem.New("%s ended without a result", installUnit).Then("see journalctl -u %s on the host, then run this again", installUnit)
+			if !run.Changed {
+				h.abort(ctx, run, run.Problem)
+			}
+			return run, nil
+		case run.Phase != shown && phaseText[run.Phase] != "":
+			shown = run.Phase
+			h.progress(phaseText[shown])
+		}
+		if err := command.Pause(ctx, 4*lookInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
+	unlock, err := h.store.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	facts, err := h.facts(ctx)
+	if err != nil {
+		return err
+	}
+	repeated := facts.Run != nil && facts.Run.Started.Equal(wanted.Started)
+	if facts.Installing || facts.Stopping || repeated || facts.BootID != wanted.BootID || facts.Rebooted() {
+		return nil
+	}
+	program, err := h.keepProgram()
+	if err != nil {
+		return err
+	}
+	run := *wanted
+	run.Phase, run.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
+	if err := errors.Join(h.enableBootUnit(program), h.store.SaveRun(&run)); err != nil {
+		return err
+	}
+	// Not the request's context: a connection lost right now must not leave a run that nothing carries out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return h.systemd.Detach(ctx, installUnit, "Upgrade this node's RPMs and reboot", []string{program, "host", "install"})
+}

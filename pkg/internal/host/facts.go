@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+func (h *Host) bootID() string { return h.read("/proc/sys/kernel/random/boot_id") }
+
+func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
+	facts := &agent.Facts{
+		Hostname: h.read("/proc/sys/kernel/hostname"),
+		// The places where the kubelet looks, in its order.
+		SystemUUID: h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/vm,uuid", "/proc/device-tree/system-id", "/etc/machine-id"),
+		MachineID:  h.read("/etc/machine-id"),
+		BootID:     h.bootID(),
+		OSTree:     h.exists(ostreeMarker),
+		MCDRunning: len(h.mcdProcesses()) > 0,
+		ForceFile:  h.exists("/run/machine-config-daemon-force"),
+	}
+	config, err := h.currentConfig()
+	if err != nil {
+		return nil, err
+	}
+	if config != nil {
+		facts.Config = &agent.ConfigInfo{Name: config.Name, Release: config.Release, ControllerVersion: config.ControllerVersion, OSImageURL: config.OSImageURL}
+	}
+	// Before the run is read, so that a unit that ends in between is not taken for one that was cut.
+	if facts.Installing, err = h.installing(ctx); err != nil {
+		return nil, err
+	}
+	kubelet, kubeletErr := h.systemd.Service(ctx, kubeletUnit)
+	facts.KubeletActive = kubelet.Active
+	var runErr, armErr, stoppingErr error
+	facts.Run, runErr = h.store.Run()
+	facts.Arm, armErr = h.store.Arm()
+	facts.Stopping, stoppingErr = h.systemd.Stopping(ctx)
+	return facts, errors.Join(kubeletErr, runErr, armErr, stoppingErr)
+}
+
+func (h *Host) installing(ctx context.Context) (bool, error) {
+	for _, unit := range []string{installUnit, bootUnit} {
+		if service, err := h.systemd.Service(ctx, unit); err != nil || service.Active {
+			return service.Active, err
+		}
+	}
+	return false, nil
+}
+
+// currentConfig is the host's own record of what MCD will validate against. It is nil when MCD would go by the Node instead.
+func (h *Host) currentConfig() (*machineconfig.Config, error) {
+	data, err := os.ReadFile(h.path(machineconfig.CurrentConfigPath))
+	if errors.Is(err, os.ErrNotExist) || h.exists("/etc/machine-config-daemon/node-annotations.json") {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	config, err := machineconfig.Parse(data)
+	if err != nil {
+		return nil, problem.New("%s is unreadable, to MCD too: %v", machineconfig.CurrentConfigPath, err).
+			Then("put back the JSON of the MachineConfig that the node's currentConfig annotation names")
+	}
+	return config, nil
+}
+
+// expectedConfig is what MCD will validate against.
+func (h *Host) expectedConfig(fallback []byte) (*machineconfig.Config, error) {
+	config, err := h.currentConfig()
+	switch {
+	case config != nil || err != nil:
+		return config, err
+	case fallback == nil:
+		return nil, problem.New("the host has no %s to go by", machineconfig.CurrentConfigPath).
+			Then("run rhel-upgrade with access to the cluster, which knows the node's config")
+	}
+	return machineconfig.Parse(fallback)
+}

@@ -1,0 +1,142 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+const (
+	bootUnitFile = "/etc/systemd/system/" + bootUnit
+	bootUnitLink = "/etc/systemd/system/multi-user.target.wants/" + bootUnit
+	bootUnitText = `[Unit]
+Description=Install or mend the RPMs staged by rhel-upgrade
+Wants=network-pre.target
+Before=network-pre.target ovsdb-server.service crio-wipe.service crio.service kubelet.service
+RequiresMountsFor=` + store.Dir + `
+
+[Service]
+Type=oneshot
+ExecStart=%q host boot
+TimeoutStartSec=0
+
+[Install]
+WantedBy=multi-user.target
+`
+)
+
+// keepProgram returns a path at which systemd can run this program, also after the SSH session's upload is gone.
+func (h *Host) keepProgram() (string, error) {
+	self, err := os.Executable()
+	if err != nil || self == agent.InstalledProgram {
+		return self, err
+	}
+	kept := keptProgram(self)
+	// By way of /proc, which still reaches an upload that another session has swept away.
+	const image = "/proc/self/exe"
+	if self == kept || sameContents(image, kept) {
+		return kept, nil
+	}
+	source, err := os.Open(image)
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	target, err := renameio.NewPendingFile(kept, renameio.WithTempDir(filepath.Dir(kept)), renameio.WithStaticPermissions(0o755))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = target.Cleanup() }()
+	if _, err := io.Copy(target, source); err != nil {
+		return "", err
+	}
+	return kept, errors.Join(target.CloseAtomicallyReplace(), store.Sync(filepath.Dir(kept)))
+}
+
+// keptProgram is beside the upload, whose directory the admin may have chosen. A copy run by hand may be anywhere.
+func keptProgram(self string) string {
+	dir, name := filepath.Split(self)
+	if uploaded, _ := filepath.Match(agent.UploadPattern, name); !uploaded && name != agent.KeptProgram {
+		dir = agent.DefaultProgramDir
+	}
+	return filepath.Join(dir, agent.KeptProgram)
+}
+
+func sameContents(a, b string) bool {
+	second, err := store.Checksum(b)
+	if err != nil {
+		return false
+	}
+	first, err := store.Checksum(a)
+	return err == nil && first == second
+}
+
+// enableBootUnit has the next boot run `host boot`. systemd need not hear of it before then.
+func (h *Host) enableBootUnit(program string) error {
+	file, link := h.path(bootUnitFile), h.path(bootUnitLink)
+	if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(file, fmt.Appendf(nil, bootUnitText, program), 0o644, renameio.WithTempDir(filepath.Dir(file))); err != nil {
+		return err
+	}
+	if err := os.Symlink(bootUnitFile, link); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return errors.Join(store.Sync(filepath.Dir(file)), store.Sync(filepath.Dir(link)))
+}
+
+// tidy removes whatever the stored state no longer needs.
+func (h *Host) tidy() error {
+	run, runErr := h.store.Run()
+	arm, armErr := h.store.Arm()
+	if err := errors.Join(runErr, armErr); err != nil || arm.Waiting() || run.Cut() {
+		return err
+	}
+	err := errors.Join(os.RemoveAll(h.path(bootUnitLink)), os.RemoveAll(h.path(bootUnitFile)))
+	if run != nil || len(h.store.Staged()) > 0 {
+		return err
+	}
+	h.store.RemoveIfEmpty()
+	self, selfErr := os.Executable()
+	kept := keptProgram(self)
+	// A session that a reboot or power cut ended could not remove its upload.
+	uploads, _ := filepath.Glob(filepath.Join(filepath.Dir(kept), agent.UploadPattern))
+	for _, file := range append(uploads, kept) {
+		err = errors.Join(err, os.RemoveAll(file))
+	}
+	return errors.Join(err, selfErr)
+}
+
+// finish forgets a run that is over.
+func (h *Host) finish(ctx context.Context, to release.Minor) error {
+	unlock, err := h.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return h.forget(to)
+}
+
+// forget removes the state of a release and of those before it.
+func (h *Host) forget(to release.Minor) error {
+	arm, err := h.store.Arm()
+	if arm != nil && arm.To <= to {
+		err = h.store.RemoveArm()
+	}
+	for _, staged := range h.store.Staged() {
+		if staged <= to {
+			err = errors.Join(err, h.store.RemoveSet(staged), os.RemoveAll(h.store.SetDir(staged)+".partial"))
+		}
+	}
+	return errors.Join(err, h.store.RemoveRun(), h.tidy())
+}

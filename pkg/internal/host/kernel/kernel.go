@@ -1,0 +1,104 @@
+// Package kernel checks that a host will get through its next boot.
+package kernel
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// Boot is the /boot of the system under Root.
+type Boot struct{ Root string }
+
+// Default is the version of the kernel that boots next. It is empty on a host that boots no kernel of its own.
+func (b Boot) Default(ctx context.Context) string {
+	if output, err := command.Run(ctx, "grubby", "--default-kernel"); err == nil {
+		if _, version, ok := strings.Cut(strings.TrimSpace(output.Stdout), "vmlinuz-"); ok {
+			return version
+		}
+	}
+	newest := ""
+	images, _ := filepath.Glob(filepath.Join(b.Root, "/boot/vmlinuz-[1-9]*")) // leaves out 0-rescue
+	for _, image := range images {
+		if version := strings.TrimPrefix(filepath.Base(image), "vmlinuz-"); newest == "" || packages.Newer(version, newest) {
+			newest = version
+		}
+	}
+	return newest
+}
+
+// Running is the version of the running kernel.
+func (b Boot) Running() string {
+	data, _ := os.ReadFile(filepath.Join(b.Root, "/proc/sys/kernel/osrelease"))
+	return strings.TrimSpace(string(data))
+}
+
+func (b Boot) initramfs(version string) string {
+	return filepath.Join(b.Root, "/boot/initramfs-"+version+".img")
+}
+
+// CheckSpace makes sure that /boot can take one more kernel. rpm cannot: it does not know how large the initramfs will be.
+func (b Boot) CheckSpace(ctx context.Context) error {
+	version := b.Default(ctx)
+	var needed int64
+	for _, file := range []string{b.initramfs(version), filepath.Join(b.Root, "/boot/vmlinuz-"+version)} {
+		if info, err := os.Stat(file); err == nil {
+			needed += info.Size() * 5 / 4
+		}
+	}
+	return CheckFree(filepath.Join(b.Root, "/boot"), needed, "a new kernel and its initramfs")
+}
+
+// CheckFree makes sure that a directory's file system has room.
+func CheckFree(dir string, needed int64, purpose string) error {
+	if needed == 0 {
+		return nil
+	}
+	var stat unix.Statfs_t
+	if err := unix.Statfs(dir, &stat); err != nil {
+		return fmt.Errorf("measure the free space in %s: %w", dir, err)
+	}
+	if free := float64(stat.Bavail) * float64(stat.Bsize); free < float64(needed) {
+		return problem.New("not enough disk space: %s has %.0f MiB free, and %.0f MiB is needed for %s", dir, free/(1<<20), float64(needed)/(1<<20), purpose).
+			Then("free some space on the host, then run this again")
+	}
+	return nil
+}
+
+// CheckInitramfs makes sure that the default kernel has an initramfs, and reads it through if it was written after since.
+func (b Boot) CheckInitramfs(ctx context.Context, since time.Time) error {
+	version := b.Default(ctx)
+	if version == "" {
+		return nil
+	}
+	file := b.initramfs(version)
+	info, err := os.Stat(file)
+	if err == nil && info.Size() == 0 {
+		err = fmt.Errorf("%s is empty", file)
+	} else if err == nil && info.ModTime().After(since) {
+		_, err = command.Run(ctx, "lsinitrd", file)
+	}
+	if err != nil {
+		return problem.New("the default kernel %s has no usable initramfs: %v", version, err).
+			Then("do not reboot; make room in /boot, run dracut --force --kver %s on the host, then run this again", version)
+	}
+	return nil
+}
+
+// MendInitramfs rebuilds the default kernel's initramfs if it is unusable.
+func (b Boot) MendInitramfs(ctx context.Context, since time.Time) error {
+	if b.CheckInitramfs(ctx, since) == nil {
+		return nil
+	}
+	_, err := command.Run(ctx, "dracut", "--force", "--kver", b.Default(ctx))
+	return err
+}

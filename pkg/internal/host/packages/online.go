@@ -1,0 +1,98 @@
+package packages
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+)
+
+var (
+	transient = regexp.MustCompile(`(?i)Curl error \((6|7|18|28|35|52|55|56)\)|curl#(6|7|18|28|35|52|55|56) |Status code: (429|5\d\d)|HTTPS? Error 5\d\d`)
+	badLogin  = regexp.MustCompile(`\b40[17]\b (from proxy|for|-)|response 40[17]`)
+	lockHeld  = regexp.MustCompile(`(?i)already locked by|holding the yum lock|Existing lock`)
+
+	retryDelays = []time.Duration{time.Second, 3 * time.Second, 6 * time.Second}
+)
+
+// Resolve works out the transaction for a request, changing only the metadata cache.
+func (m *Manager) Resolve(ctx context.Context, request Request) ([]agent.Change, error) {
+	refresh := "--refresh"
+	if m.Yum {
+		refresh = "--setopt=*.metadata_expire=0"
+	}
+	output, err := m.online(ctx, request, "--assumeno", refresh)
+	// Declining the transaction is an error to dnf, so the table is the sign of success.
+	changes, found, parseErr := parseTable(output.All(), m.Installed)
+	if failed(output, nil) || !found && err != nil {
+		return nil, m.diagnose(ctx, output, err)
+	}
+	return changes, parseErr
+}
+
+// Download fetches a request's packages into dir and returns the transaction that they make up.
+func (m *Manager) Download(ctx context.Context, request Request, dir string) ([]agent.Change, error) {
+	output, err := m.online(ctx, request, "--assumeyes", "--downloadonly", "--downloaddir="+dir)
+	if failed(output, err) {
+		return nil, m.diagnose(ctx, output, err)
+	}
+	changes, _, err := parseTable(output.All(), m.Installed)
+	return changes, err
+}
+
+// online runs against the repositories, finding a route to them and retrying what is transient.
+func (m *Manager) online(ctx context.Context, request Request, flags ...string) (output command.Output, err error) {
+	flags = append(flags, m.repoFlags()...)
+	for attempt := 0; ; {
+		err = m.asIfModuleDisabled(func() (err error) {
+			output, err = m.run(ctx, m.routeEnv(), flags, request)
+			return err
+		})
+		text := output.All()
+		if err == nil && !failed(output, nil) || ctx.Err() != nil {
+			return output, err
+		}
+		if m.reroute(text) {
+			continue
+		}
+		if attempt == len(retryDelays) || badLogin.MatchString(text) || !transient.MatchString(text) && !lockHeld.MatchString(text) {
+			return output, err
+		}
+		if lockHeld.MatchString(text) {
+			if err := m.AwaitLock(ctx); err != nil {
+				return command.Output{}, err
+			}
+		} else {
+			m.Progress("a repository did not answer; trying again")
+		}
+		if err := command.Pause(ctx, retryDelays[attempt]); err != nil {
+			return output, err
+		}
+		attempt++
+	}
+}
+
+func (m *Manager) repoFlags() []string {
+	// A repository that is skipped in silence would make an outdated host look current.
+	flags := []string{"--setopt=*.skip_if_unavailable=0"}
+	for _, id := range m.Options.DisableRepos {
+		flags = append(flags, "--disablerepo="+id)
+	}
+	for _, id := range m.Options.EnableRepos {
+		flags = append(flags, "--enablerepo="+id)
+	}
+	if slices.ContainsFunc(m.repos(), func(r repo) bool { return r.id == containerTools }) {
+		flags = append(flags, "--disablerepo="+containerTools)
+	}
+	if len(m.Options.Exclude) > 0 {
+		flags = append(flags, "--exclude="+strings.Join(m.Options.Exclude, ","))
+	}
+	if m.Options.DisableExcludes {
+		flags = append(flags, "--disableexcludes=all", "--disableplugin=versionlock")
+	}
+	return flags
+}

@@ -1,0 +1,98 @@
+package packages
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// repo is a section of a repository file, or [main] of dnf's own.
+type repo struct {
+	id, file string
+	settings map[string]string
+}
+
+var unreachableRepo = regexp.MustCompile(`Failed to download metadata for repo '([^']+)'|Failed to synchronize cache for repo '([^']+)'|from ([^\s:]+): \[Errno 256\]`)
+
+func (m *Manager) repos() []repo {
+	files, _ := filepath.Glob(filepath.Join(m.Root, "/etc/yum.repos.d/*.repo"))
+	main := "/etc/dnf/dnf.conf"
+	if m.Yum {
+		main = "/etc/yum.conf"
+	}
+	var repos []repo
+	for _, file := range append(files, filepath.Join(m.Root, main)) {
+		data, _ := os.ReadFile(file) // dnf reports a file that it cannot read
+		for line := range strings.Lines(string(data)) {
+			line = strings.TrimSpace(line)
+			if id, ok := strings.CutPrefix(line, "["); ok {
+				repos = append(repos, repo{strings.TrimSuffix(id, "]"), file, map[string]string{}})
+			} else if key, value, ok := strings.Cut(line, "="); ok && len(repos) > 0 {
+				repos[len(repos)-1].settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+			}
+		}
+	}
+	return repos
+}
+
+func (r repo) address() *url.URL {
+	for _, key := range []string{"baseurl", "mirrorlist", "metalink"} {
+		if first := strings.Fields(r.settings[key]); len(first) > 0 {
+			if address, err := url.Parse(first[0]); err == nil {
+				return address
+			}
+		}
+	}
+	return &url.URL{}
+}
+
+func hasOwnProxy(r repo, all []repo) bool {
+	return r.settings["proxy"] != "" || slices.ContainsFunc(all, func(o repo) bool { return o.id == "main" && o.settings["proxy"] != "" })
+}
+
+func failedRepo(output string) string {
+	if match := unreachableRepo.FindStringSubmatch(output); match != nil {
+		return strings.Join(match[1:], "")
+	}
+	return ""
+}
+
+// reroute moves an unreachable repository that has no route of its own to the cluster's proxy.
+func (m *Manager) reroute(output string) bool {
+	id, all := failedRepo(output), m.repos()
+	index := slices.IndexFunc(all, func(r repo) bool { return r.id == id })
+	if index < 0 || slices.Contains(m.Proxied, id) || hasOwnProxy(all[index], all) || !transient.MatchString(output) {
+		return false
+	}
+	config := httpproxy.Config{HTTPProxy: m.Proxy.HTTP, HTTPSProxy: m.Proxy.HTTPS, NoProxy: m.Proxy.NoProxy}
+	if proxy, _ := config.ProxyFunc()(all[index].address()); proxy == nil {
+		return false
+	}
+	m.Progress("repository " + id + " has no route of its own; using the cluster's proxy")
+	m.Proxied = append(m.Proxied, id)
+	return true
+}
+
+// routeEnv sends the Proxied repositories, and no others, through the cluster's proxy.
+// It goes by the environment because a --setopt would show the password in the process list.
+func (m *Manager) routeEnv() []string {
+	if len(m.Proxied) == 0 {
+		return nil
+	}
+	all := m.repos()
+	var direct, proxied []string
+	for _, r := range all {
+		if host := r.address().Hostname(); slices.Contains(m.Proxied, r.id) || hasOwnProxy(r, all) {
+			proxied = append(proxied, host)
+		} else if host != "" {
+			direct = append(direct, host)
+		}
+	}
+	direct = slices.DeleteFunc(direct, func(host string) bool { return slices.Contains(proxied, host) })
+	return []string{"http_proxy=" + m.Proxy.HTTP, "https_proxy=" + m.Proxy.HTTPS, "no_proxy=" + strings.Join(direct, ","), "NO_PROXY="}
+}

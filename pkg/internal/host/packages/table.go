@@ -1,0 +1,94 @@
+package packages
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+)
+
+// The headings of dnf's and yum's transaction table that list packages.
+var sections = map[string]agent.Action{
+	"Installing:": agent.Install, "Installing dependencies:": agent.Install, "Installing weak dependencies:": agent.Install,
+	"Installing for dependencies:": agent.Install, "Installing group/module packages:": agent.Install,
+	"Upgrading:": agent.Upgrade, "Updating:": agent.Upgrade, "Updating for dependencies:": agent.Upgrade,
+	"Downgrading:": agent.Downgrade,
+	"Removing:":    agent.Erase, "Removing dependent packages:": agent.Erase, "Removing unused dependencies:": agent.Erase,
+	"Removing for dependencies:": agent.Erase,
+}
+
+var summaryCount = regexp.MustCompile(`(?m)^(?:Install|Upgrade|Remove|Downgrade) +(?:(\d+) Packages?)? *(?:\([+ ] *(\d+) Dependent)?`)
+
+// parseTable reads the transaction that dnf or yum printed. found is false if there is no table.
+func parseTable(output string, installed Installed) (changes []agent.Change, found bool, err error) {
+	table, summary, found := strings.Cut(output, "\nTransaction Summary\n")
+	if !found {
+		return nil, false, nil
+	}
+	var action agent.Action
+	var replaced []agent.Change
+	for _, row := range joinWrapped(table) {
+		f := strings.Fields(row)
+		switch {
+		case !strings.HasPrefix(row, " "):
+			action = sections[row]
+		case action == "":
+		case len(f) == 3 && f[0] == "replacing" && len(changes) > 0:
+			dot := max(strings.LastIndex(f[1], "."), 0)
+			replaced = append(replaced, agent.Change{
+				Action: agent.Erase, Name: f[1][:dot], Arch: f[1][dot+1:], From: strings.TrimPrefix(f[2], "0:"), ReplacedBy: changes[len(changes)-1].Name,
+			})
+		case len(f) < 5:
+			return nil, true, fmt.Errorf("cannot read this row of the transaction: %q", row)
+		case action == agent.Erase:
+			changes = append(changes, agent.Change{Action: action, Name: f[0], Arch: f[1], From: f[2]})
+		default:
+			changes = append(changes, agent.Change{
+				Action: action, Name: f[0], Arch: f[1], From: installed.Version(f[0]), To: f[2], Repo: f[3], Bytes: parseSize(f[4:]),
+			})
+		}
+	}
+	if want := countSummary(summary); want != len(changes) {
+		return nil, true, fmt.Errorf("the transaction's summary counts %d packages, but %d could be read from its table", want, len(changes))
+	}
+	for _, old := range replaced {
+		if !slices.ContainsFunc(changes, func(c agent.Change) bool { return c.Name == old.Name }) {
+			changes = append(changes, old)
+		}
+	}
+	return changes, true, nil
+}
+
+// joinWrapped puts back together the rows that were broken to fit 80 columns.
+func joinWrapped(table string) []string {
+	var rows []string
+	for line := range strings.Lines(table) {
+		line = strings.TrimRight(line, " \n")
+		if strings.HasPrefix(line, "  ") && !strings.HasPrefix(line, "     replacing ") && len(rows) > 0 {
+			rows[len(rows)-1] += line
+		} else {
+			rows = append(rows, line)
+		}
+	}
+	return rows
+}
+
+func countSummary(summary string) (total int) {
+	for _, match := range summaryCount.FindAllStringSubmatch(summary, -1) {
+		direct, _ := strconv.Atoi(match[1])
+		dependent, _ := strconv.Atoi(match[2])
+		total += direct + dependent
+	}
+	return total
+}
+
+func parseSize(fields []string) int64 {
+	size, _ := strconv.ParseFloat(fields[0], 64)
+	if len(fields) > 1 {
+		size *= map[string]float64{"k": 1 << 10, "M": 1 << 20, "G": 1 << 30}[fields[1]]
+	}
+	return int64(size)
+}

@@ -1,0 +1,162 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/images"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// plan works out what a job would do. It changes nothing but dnf's metadata cache.
+func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
+	set, err := h.setFor(job)
+	if err != nil {
+		return nil, err
+	}
+	if set != nil {
+		job.Packages = set.Options
+	}
+	t, err := h.transaction(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	current, next, err := h.configs(job)
+	if err != nil {
+		return nil, err
+	}
+	run, err := h.store.Run()
+	if err != nil {
+		return nil, err
+	}
+
+	plan := &agent.Plan{To: job.To}
+	note := func(errs ...error) {
+		for _, err := range errs {
+			if err != nil {
+				plan.Problems = append(plan.Problems, problem.From(err))
+			}
+		}
+	}
+	resolveErr := h.planPackages(ctx, plan, t, set, run)
+	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
+	if resolveErr == nil {
+		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes))
+		note(h.checkPrograms(next, mayBring(plan.Changes))...)
+		note(h.checkSpace(ctx, plan)...)
+	}
+	if !run.Cut() {
+		note(h.checkEarlierTransaction(t))
+	}
+	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
+
+	if plan.Disruptive() {
+		plan.Settings = slices.Clone(t.needs.Settings)
+		if t.ModuleEnabled() {
+			plan.Settings = append(plan.Settings, "disable-container-tools-module")
+		}
+		required := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Images, calls.Images(next)))))
+		plan.Images = images.Missing(ctx, required)
+		plan.CourtesyImages = images.Missing(ctx, slices.DeleteFunc(job.CourtesyImages, func(image string) bool { return slices.Contains(required, image) }))
+	}
+	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.To, arm.Problem.Cause))
+	}
+	return plan, ctx.Err()
+}
+
+// setFor returns the staged set that a job is to install, or nil if it has to resolve one.
+func (h *Host) setFor(job agent.Job) (*store.Set, error) {
+	set, err := h.store.Set(job.To)
+	if set == nil {
+		return nil, err
+	}
+	run, err := h.store.Run()
+	if err != nil || run.Cut() && set.CheckFiles() == nil {
+		return set, err
+	}
+	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{}) || reflect.DeepEqual(job.Packages, set.Options)
+	if job.Fresh || !asStaged {
+		return nil, nil
+	}
+	return set, nil
+}
+
+// configs returns what MCD validates now, and what the new packages will run with.
+func (h *Host) configs(job agent.Job) (current, next *machineconfig.Config, err error) {
+	if current, err = h.expectedConfig(job.FallbackConfig); err != nil || job.NextConfig == nil {
+		return current, current, err
+	}
+	next, err = machineconfig.Parse(job.NextConfig)
+	return current, next, err
+}
+
+func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transaction, set *store.Set, run *agent.Run) (err error) {
+	if set == nil {
+		plan.Changes, err = t.resolve(ctx)
+		h.proxied = t.Proxied
+		for _, change := range plan.Changes {
+			plan.DownloadBytes += change.Bytes
+		}
+		return err
+	}
+	plan.StagedAt, plan.Changes = set.StagedAt, set.Changes
+	if !run.Cut() && set.Tested != t.Installed.Fingerprint() {
+		plan.Changes = t.Installed.Pending(set.Changes)
+		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")
+	}
+	return set.CheckFiles()
+}
+
+func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machineconfig.Config) error {
+	result, err := machineconfig.Verify(ctx, config, machineconfig.Options{Root: h.root, Minor: int(plan.To)})
+	if errors.Is(err, machineconfig.ErrUnitMissing) && len(plan.Changes) > 0 {
+		err = nil // the packages may bring it, which staging checks
+	}
+	for _, drift := range result.Drift {
+		drift.Diff = ""
+		plan.Drift = append(plan.Drift, drift)
+	}
+	var replaced []string
+	for _, change := range plan.Changes {
+		if change.From != "" && change.Action != agent.Erase {
+			replaced = append(replaced, change.Name)
+		}
+	}
+	files, listErr := packages.Replaceable(ctx, replaced)
+	plan.Overwrites = slices.DeleteFunc(config.Paths(), func(path string) bool { return !slices.Contains(files, path) })
+	return errors.Join(err, listErr)
+}
+
+// planReboot finds what is installed but not yet running.
+func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *agent.Run) error {
+	if run.Cut() {
+		plan.RebootReasons = append(plan.RebootReasons, "an earlier install did not finish")
+	}
+	if next := h.boot.Default(ctx); next != "" && next != h.boot.Running() {
+		plan.RebootReasons = append(plan.RebootReasons, "kernel "+next+" is installed but not running")
+	}
+	for _, unit := range []string{kubeletUnit, crioUnit} {
+		service, err := h.systemd.Service(ctx, unit)
+		if err != nil {
+			return err
+		}
+		program, _ := os.Readlink(h.path(fmt.Sprintf("/proc/%d/exe", service.PID)))
+		if !service.Active {
+			plan.RebootReasons = append(plan.RebootReasons, unit+" is not running")
+		} else if strings.HasSuffix(program, " (deleted)") {
+			plan.RebootReasons = append(plan.RebootReasons, unit+" runs a program that has since been replaced")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+)
+
+const (
+	mcdExitPatience = 10 * time.Second
+	// /proc and unit states cannot be watched, so they are looked at this often.
+	lookInterval = 25 * time.Millisecond
+
+	holdFile = "/run/rhel-upgrade.hold"
+	// A condition, because a mask in /run would lose to the MCO's unit file in /etc.
+	holdDropin = "[Unit]\nConditionPathExists=!" + holdFile + "\n"
+)
+
+var heldUnits = []string{crioUnit, kubeletUnit}
+
+func (h *Host) holdPath(unit string) string {
+	return h.path("/run/systemd/system/" + unit + ".d/rhel-upgrade-hold.conf")
+}
+
+// hold keeps the kubelet and CRI-O from starting until the reboot, whoever asks.
+func (h *Host) hold(ctx context.Context) error {
+	for _, unit := range heldUnits {
+		path := h.holdPath(unit)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(holdDropin), 0o644)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.WriteFile(h.path(holdFile), nil, 0o600), h.systemd.Reload(ctx))
+}
+
+// resume undoes hold and starts the services again.
+func (h *Host) resume(ctx context.Context) error {
+	err := os.RemoveAll(h.path(holdFile))
+	for _, unit := range heldUnits {
+		err = errors.Join(err, os.RemoveAll(h.holdPath(unit)))
+	}
+	err = errors.Join(err, h.systemd.Reload(ctx))
+	for _, unit := range heldUnits {
+		err = errors.Join(err, h.systemd.Queue(ctx, unit))
+	}
+	return err
+}
+
+// mcdProcesses goes by /proc, since CRI-O may be dead while MCD's container lives on.
+func (h *Host) mcdProcesses() []int {
+	var pids []int
+	entries, _ := os.ReadDir(h.path("/proc"))
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		argv := strings.Split(h.read("/proc/"+entry.Name()+"/cmdline"), "\x00")
+		if filepath.Base(argv[0]) == "machine-config-daemon" && slices.Contains(argv, "start") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// stopMCD sends SIGTERM and nothing harder: an MCD that ignores it is in the middle of an update.
+func (h *Host) stopMCD(ctx context.Context) (stopped bool, err error) {
+	signalled := map[int]bool{}
+	for start := time.Now(); time.Since(start) < mcdExitPatience; {
+		pids := h.mcdProcesses()
+		if len(pids) == 0 {
+			return true, nil
+		}
+		for _, pid := range pids {
+			// Again after a while: one that has only just started may have had no handler yet.
+			if !signalled[pid] || time.Since(start) > time.Second {
+				signalled[pid] = true
+				_ = syscall.Kill(pid, syscall.SIGTERM) // it may be gone already
+			}
+		}
+		if err := command.Pause(ctx, lookInterval); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// awaitMCD waits a little for MCD to run. No process outlives a reboot, so it is one of this boot.
+func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
+	for start := time.Now(); len(h.mcdProcesses()) == 0 && time.Since(start) < 5*time.Second; {
+		if err := command.Pause(ctx, 2*lookInterval); err != nil {
+			return nil, err
+		}
+	}
+	return h.facts(ctx)
+}
+
+// workloads lists the running pods that a drain would evict.
+func (h *Host) workloads(ctx context.Context) ([]string, error) {
+	output, err := command.Run(ctx, "crictl", "pods", "--state", "ready", "--output", "json")
+	if err != nil {
+		return nil, fmt.Errorf("list the host's pods: %w", err)
+	}
+	var list struct {
+		Items []struct {
+			Metadata            struct{ Name, Namespace string }
+			Labels, Annotations map[string]string
+		}
+	}
+	if err := json.Unmarshal([]byte(output.Stdout), &list); err != nil {
+		return nil, fmt.Errorf("read crictl's list of pods: %w", err)
+	}
+	var names []string
+	for _, pod := range list.Items {
+		_, ofDaemonSet := pod.Labels["pod-template-generation"]
+		if !ofDaemonSet && pod.Annotations["kubernetes.io/config.source"] != "file" {
+			names = append(names, pod.Metadata.Namespace+"/"+pod.Metadata.Name)
+		}
+	}
+	return names, nil
+}

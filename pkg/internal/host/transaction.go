@@ -1,0 +1,172 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/settings"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// transaction is a release's needs, set against what this host has.
+type transaction struct {
+	*packages.Manager
+	needs release.Needs
+}
+
+// Anything else could be taken for an option, a file or a URL.
+var packageSpec = regexp.MustCompile(`^\w[\w.+*:~^-]*$`)
+
+func (h *Host) rhelVersion() string { return h.variable("/etc/os-release", "VERSION_ID") }
+
+func (h *Host) transaction(ctx context.Context, job agent.Job) (*transaction, error) {
+	var system unix.Utsname
+	if err := unix.Uname(&system); err != nil {
+		return nil, err
+	}
+	major, _ := release.SplitRHEL(h.rhelVersion())
+	needs, err := release.For(job.To, major, unix.ByteSliceToString(system.Machine[:]), job.Packages.Overrides)
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.Check(needs.Settings); err != nil {
+		return nil, err
+	}
+	installed, err := packages.ReadInstalled(ctx)
+	manager := &packages.Manager{
+		Root: h.root, Yum: major == 7, Options: job.Packages, Proxy: job.Proxy, Installed: installed, Progress: h.progress, Proxied: h.proxied,
+	}
+	return &transaction{manager, needs}, err
+}
+
+// request is what to ask of the repositories.
+func (t *transaction) request(ctx context.Context) (packages.Request, error) {
+	support := t.needs.Support
+	if t.Options.NoOSUpdates {
+		support = packages.Unprovided(ctx, support)
+	}
+	request := packages.Request{Install: slices.Clone(t.Options.Add)}
+	for _, name := range slices.Concat(t.needs.Node, support) {
+		chosen := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `-\d`)
+		if !slices.ContainsFunc(t.Options.Add, chosen.MatchString) && !matchesAny(t.Options.Exclude, name) {
+			request.Install = append(request.Install, t.needs.Spec(name))
+		}
+	}
+	for _, spec := range request.Install {
+		if !packageSpec.MatchString(spec) {
+			return request, problem.New("%q is not the name of a package", spec).Then("correct --package or the release file")
+		}
+	}
+	for _, p := range t.Installed {
+		if t.needs.Retires(p.Name) && !matchesAny(t.Options.Exclude, p.Name) {
+			request.Remove = append(request.Remove, p.Name)
+		}
+	}
+	return request, nil
+}
+
+func (t *transaction) resolve(ctx context.Context) ([]agent.Change, error) {
+	request, err := t.request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.Resolve(ctx, request)
+}
+
+// stagedRequest is what is left to do of a staged set.
+func (t *transaction) stagedRequest(set *store.Set) packages.Request {
+	var request packages.Request
+	files := filesOf(set)
+	for _, c := range t.Installed.Pending(set.Changes) {
+		if c.Action != agent.Erase {
+			request.Install = append(request.Install, files[packages.Package{Name: c.Name, Arch: c.Arch, Version: c.To}])
+		} else if t.needs.Retires(c.Name) && c.ReplacedBy == "" {
+			request.Remove = append(request.Remove, c.Name)
+		}
+	}
+	return request
+}
+
+func filesOf(set *store.Set) map[packages.Package]string {
+	files := map[packages.Package]string{}
+	for _, f := range set.Files {
+		files[packages.Package{Name: f.Name, Arch: f.Arch, Version: f.Version}] = f.Path
+	}
+	return files
+}
+
+// test tries a staged set on the host as it is now, unless that has been done.
+func (t *transaction) test(ctx context.Context, set *store.Set) error {
+	request := t.stagedRequest(set)
+	if set.Tested != t.Installed.Fingerprint() && len(request.Install)+len(request.Remove) > 0 {
+		changes, err := t.Test(ctx, request)
+		if err != nil {
+			return err
+		}
+		if extra := unlisted(changes, set.Changes); extra != "" {
+			return problem.New("on the host as it is now, the staged set would also %s", extra).Then("run rhel-upgrade stage for this node to resolve it again")
+		}
+	}
+	set.Tested = t.Installed.Fingerprint()
+	return t.checkPins(t.Installed.Pending(set.Changes))
+}
+
+// unlisted describes a change that is not among those planned.
+func unlisted(changes, planned []agent.Change) string {
+	for _, c := range changes {
+		same := func(p agent.Change) bool { return p.Name == c.Name && p.To == c.To && (c.To != "" || p.From == c.From) }
+		if !slices.ContainsFunc(planned, same) {
+			return strings.TrimSpace(fmt.Sprintf("%s %s %s", c.Action, c.Name, c.To))
+		}
+	}
+	return ""
+}
+
+// checkPins makes sure that the kubelet and CRI-O end up at the release's minor, whatever was asked for or pulled in.
+func (t *transaction) checkPins(changes []agent.Change) error {
+	kubelet := release.Kubelet
+	if t.Installed.VersionAfter(kubelet, changes) == "" {
+		kubelet = release.Hyperkube
+	}
+	for _, name := range []string{kubelet, release.Runtime} {
+		version, prefix := packages.WithoutEpoch(t.Installed.VersionAfter(name, changes)), t.needs.VersionPrefix(name)
+		if !strings.HasPrefix(version, prefix) {
+			return problem.New("%s would be at version %q, and OpenShift %s needs %s*", name, version, t.needs.Minor, prefix).
+				Then("check --package, --exclude and the release file, and that the release's repositories are enabled")
+		}
+	}
+	return nil
+}
+
+// checkErasures lets through only the swaps that a release makes, old kernels and what packages obsolete.
+func (t *transaction) checkErasures(changes []agent.Change) error {
+	var unexpected []string
+	for _, c := range changes {
+		expected := c.ReplacedBy != "" || release.IsKernel(c.Name) || t.needs.Retires(c.Name) || matchesAny(t.Options.AllowErase, c.Name)
+		if c.Action == agent.Erase && !expected {
+			unexpected = append(unexpected, c.Name)
+		}
+	}
+	if len(unexpected) == 0 {
+		return nil
+	}
+	return problem.New("the transaction would erase %s", strings.Join(unexpected, ", ")).
+		Then("if the host can do without, add --allow-erase %s", strings.Join(unexpected, " --allow-erase "))
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}

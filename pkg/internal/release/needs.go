@@ -1,0 +1,129 @@
+package release
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// The packages whose minor has to match the cluster's.
+const (
+	Runtime   = "cri-o"
+	Kubelet   = "openshift-kubelet"
+	Hyperkube = "openshift-hyperkube"
+	clients   = "openshift-clients"
+)
+
+var (
+	openvSwitchStream = regexp.MustCompile(`^openvswitch\d+\.\d+$`)
+	kernelPackage     = regexp.MustCompile(`^kernel(-(rt|64k|debug))?(-(core|devel|modules(-core|-extra)?))?$`)
+	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?)$`)
+)
+
+// Programs maps what a config's units and scripts may call to the package that brings it.
+var Programs = map[string]string{
+	"afterburn": "afterburn", "crun": "crun", "runc": "runc", "podman": "podman", "jq": "jq", "ovs-vsctl": "openvswitch",
+	"crio": Runtime, "kubelet": "openshift-", "hyperkube": Hyperkube,
+}
+
+// Needs is what one release asks of one kind of host.
+type Needs struct {
+	Minor    Minor
+	Node     []string
+	Support  []string
+	Settings []string
+	floors   []string
+}
+
+// Supported refuses a release that has no RHEL workers.
+func (m Minor) Supported() error {
+	if m > Newest {
+		return problem.New("OpenShift %s does not support package-based RHEL workers: %s is the last release that does", m, Newest).
+			Then("replace the RHEL workers with CoreOS nodes")
+	}
+	if m < Oldest {
+		return problem.New("OpenShift %s is older than %s, the first release that this tool knows", m, Oldest).Then("update the cluster first")
+	}
+	return nil
+}
+
+// For works out a release's lists; overrides apply after the built-in changes.
+func For(minor Minor, rhelMajor int, arch string, overrides []Change) (Needs, error) {
+	if err := minor.Supported(); err != nil {
+		return Needs{}, err
+	}
+	changes, err := ParseChanges(builtIn)
+	if err != nil {
+		return Needs{}, err
+	}
+	lists := map[string][]string{}
+	for _, c := range slices.Concat(changes, overrides) {
+		if c.From <= minor && (c.RHEL == 0 || c.RHEL == rhelMajor) && (c.Arch == "" || c.Arch == arch) {
+			lists[c.List] = c.apply(lists[c.List])
+		}
+	}
+	return Needs{
+		Minor: minor, Node: lists["node"], Settings: lists["settings"], floors: lists["rhel"],
+		Support: slices.Concat(lists["support"], lists["support-arch"], lists["support-rhel"]),
+	}, nil
+}
+
+// CheckRHEL refuses a version of RHEL that the release does not run on.
+func (n Needs) CheckRHEL(version string) error {
+	major, minor := SplitRHEL(version)
+	for _, floor := range n.floors {
+		if floorMajor, floorMinor := SplitRHEL(floor); major == floorMajor && minor >= floorMinor {
+			return nil
+		}
+	}
+	return problem.New("OpenShift %s needs RHEL %s or later in that major, and the host runs RHEL %s", n.Minor, strings.Join(n.floors, " or "), version).
+		Then("update RHEL within its major, or replace the host")
+}
+
+// SplitRHEL reads a version such as "8.10"; a part that is absent is 0.
+func SplitRHEL(version string) (major, minor int) {
+	first, second, _ := strings.Cut(version, ".")
+	major, _ = strconv.Atoi(first)
+	minor, _ = strconv.Atoi(second)
+	return major, minor
+}
+
+// VersionPrefix is how a pinned package's version must begin; it is empty for other packages.
+func (n Needs) VersionPrefix(name string) string {
+	switch name {
+	case Runtime:
+		return fmt.Sprintf("1.%d.", n.Minor.Kube())
+	case Kubelet, Hyperkube, clients:
+		return n.Minor.String() + "."
+	}
+	return ""
+}
+
+// Spec is how to ask dnf for a package, so that a newer minor in the repositories is never taken.
+func (n Needs) Spec(name string) string {
+	if prefix := n.VersionPrefix(name); prefix != "" {
+		return name + "-" + prefix + "*"
+	}
+	return name
+}
+
+// Retires reports whether the release swaps an installed package for another.
+func (n Needs) Retires(name string) bool {
+	wanted := slices.Concat(n.Node, n.Support)
+	if name == Hyperkube {
+		return slices.ContainsFunc(wanted, func(spec string) bool { return strings.HasPrefix(spec, Kubelet) })
+	}
+	return openvSwitchStream.MatchString(name) && !slices.Contains(wanted, name) && slices.ContainsFunc(wanted, openvSwitchStream.MatchString)
+}
+
+// IsKernel reports whether versions of the package are installed side by side.
+func IsKernel(name string) bool { return kernelPackage.MatchString(name) }
+
+// BootCritical reports whether a change to the package takes effect only with a reboot.
+func BootCritical(name string) bool {
+	return IsKernel(name) || bootCritical.MatchString(name) || openvSwitchStream.MatchString(name)
+}

@@ -1,0 +1,106 @@
+// Package remote reaches a host over SSH and starts the host side there as root.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+const (
+	connectTimeout    = 15 * time.Second
+	keepaliveInterval = 5 * time.Second
+	keepaliveMisses   = 4
+)
+
+// ErrUnreachable marks a failure that another address, or a later attempt, may get past.
+var ErrUnreachable = errors.New("cannot reach")
+
+// Settings say how to reach a host. What is empty comes from the SSH configuration.
+type Settings struct {
+	// Host replaces the node's own names and addresses.
+	Host       string
+	User       string
+	Port       int
+	KeyFiles   []string
+	Jump       string
+	ConfigFile string
+	// System uses the ssh program, with Args added to its command line.
+	System            bool
+	Args              []string
+	AcceptNewHostKeys bool
+	SudoPassword      string
+	// Program is the binary to upload, and ProgramDir where.
+	Program    string
+	ProgramDir string
+}
+
+// Dialer holds what connections share.
+type Dialer struct {
+	// AskPassphrase is called at most once for each encrypted key.
+	AskPassphrase func(keyFile string) (string, error)
+
+	keys     keyring
+	programs sync.Map
+	// recording serialises additions to known_hosts.
+	recording sync.Mutex
+}
+
+// transport runs a command line on a host. With terminal set it gets a pseudo-terminal.
+type transport interface {
+	start(ctx context.Context, command string, terminal bool) (*session, error)
+	io.Closer
+}
+
+type session struct {
+	in  io.WriteCloser
+	out io.Reader
+	// wait says why the session ended, if the transport knows.
+	wait func() error
+	kill func()
+}
+
+// Dial tries each of a node's names and addresses, the node's name first, until one answers.
+func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string) (*agent.Client, error) {
+	alias := ""
+	if settings.Host != "" {
+		addresses = []string{settings.Host}
+	} else if len(addresses) > 0 {
+		alias = addresses[0]
+	}
+	var failures []string
+	for _, address := range addresses {
+		client, err := d.dialOne(ctx, settings, address, alias)
+		if !errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+			return client, err
+		}
+		failures = append(failures, strings.TrimPrefix(err.Error(), ErrUnreachable.Error()+" "))
+	}
+	return nil, fmt.Errorf("%w %w", ErrUnreachable,
+		problem.New("the host over SSH: %s", strings.Join(failures, "; ")).Then("check that it is up; --ssh-host names another address, and --jump a bastion"))
+}
+
+func (d *Dialer) dialOne(ctx context.Context, settings Settings, address, alias string) (*agent.Client, error) {
+	var via transport = systemSSH{settings, address}
+	if !settings.System {
+		var err error
+		if via, err = d.connect(ctx, settings, address, alias); err != nil {
+			return nil, err
+		}
+	}
+	client, err := d.bootstrap(ctx, via, settings, false)
+	if errors.Is(err, errNeedsTerminal) {
+		client, err = d.bootstrap(ctx, via, settings, true)
+	}
+	if err != nil {
+		via.Close()
+	}
+	return client, err
+}
