@@ -1,0 +1,52 @@
+package upgrade
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+const firstAnnotatedRelease = 7
+
+func (n *Node) checkArmable() error {
+	hasConfig, err := n.look().hasConfig()
+	switch {
+	case err != nil:
+		return err
+	case n.job.To < firstAnnotatedRelease:
+		return problem.New("configs before 4.7 do not name their release, so the host could not tell when to install").Then("rhel-upgrade --node %s, once the cluster is updated", n.Result.Node)
+	case hasConfig:
+		return problem.New("the node already has a %s config, so no reboot into it will come", n.job.To).Then("rhel-upgrade --node %s", n.Result.Node)
+	case n.record != nil || n.facts.Run.Cut():
+		return problem.New("an upgrade of the node is unfinished").Then("rhel-upgrade --node %s", n.Result.Node)
+	}
+	return nil
+}
+
+// arm stages, and has the host install during the MCO's own reboot.
+func (n *Node) arm(ctx context.Context) error {
+	if err := n.change(ctx, agent.OpArm); err != nil {
+		return err
+	}
+	return n.recordArm(ctx, &nodestate.Armed{Version: nodestate.FormatVersion, To: n.job.To})
+}
+
+func (n *Node) disarm(ctx context.Context) error {
+	if err := n.change(ctx, agent.OpDisarm); err != nil {
+		return err
+	}
+	return n.recordArm(ctx, nil)
+}
+
+func (n *Node) recordArm(ctx context.Context, armed *nodestate.Armed) error {
+	return n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {
+		n.Result.Changed = n.Result.Changed || (edit.Armed == nil) != (armed == nil)
+		edit.Armed = armed
+		return nil
+	})
+}

@@ -1,0 +1,100 @@
+package upgrade
+
+import (
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// Outcome is how a node's procedure ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Upgraded  Outcome = "upgraded"
+	Unchanged Outcome = "unchanged"
+	Planned   Outcome = "planned"
+	Staged    Outcome = "staged"
+	Armed     Outcome = "armed"
+	Disarmed  Outcome = "disarmed"
+	Repaired  Outcome = "repaired"
+	Drifted   Outcome = "drifted"
+	// Stopped is at the step that --until names.
+	Stopped Outcome = "stopped"
+	// Skipped nodes were not started, because of another node, the clock or Ctrl-C.
+	Skipped Outcome = "skipped"
+	Refused Outcome = "refused"
+	Failed  Outcome = "failed"
+)
+
+// Result is what became of one node.
+type Result struct {
+	Node string `json:"node"`
+	// Host is the inventory's name or --ssh-host, if the node was chosen that way.
+	Host    string  `json:"host,omitempty"`
+	Pool    string  `json:"pool,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	Changed bool    `json:"changed"`
+	// Order sorts nodes as they should be taken: those that are down first, then in the MCO's order.
+	Order string `json:"order,omitempty"`
+	// KubeletBefore and Kubelet are the Node's version at the start and at the end.
+	KubeletBefore string `json:"kubeletBefore,omitempty"`
+	Kubelet       string `json:"kubelet,omitempty"`
+
+	Plan   *NodePlan             `json:"plan,omitempty"`
+	Config string                `json:"config,omitempty"`
+	Drift  []machineconfig.Drift `json:"drift,omitempty"`
+	Backup string                `json:"backup,omitempty"`
+
+	Steps []StepTime `json:"steps,omitempty"`
+	// Step is where it stopped, Problems why, and State how the node was left.
+	Step     string             `json:"step,omitempty"`
+	Problems []*problem.Problem `json:"problems,omitempty"`
+	State    string             `json:"state,omitempty"`
+	Evidence string             `json:"evidence,omitempty"`
+	Warnings []string           `json:"warnings,omitempty"`
+}
+
+// NodePlan is the host's plan with what the cluster adds to it.
+type NodePlan struct {
+	agent.Plan
+	// Work says whether an upgrade would do anything.
+	Work bool `json:"work"`
+	// Waits says what has to happen before the node can be taken.
+	Waits    string            `json:"waits,omitempty"`
+	Blockers []cluster.Blocker `json:"blockers,omitempty"`
+}
+
+// StepTime is how long a step took.
+type StepTime struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Progress hears of every step as it goes. It is called from many goroutines.
+type Progress interface{ Report(Update) }
+
+// UpdateKind is what an Update says.
+type UpdateKind int
+
+// The kinds of update.
+const (
+	StepBegan UpdateKind = iota
+	// StepDoing says what a step is busy with or waiting for.
+	StepDoing
+	// StepSaid is a line worth keeping on the screen: a warning, or a hook's output.
+	StepSaid
+	StepEnded
+	StepFailed
+)
+
+// Update is one piece of progress.
+type Update struct {
+	Kind       UpdateKind
+	Node, Step string
+	Text       string
+	Took       time.Duration
+}

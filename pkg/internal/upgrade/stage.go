@@ -1,0 +1,30 @@
+package upgrade
+
+import (
+	"context"
+
+	"rhel-upgrade/pkg/internal/agent"
+)
+
+// stage has the host fetch and check everything while the node keeps serving.
+func (n *Node) stage(ctx context.Context) error {
+	if n.facts.Rebooted() { // the unconfirmed record of an earlier release's run
+		if err := n.call(ctx, agent.Request{Op: agent.OpFinish, Job: agent.Job{To: n.facts.Run.To}}, nil); err != nil {
+			return err
+		}
+	}
+	return n.change(ctx, agent.OpStage)
+}
+
+// change sends a request that may change the host, though not what runs on it.
+func (n *Node) change(ctx context.Context, op agent.Op) error {
+	request := agent.Request{Op: op, Job: n.job}
+	if n.Result.Plan != nil {
+		request.Plan = &n.Result.Plan.Plan
+	}
+	var staging agent.Staging
+	err := n.call(ctx, request, &staging)
+	n.Result.Changed = n.Result.Changed || staging.Changed
+	n.warn(staging.Warnings...)
+	return err
+}
