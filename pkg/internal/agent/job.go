@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"time"
 
 	"rhel-upgrade/pkg/internal/problem"
@@ -45,6 +46,14 @@ type Proxy struct {
 	HTTP    string `json:"http,omitempty"`
 	HTTPS   string `json:"https,omitempty"`
 	NoProxy string `json:"noProxy,omitempty"`
+}
+
+// OverriddenBy takes each value that is given in place of p's, or with onlyIfUnset only if p has no proxy at all.
+func (p Proxy) OverriddenBy(given Proxy, onlyIfUnset bool) Proxy {
+	if onlyIfUnset && p.HTTP+p.HTTPS != "" {
+		return p
+	}
+	return Proxy{HTTP: cmp.Or(given.HTTP, p.HTTP), HTTPS: cmp.Or(given.HTTPS, p.HTTPS), NoProxy: cmp.Or(given.NoProxy, p.NoProxy)}
 }
 
 // Action is what a transaction does to a package.

@@ -43,13 +43,13 @@ func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
 }
 
 // PlanByHand plans for a node that somebody else has drained. Its config vouches for the cluster's release and proxy.
-func (h *Host) PlanByHand(ctx context.Context, job *agent.Job) (*agent.Plan, error) {
+func (h *Host) PlanByHand(ctx context.Context, job *agent.Job, preferOwnProxy bool) (*agent.Plan, error) {
 	facts, err := h.facts(ctx)
 	switch {
 	case err != nil:
 		return nil, err
 	case facts.OSTree:
-		return nil, errCoreOS
+		return nil, CheckNotCoreOS(h.root)
 	case facts.Config == nil || facts.Config.Release == "":
 		return nil, problem.New("the host's config does not say which release it is of").Then("run rhel-upgrade --node with access to the cluster")
 	}
@@ -57,10 +57,9 @@ func (h *Host) PlanByHand(ctx context.Context, job *agent.Job) (*agent.Plan, err
 		return nil, problem.New("the host's config is of release %s, and packages of %s would break it", facts.Config.Release, job.To).
 			Then("wait until the Machine Config Operator has written the %s config", job.To)
 	}
-	if job.Proxy == (agent.Proxy{}) {
-		const file = "/etc/mco/proxy.env"
-		job.Proxy = agent.Proxy{HTTP: h.variable(file, "HTTP_PROXY"), HTTPS: h.variable(file, "HTTPS_PROXY"), NoProxy: h.variable(file, "NO_PROXY")}
-	}
+	const file = "/etc/mco/proxy.env"
+	own := agent.Proxy{HTTP: h.variable(file, "HTTP_PROXY"), HTTPS: h.variable(file, "HTTPS_PROXY"), NoProxy: h.variable(file, "NO_PROXY")}
+	job.Proxy = own.OverriddenBy(job.Proxy, preferOwnProxy)
 	job.CABundle = h.read("/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt")
 	plan, err := h.plan(ctx, *job)
 	if err != nil || !plan.Disruptive() {

@@ -58,8 +58,8 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 	case agent.OpLogs:
 		return h.logs(ctx), nil
 	}
-	if h.exists(ostreeMarker) {
-		return nil, errCoreOS
+	if err := CheckNotCoreOS(h.root); err != nil {
+		return nil, err
 	}
 	switch request.Op {
 	case agent.OpPlan:
@@ -86,7 +86,13 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 
 const ostreeMarker = "/run/ostree-booted"
 
-var errCoreOS = problem.New("the host is booted from ostree (CoreOS), which the Machine Config Operator updates").Then("leave it to the operator")
+// CheckNotCoreOS refuses a change to the system under root if it is booted from ostree.
+func CheckNotCoreOS(root string) error {
+	if at(root, nil).exists(ostreeMarker) {
+		return problem.New("the host is booted from ostree (CoreOS)").Then("leave it to the Machine Config Operator")
+	}
+	return nil
+}
 
 func (h *Host) path(name string) string { return filepath.Join(h.root, name) }
 

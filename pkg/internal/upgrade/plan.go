@@ -117,7 +117,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	}
 	n.job = agent.Job{
 		To: n.job.To, Packages: n.Options.Packages, Fresh: n.Command == CommandStage || n.Command == CommandArm,
-		Proxy: chooseProxy(pulls.Proxy, n.Options), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
+		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}
 	if pool, _ := snapshot.PoolOf(n.node); pool != nil {
@@ -136,14 +136,6 @@ func (n *Node) addFallbackConfig(ctx context.Context) (err error) {
 		n.job.FallbackConfig, err = n.readConfig(ctx, n.node.Annotations[nodestate.CurrentConfig])
 	}
 	return err
-}
-
-func chooseProxy(ofCluster agent.Proxy, options Options) agent.Proxy {
-	if options.PreferClusterProxy && ofCluster.HTTP+ofCluster.HTTPS != "" {
-		return ofCluster
-	}
-	given := options.Proxy
-	return agent.Proxy{HTTP: cmp.Or(given.HTTP, ofCluster.HTTP), HTTPS: cmp.Or(given.HTTPS, ofCluster.HTTPS), NoProxy: cmp.Or(given.NoProxy, ofCluster.NoProxy)}
 }
 
 // predictDrain refuses a drain that a budget will never allow.

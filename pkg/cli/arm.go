@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+func armCommand() *cli.Command {
+	return &cli.Command{
+		Name: "arm", Usage: "have hosts install a release during the MCO's own reboot into it",
+		Description: described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
+			"rhel-upgrade arm --to 4.18 --pool worker"),
+		Flags: nodeFlags(append(packageFlags(),
+			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"))...),
+		Action: func(c *cli.Context) error {
+			run := &nodeRun{command: upgrade.CommandArm, print: report.Results}
+			if err := run.readPackageFlags(c); err != nil {
+				return err
+			}
+			run.options.Packages.NoOSUpdates = !c.Bool("os-updates")
+			return run.run(c)
+		},
+	}
+}
+
+func disarmCommand() *cli.Command {
+	return &cli.Command{
+		Name: "disarm", Usage: "undo arm",
+		Description: described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
+		Flags:       nodeFlags(),
+		Action:      (&nodeRun{command: upgrade.CommandDisarm, print: report.Results}).run,
+	}
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"rhel-upgrade/pkg/internal/buildinfo"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+func clusterFlags() []cli.Flag {
+	const category = "Cluster"
+	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "kubeconfig", Usage: "the kubeconfig `FILE` (default: $KUBECONFIG, ~/.kube/config, or the pod's account)"},
+		&cli.StringFlag{Category: category, Name: "context", Usage: "the kubeconfig context `NAME`"},
+	}
+}
+
+func restConfig(c *cli.Context) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.String("kubeconfig")
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.String("context")}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, exit{exitUsage, problem.New("no cluster is configured").Then("log in with oc login, or set --kubeconfig or KUBECONFIG")}
+	} else if err != nil {
+		return nil, exit{exitUsage, problem.New("cannot use the kubeconfig: %v", err).Then("check --kubeconfig, --context and KUBECONFIG")}
+	}
+	config.UserAgent = "rhel-upgrade/" + buildinfo.String()
+	return config, nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+const completionFlag = "--generate-bash-completion"
+
+// commandFirst moves the command's words in front of the options, and supplies "upgrade" if there are none.
+func commandFirst(app *cli.App, args []string) ([]string, error) {
+	takesValue := map[string]bool{}
+	collectValueFlags(app.Commands, takesValue)
+	var words, rest []string
+	choices := app.Commands
+	for i := 1; i < len(args); i++ {
+		arg := args[i]
+		index := slices.IndexFunc(choices, func(c *cli.Command) bool { return c.Name == arg })
+		switch {
+		case strings.HasPrefix(arg, "-"):
+			if format, joined := strings.CutPrefix(arg, "-o"); joined && (format == "json" || format == "wide") {
+				arg = "-o=" + format // as oc takes it
+			}
+			rest = append(rest, arg)
+			if takesValue[strings.TrimLeft(arg, "-")] && i+1 < len(args) {
+				i++
+				rest = append(rest, args[i])
+			}
+		case index >= 0:
+			words, choices = append(words, arg), choices[index].Subcommands
+		case arg == "help" && len(words) == 0:
+			rest = append(rest, "--help")
+		case len(choices) > 0:
+			return nil, usage("%q is not a command; nodes are named with --node (see %s --help)", arg, strings.Join(append([]string{app.HelpName}, words...), " "))
+		default:
+			rest = append(rest, arg)
+		}
+	}
+	aboutProgram := len(rest) == 1 && slices.Contains([]string{"-h", "--help", "-v", "--version", completionFlag}, rest[0])
+	switch {
+	case len(words) == 0 && len(rest) == 0:
+		return nil, usage("name the nodes to upgrade with --node, --pool or --all, or see them with: %s status (more in --help)", app.HelpName)
+	case len(words) == 0 && !aboutProgram:
+		words = []string{"upgrade"}
+	case len(words) > 0 && len(choices) > 0 && !aboutProgram:
+		return nil, usage("%s needs a command (see %s %s --help)", words[0], app.HelpName, words[0])
+	}
+	return slices.Concat(args[:1], words, rest), nil
+}
+
+func collectValueFlags(commands []*cli.Command, names map[string]bool) {
+	for _, command := range commands {
+		collectValueFlags(command.Subcommands, names)
+		for _, flag := range command.Flags {
+			if documented, ok := flag.(cli.DocGenerationFlag); ok && documented.TakesValue() {
+				for _, name := range flag.Names() {
+					names[name] = true
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/remote"
+)
+
+// Secrets come from the environment or the terminal, as a command line is public.
+const (
+	sudoPasswordVariable = "RHEL_UPGRADE_SUDO_PASSWORD"
+	passphraseVariable   = "RHEL_UPGRADE_KEY_PASSPHRASE"
+)
+
+func sshFlags() []cli.Flag {
+	const category = "SSH"
+	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "ssh", Usage: "the `CLIENT`: builtin, or system for OpenSSH (default: builtin, but system in FIPS mode)"},
+		&cli.StringFlag{Category: category, Name: "ssh-host", Usage: "reach the node at `ADDRESS`; without --node, work on whichever node that is"},
+		&cli.StringFlag{Category: category, Name: "ssh-user", Usage: "log in as `USER`, who is root or may sudo"},
+		&cli.UintFlag{Category: category, Name: "ssh-port", Usage: "connect to `PORT`", DefaultText: "22"},
+		&cli.StringSliceFlag{Category: category, Name: "ssh-key", KeepSpace: true, Usage: "offer the key `FILE` (passphrase: asked for, or $" + passphraseVariable + ")"},
+		&cli.StringFlag{Category: category, Name: "ssh-config", Usage: "read `FILE` in place of ~/.ssh/config"},
+		&cli.StringSliceFlag{Category: category, Name: "ssh-arg", KeepSpace: true, Usage: "pass `ARGUMENT` to OpenSSH; implies --ssh=system"},
+		&cli.StringFlag{Category: category, Name: "jump", Usage: "go through the bastions `[USER@]HOST[:PORT],...`"},
+		&cli.BoolFlag{Category: category, Name: "accept-new-host-keys", Usage: "record unknown host keys; a changed key is still refused", DisableDefaultText: true},
+		&cli.BoolFlag{Category: category, Name: "ask-sudo-password", Usage: "ask for sudo's password (or set $" + sudoPasswordVariable + ")", DisableDefaultText: true},
+		&cli.StringFlag{Category: category, Name: "host-binary", Usage: "upload `FILE`, for hosts of another architecture"},
+		&cli.StringFlag{Category: category, Name: "host-dir", Value: agent.DefaultProgramDir, Usage: "upload to the root-owned `DIR`"},
+	}
+}
+
+func sshSettings(c *cli.Context) (remote.Settings, error) {
+	s := remote.Settings{
+		Host: c.String("ssh-host"), User: c.String("ssh-user"), Port: int(c.Uint("ssh-port")), KeyFiles: c.StringSlice("ssh-key"),
+		Jump: c.String("jump"), ConfigFile: c.String("ssh-config"), Args: c.StringSlice("ssh-arg"), AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
+		SudoPassword: os.Getenv(sudoPasswordVariable), Program: c.String("host-binary"), ProgramDir: c.String("host-dir"),
+	}
+	switch client := strings.ToLower(c.String("ssh")); {
+	case client == "":
+		fips, _ := os.ReadFile("/proc/sys/crypto/fips_enabled") // only OpenSSH follows the site's crypto policy
+		s.System = s.Args != nil || string(fips) == "1\n"
+	case client == "system":
+		s.System = true
+	case client != "builtin":
+		return s, usage("--ssh takes builtin or system, not %q", c.String("ssh"))
+	case s.Args != nil:
+		return s, usage("--ssh-arg needs --ssh=system")
+	}
+	if !path.IsAbs(s.ProgramDir) || strings.ContainsAny(s.ProgramDir, "\n\r%$\\\"") {
+		return s, usage("--host-dir needs an absolute path with none of %% $ \\ \", which systemd would expand")
+	}
+	for _, file := range append([]string{s.ConfigFile, s.Program}, s.KeyFiles...) {
+		if _, err := os.Stat(file); err != nil && file != "" && !strings.HasPrefix(file, "~/") {
+			return s, usage("%w; check the path", err)
+		}
+	}
+	if c.Bool("ask-sudo-password") {
+		var err error
+		if s.SudoPassword, err = askSecret("sudo password: "); err != nil {
+			return s, usage("%w; set %s", err, sudoPasswordVariable)
+		}
+	}
+	return s, nil
+}
+
+func askPassphrase(keyFile string) (string, error) {
+	if passphrase, set := os.LookupEnv(passphraseVariable); set {
+		return passphrase, nil
+	}
+	passphrase, err := askSecret("Passphrase for " + keyFile + ": ")
+	if err != nil {
+		return "", fmt.Errorf("%w, and %s is not set", err, passphraseVariable)
+	}
+	return passphrase, nil
+}
+
+func askSecret(prompt string) (string, error) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return "", errors.New("there is no terminal to ask on")
+	}
+	fmt.Fprint(os.Stderr, prompt)
+	secret, err := term.ReadPassword(int(os.Stdin.Fd()))
+	fmt.Fprintln(os.Stderr)
+	return string(secret), err
+}

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+func stageCommand() *cli.Command {
+	return &cli.Command{
+		Name: "stage", Usage: "download and check packages and images while the nodes keep serving",
+		Description: described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
+			"rhel-upgrade stage --pool worker"),
+		Flags: nodeFlags(append(packageFlags(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag())...),
+		Action: func(c *cli.Context) error {
+			run := &nodeRun{command: upgrade.CommandStage, print: report.Results}
+			if err := run.readPackageFlags(c); err != nil {
+				return err
+			}
+			return run.run(c)
+		},
+	}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/snapshot"
+)
+
+func judgeFlags(own ...cli.Flag) []cli.Flag {
+	return append(append(own,
+		&cli.StringFlag{Name: "pool", Usage: "judge only the pool `NAME`"},
+		&cli.StringFlag{Name: "from", Usage: "read `PATH` in place of a cluster: oc get output, a must-gather or a saved snapshot; - is standard input"},
+	), clusterFlags()...)
+}
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show every pool and node, and what is wrong",
+		Description: described("Exits 0 whenever it could report.", "rhel-upgrade status", "rhel-upgrade status --from must-gather.local.123 -o wide"),
+		Flags: judgeFlags(
+			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "show it again at each change", DisableDefaultText: true},
+			&cli.StringFlag{Name: "save", Usage: "also write a snapshot with no secrets to `FILE`, for --from"},
+		),
+		Action: status,
+	}
+}
+
+func status(c *cli.Context) error {
+	var shown []byte
+	show := func(s *gate.Snapshot) (done bool, err error) {
+		verdict, err := gate.Assess(s, c.String("pool"))
+		if err != nil {
+			return false, exit{exitUsage, err}
+		}
+		var screen bytes.Buffer
+		if output(c) == "json" {
+			err = report.JSON(&screen, verdict)
+		} else {
+			err = report.Status(&screen, verdict, output(c) == "wide")
+		}
+		if err != nil || bytes.Equal(screen.Bytes(), shown) {
+			return false, err
+		}
+		if c.Bool("watch") && output(c) != "json" && isTerminal(c.App.Writer) {
+			fmt.Fprint(c.App.Writer, "\x1b[H\x1b[2J")
+		} else if shown != nil {
+			fmt.Fprintln(c.App.Writer)
+		}
+		shown = screen.Bytes()
+		if _, err = c.App.Writer.Write(shown); err == nil && c.IsSet("save") {
+			err = snapshot.Save(c.String("save"), s)
+		}
+		return false, err
+	}
+
+	if !c.Bool("watch") {
+		s, err := readSnapshot(c)
+		if err == nil {
+			_, err = show(s)
+		}
+		return err
+	}
+	live, err := liveCluster(c, "--watch")
+	if err == nil {
+		err = live.Follow(c.Context, show)
+	}
+	if c.Err() != nil && shown != nil {
+		return nil
+	}
+	return err
+}
+
+func readSnapshot(c *cli.Context) (*gate.Snapshot, error) {
+	if c.IsSet("from") {
+		s, err := snapshot.FromPath(c.String("from"))
+		if err != nil {
+			return nil, exit{exitUsage, err}
+		}
+		return s, nil
+	}
+	live, err := liveCluster(c, "")
+	if err != nil {
+		return nil, err
+	}
+	return live.Read(c.Context)
+}
+
+func liveCluster(c *cli.Context, neededBy string) (*snapshot.Live, error) {
+	if c.IsSet("from") {
+		return nil, usage("%s follows a live cluster; leave out --from", neededBy)
+	}
+	config, err := restConfig(c)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.NewLive(config)
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// rolloutFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
+func rolloutFlags() []cli.Flag {
+	const category = "Rollout"
+	return []cli.Flag{
+		&cli.BoolFlag{Category: category, Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true},
+		&cli.StringFlag{Category: category, Name: "max-unavailable", Usage: "allow `N` or N% of a pool out of service (default: the pool's maxUnavailable)"},
+		&cli.StringFlag{Category: category, Name: "not-after", Usage: "start no node after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
+		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(upgrade.StepNames(), ", ")},
+		&cli.StringSliceFlag{Category: category, Name: "hook", KeepSpace: true, Usage: "run `POINT=PROGRAM` here for each node, at " + strings.Join(upgrade.HookPoints, ", ")},
+		toggle(category, "try-blocked-drain", "cordon and wait even if a disruption budget never allows an eviction"),
+		&cli.DurationFlag{Category: category, Name: "drain-timeout", Value: 30 * time.Minute, Usage: "give up a drain after `DURATION`"},
+		&cli.DurationFlag{Category: category, Name: "reboot-timeout", Value: 30 * time.Minute, Usage: "give a host `DURATION` to come back, and as long to be confirmed"},
+		&cli.DurationFlag{Category: category, Name: "wait-timeout", Value: time.Hour, Usage: "give up waiting for a pool that has not moved for `DURATION`"},
+		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
+		noOSUpdatesFlag(),
+	}
+}
+
+func upgradeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "upgrade", Usage: "upgrade nodes to the cluster's release (the default command)",
+		Description: described("Checks and downloads everything first, then drains, installs, restores the machine config, reboots and confirms.\n"+
+			"Running the same command again finishes an interrupted run.",
+			"rhel-upgrade --node rhel-0", "rhel-upgrade --pool worker --max-unavailable 25% --not-after 04:30 --yes"),
+		Flags: nodeFlags(slices.Concat([]cli.Flag{toggle("", "dry-run", "show the plan and change nothing")}, rolloutFlags(), packageFlags())...),
+		Action: func(c *cli.Context) error {
+			if c.Bool("dry-run") {
+				return plan(c)
+			}
+			run := &nodeRun{command: upgrade.CommandUpgrade, print: report.Results}
+			if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
+				return err
+			}
+			return run.run(c)
+		},
+	}
+}
+
+var countOrPercent = regexp.MustCompile(`^([1-9]\d{0,5}|([1-9]\d?|100)%)$`)
+
+func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
+	o := &r.options
+	o.DrainTimeout, o.RebootTimeout, o.WaitTimeout = c.Duration("drain-timeout"), c.Duration("reboot-timeout"), c.Duration("wait-timeout")
+	if min(o.DrainTimeout, o.RebootTimeout, o.WaitTimeout) <= 0 {
+		return usage("a timeout must be longer than zero")
+	}
+	if o.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(upgrade.StepNames()[1:], o.Until) {
+		return usage("--until takes one of %s", strings.Join(upgrade.StepNames()[1:], ", "))
+	}
+	if limit := c.String("max-unavailable"); c.IsSet("max-unavailable") {
+		if !countOrPercent.MatchString(limit) {
+			return usage("--max-unavailable takes a number from 1 or a percentage from 1%% to 100%%, not %q", limit)
+		}
+		r.rollout.MaxUnavailable = new(intstr.Parse(limit))
+	}
+	if c.IsSet("not-after") {
+		if r.rollout.NotAfter, err = parseTime(c.String("not-after"), time.Now()); err != nil {
+			return err
+		}
+	}
+	cache, _ := os.UserCacheDir()
+	o.EvidenceDir = cmp.Or(c.String("evidence-dir"), filepath.Join(cmp.Or(cache, os.TempDir()), "rhel-upgrade", "evidence"))
+	if kubeconfig := c.String("kubeconfig"); kubeconfig != "" {
+		o.HookEnv = []string{"KUBECONFIG=" + kubeconfig}
+	}
+	o.Hooks, err = parseHooks(c.StringSlice("hook"))
+	return err
+}
+
+// A time of day that passed less than this long ago means today's, so a run that starts late does not get a whole day.
+const lateStart = 12 * time.Hour
+
+func parseTime(text string, now time.Time) (time.Time, error) {
+	if duration, err := time.ParseDuration(text); err == nil {
+		return now.Add(duration), nil
+	}
+	if clock, err := time.Parse("15:04", text); err == nil {
+		at := time.Date(now.Year(), now.Month(), now.Day()-1, clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		for now.Sub(at) > lateStart {
+			at = at.AddDate(0, 0, 1)
+		}
+		return at, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02 15:04"} {
+		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, usage("--not-after takes a time such as 04:30, 2031-01-25T04:30:00Z or 3h, not %q", text)
+}
+
+func parseHooks(values []string) (map[string][]string, error) {
+	hooks := map[string][]string{}
+	for _, value := range values {
+		point, program, _ := strings.Cut(value, "=")
+		if point = strings.ToLower(point); !slices.Contains(upgrade.HookPoints, point) {
+			return nil, usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(upgrade.HookPoints, ", "))
+		}
+		if _, err := exec.LookPath(program); err != nil {
+			return nil, usage("the %s hook cannot be run: %w; give the path of an executable file, with no arguments", point, err)
+		}
+		hooks[point] = append(hooks[point], program)
+	}
+	return hooks, nil
+}

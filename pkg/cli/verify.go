@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+func verifyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "verify", Usage: "list every file and unit that differs from the machine config",
+		Description: described("Judges as the machine-config daemon does, and leaves nothing on the host. Exits 3 if there is drift.",
+			"rhel-upgrade verify --pool worker", "rhel-upgrade verify --node master-0 --ssh-user core"),
+		Flags:  nodeFlags(toggle("Nodes", "include-coreos", "let --pool, --all and --selector match CoreOS nodes too")),
+		Action: (&nodeRun{command: upgrade.CommandVerify, print: report.Inspections}).run,
+	}
+}
+
+func repairCommand() *cli.Command {
+	return &cli.Command{
+		Name: "repair", Usage: "restore drifted files, with no drain and no reboot",
+		Description: described("Keeps a copy of what it replaces, and waits for the machine-config daemon to recover.", "rhel-upgrade repair --node rhel-0"),
+		Flags:       nodeFlags(),
+		Action:      (&nodeRun{command: upgrade.CommandRepair, print: report.Inspections}).run,
+	}
+}

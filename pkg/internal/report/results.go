@@ -1,0 +1,70 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+func nameOf(result upgrade.Result) string { return cmp.Or(result.Node, result.Host) }
+
+// Results writes the summary table, then what the admin has to know of each node that did not simply succeed.
+func Results(w io.Writer, results []upgrade.Result) error {
+	var screen bytes.Buffer
+	rows := [][]string{{"NODE", "RESULT", "KUBELET", "TIME"}}
+	for _, result := range results {
+		kubelet := shortVersion(result.Kubelet)
+		if before := shortVersion(result.KubeletBefore); before != kubelet {
+			kubelet = before + " -> " + kubelet
+		}
+		var seconds float64
+		for _, step := range result.Steps {
+			seconds += step.Seconds
+		}
+		rows = append(rows, []string{nameOf(result), string(result.Outcome), kubelet, elapsed(time.Duration(seconds * float64(time.Second)))})
+	}
+	writeStatusTable(&screen, rows)
+	for _, result := range results {
+		writeTrouble(&screen, result)
+	}
+	screen.Truncate(screen.Len() - 1)
+	_, err := screen.WriteTo(w)
+	return err
+}
+
+func writeTrouble(screen *bytes.Buffer, result upgrade.Result) {
+	switch {
+	case result.Outcome == upgrade.Skipped:
+		fmt.Fprintf(screen, "%s: %s\n", nameOf(result), result.Problems[0].Cause)
+	case result.Outcome == upgrade.Stopped:
+		fmt.Fprintf(screen, "%s: stopped after step %s\n", nameOf(result), result.Step)
+		field(screen, "State", result.State)
+		field(screen, "Next", "run the same command without --until")
+	case len(result.Problems) > 0:
+		fmt.Fprintf(screen, "%s: %s at step %s\n", nameOf(result), result.Outcome, result.Step)
+		writeProblems(screen, result)
+	case len(result.Warnings) > 0:
+		fmt.Fprintf(screen, "%s:\n", nameOf(result))
+	default:
+		return
+	}
+	field(screen, "Warning", result.Warnings...)
+	screen.WriteByte('\n')
+}
+
+func writeProblems(screen *bytes.Buffer, result upgrade.Result) {
+	for _, p := range result.Problems {
+		field(screen, "Cause", p.Cause)
+		field(screen, "Next", p.Next)
+	}
+	if result.State != "" {
+		field(screen, "State", result.State)
+	}
+	if result.Evidence != "" {
+		field(screen, "Evidence", result.Evidence)
+	}
+}
