@@ -29,7 +29,7 @@ func TestUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
 		t.Fatalf("%d cordons", len(cordons))
 	}
 	for _, request := range w.ProxyLog() {
-		if strings.Contains(request.Target, lab.RegistryHost) && request.Client == w.NodeIP("rhel-0") {
+		if strings.Contains(request.Target, lab.RegistryHost) && request.Client == "rhel-0" {
 			pulls++
 		}
 		if request.Time.After(cordons[0].Start) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,8 +30,9 @@ type world struct {
 	t       *testing.T
 	kube    kubernetes.Interface
 	history *observe.History
-	// These are set by a test that causes the thing itself; otherwise it fails the test.
-	expectDrift, expectBusyReboot bool
+	// Drift, or a reboot with workloads, fails a test unless the test itself caused it.
+	expectDrift  bool
+	excusedBoots []string
 	// printed is all that the tool has written.
 	printed *transcript
 }
@@ -55,8 +57,10 @@ func (w *world) checkInvariants() {
 	if drift := w.history.Drift(); len(drift) > 0 && !w.expectDrift {
 		w.t.Errorf("MCD saw drift: %v", drift)
 	}
-	if busy := w.history.BusyReboots(); len(busy) > 0 && !w.expectBusyReboot {
-		w.t.Errorf("rebooted with workloads: %v", busy)
+	for boot, pod := range w.history.BusyReboots() {
+		if !slices.Contains(w.excusedBoots, boot) {
+			w.t.Errorf("a node was rebooted with %s on it", pod)
+		}
 	}
 	for _, secret := range []string{lab.ProxyPassword, lab.RegistryPassword} {
 		if strings.Contains(w.printed.String(), secret) {
@@ -204,3 +208,8 @@ func (w *world) assertNeverTaken(name string) {
 }
 
 func rhel(i int) string { return fmt.Sprintf("rhel-%d", i) }
+
+// excuseBoot marks the node's present boot as one that the test itself is about to end.
+func (w *world) excuseBoot(node string) {
+	w.excusedBoots = append(w.excusedBoots, w.node(node).Status.NodeInfo.BootID)
+}

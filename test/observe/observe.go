@@ -4,6 +4,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -34,7 +35,7 @@ type History struct {
 	cordons         map[string][]Cordon
 	daemonStarts    map[string][]time.Time
 	drift           []string
-	busyReboots     []string
+	busyReboots     map[string]string
 	mostUnavailable int
 	fewestServing   int
 }
@@ -43,6 +44,7 @@ type History struct {
 func Start(ctx context.Context, kube kubernetes.Interface) (*History, error) {
 	h := &History{
 		nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, cordons: map[string][]Cordon{}, daemonStarts: map[string][]time.Time{},
+		busyReboots: map[string]string{},
 	}
 	factory := informers.NewSharedInformerFactory(kube, 0)
 	core := factory.Core().V1()
@@ -101,7 +103,7 @@ func (h *History) seeNode(node *corev1.Node) {
 	if before != nil && before.Status.NodeInfo.BootID != node.Status.NodeInfo.BootID {
 		for _, pod := range h.pods {
 			if pod.Spec.NodeName == node.Name && isWorkload(pod) && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
-				h.busyReboots = append(h.busyReboots, node.Name+" with "+pod.Name)
+				h.busyReboots[before.Status.NodeInfo.BootID] = pod.Name
 			}
 		}
 	}
@@ -185,9 +187,9 @@ func (h *History) Drift() []string {
 	return locked(h, func() []string { return slices.Clone(h.drift) })
 }
 
-// BusyReboots lists the workload pods that were still running on a node when it rebooted.
-func (h *History) BusyReboots() []string {
-	return locked(h, func() []string { return slices.Clone(h.busyReboots) })
+// BusyReboots names, by the boot that ended, a workload pod that was still running when its node rebooted.
+func (h *History) BusyReboots() map[string]string {
+	return locked(h, func() map[string]string { return maps.Clone(h.busyReboots) })
 }
 
 // MostUnavailable is the most workers that were ever out of service at once.

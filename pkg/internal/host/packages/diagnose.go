@@ -16,7 +16,7 @@ import (
 var (
 	unmatched    = regexp.MustCompile(`(?m)^(?:All matches were filtered out by (exclude|modular) filtering for argument: |No match for argument: |No package )(\S+)`)
 	versionPart  = regexp.MustCompile(`-\d+[.:*].*$`)
-	badSignature = regexp.MustCompile(`(?im)^.*(Public key for .* is not (installed|trusted)|is not signed|Problem opening package|are not correct for this package|GPG check FAILED).*$`)
+	badSignature = regexp.MustCompile(`(?im)^.*(Public key for .* is not (installed|trusted)|is not signed|Problem opening package|are not correct for this package|Failing package is|GPG check FAILED).*$`)
 	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|No space left on device|Not enough free space|Insufficient space).*$`)
 )
 

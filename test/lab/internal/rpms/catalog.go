@@ -73,8 +73,9 @@ func Catalog(programs Programs) []Package {
 
 		{Repo: site.RepoBadSig, Name: "openshift-clients", Version: "4.18.0", Release: "202512010000.p0.gbad5191.assembly.stream.el8"},
 
+		// It conflicts with openshift-kubelet by its file alone, which the solver cannot see.
 		{Repo: site.RepoLegacy, Name: "openshift-hyperkube", Version: "4.15.0", Release: "202402010000.p0.g1a2b3c4.assembly.stream.el8",
-			Tags: []string{"Conflicts: openshift-kubelet"}, Programs: map[string]string{"/usr/bin/kubelet": programs.Kubelet[site.Old.Kubernetes]}},
+			Programs: map[string]string{"/usr/bin/kubelet": programs.Kubelet[site.Old.Kubernetes]}},
 		openVSwitch(site.RepoLegacy, "2.17", "Conflicts: openvswitch3.1"),
 		{Repo: site.RepoLegacy, Name: "site-flow-monitor", Version: "2.3", Release: "1.el8", Tags: []string{"Requires: openvswitch2.17"}},
 	}

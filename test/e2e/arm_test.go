@@ -1,0 +1,78 @@
+//go:build lab
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"rhel-upgrade/test/lab"
+)
+
+func (w *world) rebootPlainly(node string) {
+	w.excuseBoot(node)
+	boot, starts := w.node(node).Status.NodeInfo.BootID, len(w.history.DaemonStarts(node))
+	_ = w.OnNode(w.t.Context(), node, "systemctl", "reboot").Run() // the reboot may take its status with it
+	w.eventually(node+" is back", func() bool {
+		return w.node(node).Status.NodeInfo.BootID != boot && len(w.history.DaemonStarts(node)) > starts
+	})
+}
+
+func TestArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 3})
+	w.run(3, "--node", "rhel-0").says("pool worker is paused", "rhel-upgrade arm --to 4.18")
+	w.assertNeverTaken("rhel-0")
+
+	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
+	w.run(0, "disarm", "--node", "rhel-0")
+	w.assertNoTraces("rhel-0")
+	if armed := w.node("rhel-0").Annotations["rhel-upgrade/armed"]; armed != "" {
+		t.Errorf("still marked as armed: %s", armed)
+	}
+
+	// Errata are on offer everywhere, but only rhel-2 asks for them.
+	w.run(0, "arm", "--to", "4.18", "--pool", "worker", "--enable-repo", lab.RepoErrata)
+	w.run(0, "arm", "--to", "4.18", "--node", "rhel-2", "--enable-repo", lab.RepoErrata, "--os-updates")
+	w.run(0, "status").says(`rhel-1 .*armed`)
+	packages := w.packages("rhel-0")
+	w.rebootPlainly("rhel-0")
+	if w.packages("rhel-0") != packages {
+		t.Error("a plain reboot installed something")
+	}
+
+	w.check(w.StopProxy())
+	w.patchPool(`{"paused":false}`)
+	w.run(0, "gate", "--wait", "4m")
+	for node, reboots := range map[string]int{"rhel-0": 2, "rhel-1": 1, "rhel-2": 2} {
+		w.assertUpgraded(node, reboots)
+		if cordons := w.history.Cordons(node); len(cordons) != 1 {
+			t.Errorf("%s was drained %d times", node, len(cordons))
+		}
+	}
+	if w.sh("rhel-1", "rpm -q systemd") == w.sh("rhel-2", "rpm -q systemd") {
+		t.Error("the errata reached both nodes, or neither")
+	}
+	if strings.Contains(w.run(0, "status").stdout.String(), "armed") {
+		t.Error("status still shows a node as armed")
+	}
+	w.check(w.StartProxy())
+	w.run(3, "arm", "--to", "4.18", "--node", "rhel-1").says("already has a 4.18 config", "rhel-upgrade --node rhel-1")
+}
+
+func TestArmThatCannotInstallLetsTheBootGoOnAndKeepsTheReason(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused})
+	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
+	w.sh("rhel-0", "truncate -s 1000 /var/lib/rhel-upgrade/staged/4.18/openshift-kubelet-*.rpm")
+	packages := w.packages("rhel-0")
+	w.patchPool(`{"paused":false}`)
+	w.eventually("the unit has fired and removed itself", func() bool {
+		return w.Boots("rhel-0") == 2 && !exists(w.NodePath("rhel-0", "/etc/systemd/system/rhel-upgrade-boot.service"))
+	})
+	w.eventually("CRI-O runs", func() bool { return w.OnNode(t.Context(), "rhel-0", "systemctl", "is-active", "crio").Run() == nil })
+	if w.packages("rhel-0") != packages {
+		t.Error("packages changed")
+	}
+	w.run(0, "plan", "--node", "rhel-0").says("armed for 4.18 but did not install.*openshift-kubelet")
+	w.run(0, "--node", "rhel-0")
+	w.assertUpgraded("rhel-0", 2)
+}
