@@ -1,10 +1,45 @@
 VERSION := 0.1.0
 # A host's installed copy is used only if this matches, so uncommitted changes are part of it.
-COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell git diff --quiet HEAD 2>/dev/null || git diff HEAD 2>/dev/null | cksum | sed 's/ .*//; s/^/-dirty-/; s/^-dirty-4294967295$$//')
+DIRTY := $(shell git diff --quiet HEAD 2>/dev/null || git diff HEAD 2>/dev/null | cksum | sed 's/ .*//; s/^/-dirty-/')
+COMMIT := $(addsuffix $(DIRTY),$(shell git rev-parse --short=12 HEAD 2>/dev/null))
 LDFLAGS := -s -w -X rhel-upgrade/pkg/internal/buildinfo.version=$(VERSION) -X rhel-upgrade/pkg/internal/buildinfo.commit=$(COMMIT)
 export CGO_ENABLED := 0
 
-.PHONY: build
+# Each lab test has a cluster of its own, which keeps about one core busy.
+LABS ?= $(shell getconf _NPROCESSORS_ONLN)
+LAB_TEST := go test -tags lab -count=1 -timeout 80m -parallel $(LABS) ./test/e2e
+
+.PHONY: build demo test lint unit-test lab-test faults bench
+
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
 	go build -o bin/lab ./test/lab/cmd/lab
+
+demo: build
+	test/demo
+
+test: lint unit-test
+	@if [ "$$(id -u)" = 0 ] || [ -n "$(REQUIRE_LAB)" ]; then $(MAKE) --no-print-directory lab-test; \
+	else echo "Left out: the lab tests, which need root. Run: sudo make lab-test"; fi
+
+lint:
+	.ci/lint-go ./...
+	.ci/lint-python
+
+unit-test:
+	CGO_ENABLED=1 go test -race ./...
+
+lab-test: build
+	bin/lab prepare
+	$(LAB_TEST)
+
+faults: build
+	bin/lab prepare
+	$(LAB_TEST) -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \
+		END { printf "%d passed, %d failed\n", passed, failed; exit !(ok && passed) }'
+
+bench: build
+	bin/lab prepare
+	go run ./test/bench $(BENCH)
+
+include packaging/dist.mk

@@ -9,10 +9,12 @@ import (
 
 const completionFlag = "--generate-bash-completion"
 
+var programFlags = []string{"-h", "--help", "-v", "--version", completionFlag}
+
 // commandFirst moves the command's words in front of the options, and supplies "upgrade" if there are none.
 func commandFirst(app *cli.App, args []string) ([]string, error) {
 	takesValue := map[string]bool{}
-	collectValueFlags(app.Commands, takesValue)
+	collectFlags(app.Commands, takesValue)
 	var words, rest []string
 	choices := app.Commands
 	for i := 1; i < len(args); i++ {
@@ -24,7 +26,12 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 				arg = "-o=" + format // as oc takes it
 			}
 			rest = append(rest, arg)
-			if takesValue[strings.TrimLeft(arg, "-")] && i+1 < len(args) {
+			name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+			needsValue, known := takesValue[name]
+			if !known && !slices.Contains(programFlags, arg) && args[len(args)-1] != completionFlag {
+				return nil, usage("there is no option %s (see %s --help)", strings.Split(arg, "=")[0], strings.Join(append([]string{app.HelpName}, words...), " "))
+			}
+			if needsValue && !joined && i+1 < len(args) {
 				i++
 				rest = append(rest, args[i])
 			}
@@ -38,7 +45,7 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 			rest = append(rest, arg)
 		}
 	}
-	aboutProgram := len(rest) == 1 && slices.Contains([]string{"-h", "--help", "-v", "--version", completionFlag}, rest[0])
+	aboutProgram := len(rest) == 1 && slices.Contains(programFlags, rest[0])
 	switch {
 	case len(words) == 0 && len(rest) == 0:
 		return nil, usage("name the nodes to upgrade with --node, --pool or --all, or see them with: %s status (more in --help)", app.HelpName)
@@ -50,14 +57,12 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 	return slices.Concat(args[:1], words, rest), nil
 }
 
-func collectValueFlags(commands []*cli.Command, names map[string]bool) {
+func collectFlags(commands []*cli.Command, takesValue map[string]bool) {
 	for _, command := range commands {
-		collectValueFlags(command.Subcommands, names)
+		collectFlags(command.Subcommands, takesValue)
 		for _, flag := range command.Flags {
-			if documented, ok := flag.(cli.DocGenerationFlag); ok && documented.TakesValue() {
-				for _, name := range flag.Names() {
-					names[name] = true
-				}
+			for _, name := range flag.Names() {
+				takesValue[name] = flag.(cli.DocGenerationFlag).TakesValue()
 			}
 		}
 	}

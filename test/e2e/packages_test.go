@@ -48,7 +48,7 @@ data:
   artifacts: {rpms: ["afterburn-0:1.0-1.module_el8.x86_64"]}
 ...
 `, 0o644)
-	for _, argv := range [][]string{{"createrepo_c", dir}, {"modifyrepo_c", "--mdtype=modules", metadata, filepath.Join(dir, "repodata")}} {
+	for _, argv := range [][]string{{"createrepo_c", "--no-database", dir}, {"modifyrepo_c", "--mdtype=modules", metadata, filepath.Join(dir, "repodata")}} {
 		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			w.t.Fatalf("%v: %v\n%s", argv, err, output)
 		}

@@ -119,7 +119,7 @@ func TestHooksAndUntilLetOthersWorkBetweenTheSteps(t *testing.T) {
 	if w.history.Serving("rhel-0") != 0 || w.Boots("rhel-0") != 1 {
 		t.Error("not drained, or rebooted")
 	}
-	w.run(0, "status").says(`rhel-0 .*SchedulingDisabled.*4\.18`)
+	w.run(0, "status").says(`rhel-0 .*Cordoned.*drain:4\.18`)
 	w.run(3, "--node", "rhel-1", "--wait-timeout", "1s").says(`no place came free.*rhel-0`)
 	w.run(0, append(args, "--until", "confirm")...)
 	w.assertSchedulable("rhel-0", false)

@@ -32,7 +32,7 @@ func TestGateSaysNoUntilTheKubeletsAreUpgraded(t *testing.T) {
 	w.run(0, "gate")
 	w.eventually("status --watch shows the pass", func() bool { return strings.Contains(watching.stdout.String(), "Passed") })
 	watching.signal(os.Interrupt)
-	watching.exits(0).says("Not passed", "SchedulingDisabled")
+	watching.exits(0).says("Not passed", "Cordoned")
 	if most := w.history.MostUnavailable(); most != 1 {
 		t.Errorf("%d nodes were unavailable at once", most)
 	}

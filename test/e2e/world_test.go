@@ -171,7 +171,10 @@ func (w *world) assertUpgraded(name string, reboots int) {
 
 func (w *world) assertNoTraces(name string) {
 	w.t.Helper()
-	if left := w.sh(name, "find /usr/local/sbin /etc/systemd/system /var/lib /run /tmp -maxdepth 2 -name '*rhel-upgrade*'"); left != "" {
+	// Copies of files that a repair replaced are kept on purpose.
+	const find = `find /usr/local/sbin /etc/systemd/system /run /tmp -maxdepth 2 -name '*rhel-upgrade*'
+		if [ -e /var/lib/rhel-upgrade ] && [ "$(ls /var/lib/rhel-upgrade)" != replaced ]; then find /var/lib/rhel-upgrade; fi`
+	if left := w.sh(name, find); left != "" {
 		w.t.Errorf("left on %s:\n%s", name, left)
 	}
 }

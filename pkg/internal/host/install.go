@@ -98,6 +98,10 @@ func (in *installer) load(ctx context.Context) (err error) {
 	} else if in.set == nil {
 		return problem.New("nothing is staged for %s", in.run.To).Then("run this again")
 	}
+	// dnf's shell would skip a damaged file and still erase what that file was to replace.
+	if err := in.set.CheckFiles(); err != nil {
+		return err
+	}
 	if in.t, err = in.transaction(ctx, agent.Job{To: in.run.To, Packages: in.set.Options}); err != nil {
 		return err
 	}
@@ -171,9 +175,6 @@ func (in *installer) changePackages(ctx context.Context) (err error) {
 }
 
 func (in *installer) mend(ctx context.Context) error {
-	if err := in.set.CheckFiles(); err != nil {
-		return err
-	}
 	if err := in.t.Mend(ctx, in.set.Changes, filesOf(in.set)); err != nil {
 		return err
 	}

@@ -13,10 +13,10 @@ import (
 
 var (
 	comment      = regexp.MustCompile(`(?m)^\s*#.*$`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s="'(])(/[\w./+-]+)`)
+	absolutePath = regexp.MustCompile(`(?:^|[\s="'(])-?(/[\w./+-]+)`)
 	digestImage  = regexp.MustCompile(`\b[\w-]+(?:\.[\w-]+)*(?::\d+)?/[\w./-]+@sha256:[0-9a-f]{64}`)
 	keyedImage   = regexp.MustCompile(`(?m)^\s*(?:- )?"?(?:pause_image|image)"?\s*[=:]\s*"?([\w.:-]+/[\w./:@-]+)`)
-	commandWord  = regexp.MustCompile("(?m)(?:^|[|;&(`]|\\bexec )\\s*([a-z][\\w-]*) [^=]")
+	commandWord  = regexp.MustCompile("(?m)(?:^|[|;&(`])\\s*(?:exec )?([a-z][\\w-]*) [^=]")
 	execLine     = regexp.MustCompile(`(?m)^Exec(?:Start|StartPre)=(/\S+)`)
 	condition    = regexp.MustCompile(`(?m)^ConditionPathExists=/run/ostree-booted`)
 

@@ -27,6 +27,7 @@ func (m *Manager) Resolve(ctx context.Context, request Request) ([]agent.Change,
 	}
 	output, err := m.online(ctx, request, "--assumeno", refresh)
 	// Declining the transaction is an error to dnf, so the table is the sign of success.
+	output.Stderr = strings.Replace(output.Stderr, "Error: Operation aborted.", "", 1)
 	changes, found, parseErr := parseTable(output.All(), m.Installed)
 	if failed(output, nil) || !found && err != nil {
 		return nil, m.diagnose(ctx, output, err)

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/urfave/cli/v2"
+)
+
+const cases = "../gate/testdata/cases/"
+
+func run(args ...string) (code int, stdout, stderr string) {
+	var out, err strings.Builder
+	code = Main(append([]string{"rhel-upgrade"}, args...), &out, &err)
+	return code, out.String(), err.String()
+}
+
+func TestExitCodesAndMessages(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	for line, want := range map[string]struct {
+		code int
+		text string
+	}{
+		"gate --from " + cases + "finished.yaml":                  {0, "Passed"},
+		"--from " + cases + "eus-pool-paused.yaml -ojson gate":    {3, `"PoolPaused"`},
+		"-o WIDE status --from " + cases + "eus-pool-paused.yaml": {0, "Ootpa"},
+		"--pool status gate --from " + cases + "finished.yaml":    {2, `no pool "status"`},
+		"gate --wait 1m --from " + cases + "finished.yaml":        {2, "live cluster"},
+		"status --from /no/such/file":                             {2, "/no/such/file"},
+		"":                                                        {2, "--node"},
+		"rhel-0":                                                  {2, "not a command"},
+		"host":                                                    {2, "needs a command"},
+		"plan rhel-0":                                             {2, "unexpected argument"},
+		"--nod x":                                                 {2, "no option --nod"},
+		"--node x":                                                {2, "no cluster is configured"},
+		"--pool= --all":                                           {2, "not empty"},
+		"--node x --all":                                          {2, "either"},
+		"--node x -o yaml":                                        {2, "text or json"},
+		"--all --max-unavailable 0":                               {2, "from 1"},
+		"--all --until lunch":                                     {2, "drain"},
+		"--all --hook pre-cordon=/no/such":                        {2, "cannot be run"},
+		"--all --hook before=true":                                {2, "pre-cordon"},
+		"--all --not-after soon":                                  {2, "04:30"},
+		"--all --https-proxy http://u:pass#word@proxy":            {2, "percent-encode"},
+		"arm --all":                                               {2, "--to"},
+		"arm --all --to 4.19":                                     {3, "last release"},
+		"--version":                                               {0, "rhel-upgrade devel (commit unknown)"},
+		"host verify --root /no/such":                             {2, "not a directory"},
+	} {
+		code, stdout, stderr := run(strings.Fields(line)...)
+		if code != want.code || !strings.Contains(stdout+stderr, want.text) || strings.Contains(stderr, "pass#") || code == 2 && stdout != "" {
+			t.Errorf("%q: exit %d\n%s%s", line, code, stdout, stderr)
+		}
+	}
+}
+
+func TestEveryHelpHasAnExampleAndNoSecret(t *testing.T) {
+	t.Setenv("RHEL_UPGRADE_HTTPS_PROXY", "http://user:hush@proxy")
+	var visit func(path []string, commands []*cli.Command)
+	visit = func(path []string, commands []*cli.Command) {
+		if code, help, _ := run(append(path, "--help")...); code != 0 || !strings.Contains(help, "Examples:") || strings.Contains(help, "hush") {
+			t.Errorf("%v: exit %d\n%s", path, code, help)
+		}
+		for _, command := range commands {
+			if !command.Hidden {
+				visit(append(path, command.Name), command.Subcommands)
+			}
+		}
+	}
+	visit(nil, newApp("rhel-upgrade").Commands)
+}
+
+func TestHostApplyAndVerifyInATree(t *testing.T) {
+	root, config := t.TempDir(), filepath.Join(t.TempDir(), "worker.ign")
+	text := "\ufeff" + `{"ignition":{"version":"3.4.0"},` + "\r\n" + `"storage":{"files":[{"path":"/etc/motd","contents":{"source":"data:,hello"}}]}}`
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		command string
+		code    int
+		text    string
+	}{{"verify", 3, `"drifted"`}, {"apply", 0, `"changed": true`}, {"verify", 0, `"unchanged"`}, {"apply", 0, `"unchanged"`}} {
+		if code, stdout, stderr := run("--root", root, "host", "-o", "json", step.command, "--config", config); code != step.code || !strings.Contains(stdout, step.text) {
+			t.Errorf("%s: exit %d\n%s%s", step.command, code, stdout, stderr)
+		}
+	}
+	if data, _ := os.ReadFile(filepath.Join(root, "etc/motd")); string(data) != "hello" {
+		t.Errorf("the file holds %q", data)
+	}
+}
+
+func TestATimeOfDayIsTheNearestOne(t *testing.T) {
+	for _, c := range [][3]string{{"25 23:00", "04:30", "26 04:30"}, {"26 05:00", "04:30", "26 04:30"}, {"26 00:10", "23:30", "25 23:30"}, {"26 01:00", "2h", "26 03:00"}} {
+		now, _ := time.Parse("02 15:04", c[0])
+		if got, err := parseTime(c[1], now); err != nil || got.Format("02 15:04") != c[2] {
+			t.Errorf("%v: %v, %v", c, got, err)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+func hostWith(t *testing.T, files map[string]string) *Host {
+	h := at(t.TempDir(), func(string) {})
+	for name, text := range files {
+		if os.MkdirAll(filepath.Dir(h.path(name)), 0o755) != nil || os.WriteFile(h.path(name), []byte(text), 0o644) != nil {
+			t.Fatal("cannot write", name)
+		}
+	}
+	return h
+}
+
+func TestFIPSMustMatchTheClusterEitherWay(t *testing.T) {
+	for _, onHost := range []string{"0\n", "1\n"} {
+		for _, wanted := range []bool{false, true} {
+			err := hostWith(t, map[string]string{"/proc/sys/crypto/fips_enabled": onHost}).checkFIPS(&machineconfig.Config{FIPS: wanted})
+			if (err == nil) != (wanted == (onHost == "1\n")) {
+				t.Errorf("%q and %v: %v", onHost, wanted, err)
+			}
+		}
+	}
+}
+
+func TestMCDIsFoundByItsProcessAlone(t *testing.T) {
+	h := hostWith(t, map[string]string{
+		"/proc/10/cmdline": "/run/bin/machine-config-daemon\x00start\x00--payload-version=4.18.3\x00",
+		"/proc/11/cmdline": "/usr/bin/conmon\x00-n\x00machine-config-daemon\x00start\x00",
+		"/proc/12/cmdline": "machine-config-daemon\x00version\x00", "/proc/13/cmdline": "",
+	})
+	if got := h.mcdProcesses(); !slices.Equal(got, []int{10}) {
+		t.Error(got)
+	}
+}
+
+func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
+	config := func(name string) string {
+		return `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfig","metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.4.0"}}}}`
+	}
+	const firstBoot = "/etc/machine-config-daemon/node-annotations.json"
+	for _, c := range []struct {
+		files map[string]string
+		want  string
+	}{
+		{map[string]string{machineconfig.CurrentConfigPath: config("on-disk")}, "on-disk"},
+		{map[string]string{machineconfig.CurrentConfigPath: config("on-disk"), firstBoot: "{}"}, "annotated"},
+		{nil, "annotated"},
+	} {
+		if got, err := hostWith(t, c.files).expectedConfig([]byte(config("annotated"))); err != nil || got.Name != c.want {
+			t.Errorf("%v: %v, %v", c.files, got, err)
+		}
+	}
+	if _, err := hostWith(t, map[string]string{machineconfig.CurrentConfigPath: "{"}).expectedConfig([]byte(config("annotated"))); err == nil {
+		t.Error("an unreadable currentconfig was passed over")
+	}
+}
+
+func TestOnlyExpectedErasuresAndTheReleasesVersionsPass(t *testing.T) {
+	needs, _ := release.For(18, 8, "x86_64", nil)
+	installed := packages.Installed{{Name: "cri-o", Version: "1.30.1-1"}, {Name: release.Hyperkube, Version: "4.15.0-1"}}
+	tr := &transaction{&packages.Manager{Installed: installed}, needs}
+	changes := []agent.Change{
+		{Action: agent.Erase, Name: release.Hyperkube}, {Action: agent.Erase, Name: "kernel-core"}, {Action: agent.Erase, Name: "openvswitch2.17"},
+		{Action: agent.Erase, Name: "old", ReplacedBy: "new"}, {Action: agent.Upgrade, Name: "cri-o", To: "1:1.31.5-1"},
+	}
+	if err := tr.checkErasures(changes); err != nil {
+		t.Error(err)
+	}
+	if err := tr.checkErasures(append(changes, agent.Change{Action: agent.Erase, Name: "openvswitch3.1"})); err == nil {
+		t.Error("the release's own Open vSwitch may be erased")
+	}
+	if err := tr.checkPins(changes); err == nil {
+		t.Error("the kubelet may be erased with no replacement")
+	}
+	changes = append(changes, agent.Change{Action: agent.Install, Name: release.Kubelet, To: "4.18.0-1"})
+	if err := tr.checkPins(changes); err != nil {
+		t.Error(err)
+	}
+	if err := tr.checkPins(slices.Delete(changes, 4, 5)); err == nil || !strings.Contains(err.Error(), "cri-o") {
+		t.Errorf("CRI-O may stay behind: %v", err)
+	}
+}

@@ -1,0 +1,58 @@
+package kernel
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func boot(t *testing.T, files map[string]string) Boot {
+	b := Boot{t.TempDir()}
+	t.Setenv("PATH", filepath.Join(b.Root, "bin"))
+	for name, text := range files {
+		path := filepath.Join(b.Root, name)
+		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o755) != nil {
+			t.Fatal("cannot write", path)
+		}
+	}
+	return b
+}
+
+func TestTheDefaultKernelIsGrubbysOrElseTheNewest(t *testing.T) {
+	files := map[string]string{"boot/vmlinuz-4.18.0-80": "k", "boot/vmlinuz-4.18.0-553": "k", "boot/vmlinuz-0-rescue-abc": "k"}
+	if got := boot(t, files).Default(t.Context()); got != "4.18.0-553" {
+		t.Error(got)
+	}
+	files["bin/grubby"] = "#!/bin/sh\necho /boot/vmlinuz-4.18.0-80\n"
+	if got := boot(t, files).Default(t.Context()); got != "4.18.0-80" {
+		t.Error(got)
+	}
+}
+
+func TestAMissingEmptyOrTruncatedInitramfsStopsTheReboot(t *testing.T) {
+	const lsinitrd = "#!/bin/sh\nread -r text <\"$1\"; [ \"$text\" = whole ]\n"
+	for contents, usable := range map[string]bool{"whole\n": true, "who": false, "": false, "absent": false} {
+		files := map[string]string{"boot/vmlinuz-5.14.0": "k", "bin/lsinitrd": lsinitrd, "boot/initramfs-5.14.0.img": contents}
+		if contents == "absent" {
+			delete(files, "boot/initramfs-5.14.0.img")
+		}
+		if err := boot(t, files).CheckInitramfs(t.Context(), time.Time{}); (err == nil) != usable {
+			t.Errorf("%q: %v", contents, err)
+		}
+	}
+}
+
+func TestBootNeedsRoomForAnotherInitramfs(t *testing.T) {
+	b := boot(t, map[string]string{"boot/vmlinuz-5.14.0": "k", "boot/initramfs-5.14.0.img": "i"})
+	if err := b.CheckSpace(t.Context()); err != nil {
+		t.Error(err)
+	}
+	if err := os.Truncate(b.initramfs("5.14.0"), 15<<40); err != nil { // sparse, and larger than the disk
+		t.Fatal(err)
+	}
+	if err := b.CheckSpace(t.Context()); err == nil || !strings.Contains(err.Error(), "/boot has") {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"rhel-upgrade/test/lab"
+)
+
+// A node downloads about 65 MiB of RPMs and images, which at this rate takes a minute.
+const slowProxy = 1100 << 10
+
+// measureOneNode gives every sample a fresh node of one lab, and has the rivals take turns.
+func measureOneNode() {
+	inLab(lab.Options{Nodes: 4 * *runs}, func(s site) {
+		var forPlaybook []string
+		for i := range *runs {
+			s.ours(rhel(4 * i))
+			s.floor(rhel(4*i + 1))
+			s.slow(rhel(4*i + 2))
+			forPlaybook = append(forPlaybook, rhel(4*i+3))
+		}
+		if playbook != "" {
+			s.playbook(forPlaybook)
+		}
+	})
+}
+
+func (s site) ours(node string) {
+	before := s.logins(node)
+	s.timed("rhel-upgrade", "--node", node)
+	cordon := s.lastCordon(node)
+	results.add(oursOut, cordon.End.Sub(cordon.Drained).Seconds())
+	results.add(oursDrain, cordon.Drained.Sub(cordon.Start).Seconds())
+	results.add(connections, float64(s.logins(node)-before)/float64(s.Boots(node)))
+}
+
+func (s site) slow(node string) {
+	check(s.ThrottleProxy(slowProxy))
+	start, peak := time.Now(), watchHostMemory()
+	s.timed("rhel-upgrade", "--node", node)
+	results.add(hostMemory, peak())
+	check(s.ThrottleProxy(0))
+	cordon := s.lastCordon(node)
+	results.add(slowStage, cordon.Start.Sub(start).Seconds())
+	results.add(slowOut, cordon.End.Sub(cordon.Drained).Seconds())
+}
+
+// floor is the least that an upgrade could do, with no checks: bare commands on RPMs that are there already.
+func (s site) floor(node string) {
+	s.sh(node, "dnf -y -q install --best --downloadonly --downloaddir=/root/rpms 'cri-o-1.31.*' 'openshift-kubelet-4.18.*' 'openshift-clients-4.18.*' cri-tools afterburn 'ose-*-provider'")
+	starts := len(s.history.DaemonStarts(node))
+	s.timed("oc", "adm", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
+	// oc looks only once a second whether the pods are gone, which is not the floor's fault.
+	begun := time.Now()
+	took := output(s.Command(s.ctx, "ssh", node, `set -e
+		systemctl stop kubelet; pkill -f '^/usr/bin/machine-config-daemon'
+		cp /etc/containers/storage.conf /root; start=$(date +%s%N)
+		dnf -y -q --noplugins --disablerepo='*' install /root/rpms/*.rpm >/dev/null 2>&1
+		echo $(($(date +%s%N) - start)); cp /root/storage.conf /etc/containers; systemctl reboot`))
+	await("MCD is back", func() bool { return s.Boots(node) == 2 && len(s.history.DaemonStarts(node)) > starts })
+	back := s.history.DaemonStarts(node)[starts]
+	s.timed("oc", "adm", "uncordon", node)
+	cordon := s.lastCordon(node)
+	results.add(floorOut, back.Sub(begun).Seconds())
+	results.add(ocDrain, cordon.Drained.Sub(cordon.Start).Seconds())
+	results.add(transaction, must(strconv.ParseFloat(strings.Fields(took)[0], 64))/1e9)
+}
+
+func (s site) playbook(nodes []string) {
+	for _, node := range nodes { // it has no ceiling for CRI-O
+		s.sh(node, "dnf -q config-manager --set-disabled "+lab.Repo419)
+	}
+	inventory := filepath.Join(s.Home(), "hosts")
+	text := "[all:vars]\nansible_user=root\nopenshift_kubeconfig_path=" + s.Kubeconfig() + "\n[workers]\n" + strings.Join(nodes, "\n") + "\n"
+	check(os.WriteFile(inventory, []byte(text), 0o644))
+	cmd := s.Command(s.ctx, "ansible-playbook", "-i", inventory, "playbooks/upgrade.yml")
+	cmd.Dir = playbook
+	start := time.Now()
+	output(cmd)
+	results.add(playbookAll, time.Since(start).Seconds()*poolSize/float64(len(nodes)))
+	for _, node := range nodes {
+		cordon := s.lastCordon(node)
+		results.add(playbookOut, cordon.End.Sub(cordon.Drained).Seconds())
+	}
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// watchHostMemory follows the peak resident size of the host side's processes, in MiB.
+func watchHostMemory() (stop func() float64) {
+	stopped, result := make(chan struct{}), make(chan float64)
+	go func() {
+		for peak := 0.0; ; {
+			commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+			for _, file := range commands {
+				command, _ := os.ReadFile(file) // processes come and go
+				if argv := strings.Split(string(command), "\x00"); len(argv) > 2 && strings.Contains(argv[0], "rhel-upgrade") && argv[1] == "host" {
+					status, _ := os.ReadFile(filepath.Join(filepath.Dir(file), "status"))
+					if match := highWater.FindSubmatch(status); match != nil {
+						peak = max(peak, must(strconv.ParseFloat(string(match[1]), 64))/1024)
+					}
+				}
+			}
+			select {
+			case <-stopped:
+				result <- peak
+				return
+			case <-time.After(500 * time.Millisecond):
+			}
+		}
+	}()
+	return func() float64 { close(stopped); return <-result }
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"rhel-upgrade/test/lab"
+)
+
+const poolSize = 12
+
+func measurePools() {
+	for run := range *runs {
+		inLab(lab.Options{Nodes: poolSize}, func(s site) { results.add(oursSerial, s.timed("rhel-upgrade", "--pool", "worker")) })
+		inLab(lab.Options{Nodes: poolSize}, func(s site) {
+			results.add(oursQuarter, s.timed("rhel-upgrade", "--pool", "worker", "--max-unavailable", "25%"))
+			if run == 0 {
+				s.noOp()
+			}
+		})
+	}
+}
+
+// noOp times a run that finds nothing to do.
+func (s site) noOp() {
+	// It exits 100 here, as the next release's packages are on offer.
+	const everywhere = `for i in $(seq 0 $0); do ssh rhel-$i dnf -q --refresh check-update & pids="$pids $!"; done
+		for pid in $pids; do wait $pid; [ $? = 100 ] || exit 1; done`
+	for range *runs {
+		results.add(checkUpdate, s.timed("sh", "-c", everywhere, fmt.Sprint(poolSize-1)))
+		results.add(noOpUpload, s.timed("rhel-upgrade", "--pool", "worker"))
+	}
+	program := must(os.ReadFile("bin/rhel-upgrade"))
+	for i := range poolSize {
+		check(os.WriteFile(s.NodePath(rhel(i), "/usr/bin/rhel-upgrade"), program, 0o755))
+	}
+	for range *runs {
+		results.add(noOpPresent, s.timed("rhel-upgrade", "--pool", "worker"))
+	}
+	for i := range poolSize {
+		if cordons, boots := len(s.history.Cordons(rhel(i))), s.Boots(rhel(i)); cordons != 1 || boots != 2 {
+			check(fmt.Errorf("%s was cordoned %d times and booted %d times", rhel(i), cordons, boots))
+		}
+	}
+}
+
+// measureArm compares the MCO's update of armed nodes with its next update of the same nodes, which installs nothing.
+func measureArm() {
+	inLab(lab.Options{Scenario: lab.Paused, Nodes: *runs}, func(s site) {
+		rollout := func(measure string, round int) {
+			for i := range *runs {
+				await("the MCO takes "+rhel(i), func() bool { return len(s.history.Cordons(rhel(i))) == round })
+				cordon := s.lastCordon(rhel(i))
+				results.add(measure, cordon.End.Sub(cordon.Start).Seconds())
+			}
+			s.timed("rhel-upgrade", "gate", "--wait", "5m")
+		}
+		s.timed("rhel-upgrade", "arm", "--to", "4.18", "--pool", "worker")
+		s.timed("oc", "patch", "machineconfigpool", "worker", "--type=merge", "-p", `{"spec":{"paused":false}}`)
+		rollout(armedCordon, 1)
+		must(s.Retarget("worker"))
+		rollout(plainCordon, 2)
+	})
+}

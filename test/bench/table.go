@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"text/tabwriter"
+)
+
+// The measures, in seconds unless they say otherwise.
+const (
+	oursOut      = "drain's end to uncordon: rhel-upgrade"
+	slowOut      = "drain's end to uncordon: rhel-upgrade, slow proxy"
+	floorOut     = "drain's end to MCD back: bare commands"
+	playbookOut  = "drain's end to uncordon: playbook"
+	slowStage    = "start to cordon: rhel-upgrade, slow proxy"
+	oursDrain    = "drain: rhel-upgrade"
+	ocDrain      = "drain: oc adm drain"
+	transaction  = "bare transaction"
+	oursSerial   = "12 nodes, one at a time: rhel-upgrade"
+	oursQuarter  = "12 nodes at 25%: rhel-upgrade"
+	playbookAll  = "12 nodes: playbook, scaled"
+	armedCordon  = "cordoned: MCO update of an armed node"
+	plainCordon  = "cordoned: MCO update alone"
+	noOpUpload   = "12 up-to-date nodes: rhel-upgrade, uploading itself"
+	noOpPresent  = "12 up-to-date nodes: rhel-upgrade, installed on the hosts"
+	checkUpdate  = "12 up-to-date nodes: parallel dnf check-update"
+	statusTime   = "2,000 nodes: status"
+	ocGetTime    = "2,000 nodes: oc get nodes -o json"
+	statusMemory = "2,000 nodes: status, MiB"
+	statusCalls  = "2,000 nodes: status, requests"
+	fromSmall    = "status --from, 200 nodes"
+	fromLarge    = "status --from, 2,000 nodes"
+	fromSmallMem = "status --from, 200 nodes, MiB"
+	fromLargeMem = "status --from, 2,000 nodes, MiB"
+	hostMemory   = "host side, largest process, MiB"
+	connections  = "SSH connections for each boot"
+)
+
+type table struct {
+	names   []string
+	samples map[string][]float64
+}
+
+func (t *table) add(name string, value float64) {
+	if t.samples[name] == nil {
+		t.names = append(t.names, name)
+	}
+	t.samples[name] = append(t.samples[name], value)
+	fmt.Fprintf(os.Stderr, "%s: %.2f\n", name, value)
+}
+
+// median is NaN for what was not measured.
+func median(name string) float64 {
+	sorted := slices.Sorted(slices.Values(results.samples[name]))
+	if len(sorted) == 0 {
+		return math.NaN()
+	}
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
+
+func (t *table) print(out io.Writer) {
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w, "MEASURE\tMEDIAN\tRANGE\tSAMPLES")
+	for _, name := range t.names {
+		samples := t.samples[name]
+		fmt.Fprintf(w, "%s\t%.2f\t%.2f to %.2f\t%d\n", name, median(name), slices.Min(samples), slices.Max(samples), len(samples))
+	}
+}
+
+func printTargets(out io.Writer) {
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w, "\nTARGET\tMEASURED\tAT MOST\tVERDICT")
+	noise := math.NaN()
+	if samples := results.samples[oursOut]; samples != nil {
+		noise = slices.Max(samples) - slices.Min(samples)
+	}
+	for _, target := range []struct {
+		measure, rule string
+		limit         float64
+	}{
+		{oursOut, "1.25 times the floor", 1.25 * median(floorOut)},
+		{oursOut, "a seventh of the playbook", median(playbookOut) / 7},
+		{slowOut, "unchanged within the range", median(oursOut) + noise},
+		{oursDrain, "oc's", median(ocDrain)},
+		{oursSerial, "a third of the playbook", median(playbookAll) / 3},
+		{oursQuarter, "a sixth of the playbook", median(playbookAll) / 6},
+		{armedCordon, "the MCO's plus 1.25 transactions", median(plainCordon) + 1.25*median(transaction)},
+		{noOpUpload, "1.5 times check-update", 1.5 * median(checkUpdate)},
+		{noOpPresent, "1.5 times check-update", 1.5 * median(checkUpdate)},
+		{statusTime, "oc's", median(ocGetTime)},
+		{statusMemory, "fixed", 250},
+		{fromLarge, "12 times 200 nodes", 12 * median(fromSmall)},
+		{fromLargeMem, "12 times 200 nodes", 12 * median(fromSmallMem)},
+		{hostMemory, "fixed", 60},
+		{connections, "fixed", 1},
+	} {
+		got, verdict := median(target.measure), "MISSED"
+		if math.IsNaN(got + target.limit) {
+			verdict = "not measured"
+		} else if got <= target.limit {
+			verdict = "met"
+		}
+		fmt.Fprintf(w, "%s (%s)\t%.2f\t%.2f\t%s\n", target.measure, target.rule, got, target.limit, verdict)
+	}
+}
