@@ -1,0 +1,8 @@
+---
+rhel_upgrade_binary: ""
+rhel_upgrade_args: []
+rhel_upgrade_repair_args: []
+
+# These keep openshift-ansible's names, which inventories set and hooks read.
+openshift_node_kubeconfig_path: "{{ openshift_kubeconfig_path | default('~/.kube/config') | expanduser | realpath }}"
+openshift_node_tls_verify: true

@@ -1,0 +1,131 @@
+"""The documentation of the action plugin of this name, which ansible-doc looks for in a module."""
+
+DOCUMENTATION = r"""
+module: rhel_upgrade
+short_description: Upgrade or repair a RHEL worker of an OpenShift 4 cluster
+description:
+  - Runs the program rhel-upgrade on the control host, for the Node that the task's host is.
+  - The program logs in with OpenSSH, using the settings of Ansible's ssh connection and the become password.
+    It uses sudo unless the user is root. The host needs no Python.
+author: The rhel-upgrade authors
+options:
+  command:
+    description:
+      - C(upgrade) brings the node to the cluster's release, with a drain and a reboot if it needs them.
+      - C(repair) restores the files that differ from the machine config, with neither.
+      - C(status) reports on the whole cluster, and does not reach the host.
+    type: str
+    choices: [upgrade, repair, status]
+    default: upgrade
+  until:
+    description:
+      - Stops an upgrade after this step. The next task goes on from there.
+      - After C(stage) all is downloaded, and after C(claim) it is the node's turn. It is still in service.
+      - After C(drain) it is cordoned and empty, and after C(confirm) upgraded, Ready and still cordoned.
+    type: str
+    choices: [stage, claim, drain, confirm]
+  kubeconfig:
+    description: The kubeconfig on the control host. By default C($KUBECONFIG), or C(~/.kube/config).
+    type: path
+  binary:
+    description: The program. By default a checkout's C(bin/rhel-upgrade), or the one on C(PATH).
+    type: path
+  extra_args:
+    description: More options for the command, as a list of words or as one string with shell quoting.
+    type: raw
+    default: []
+  tls_verify:
+    description: Whether image pulls check the registry's certificate.
+    type: bool
+    default: true
+  package_lists:
+    description: Lists that replace the release's own. Bare names of the kubelet, CRI-O and the clients are pinned.
+    type: dict
+    suboptions:
+      node:
+        description: The kubelet, the runtime and their companions.
+        type: list
+        elements: str
+      support:
+        description: All other packages. With this, the three parts below are ignored.
+        type: list
+        elements: str
+      support_base:
+        description: The support packages of every host.
+        type: list
+        elements: str
+      support_by_arch:
+        description: Lists of support packages by architecture, such as C(x86_64).
+        type: dict
+      support_by_os_major_version:
+        description: Lists of support packages by major version of RHEL, such as C(8).
+        type: dict
+  http_proxy:
+    description: The proxy for image pulls over HTTP, if the cluster has no proxy.
+    type: str
+  https_proxy:
+    description: The proxy for image pulls over HTTPS, if the cluster has no proxy.
+    type: str
+  no_proxy:
+    description: The hosts to reach directly, if the cluster has no proxy.
+    type: str
+attributes:
+  check_mode:
+    description: Runs C(plan) for C(upgrade) and C(verify) for C(repair). Only dnf's metadata cache may change.
+    support: full
+  diff_mode:
+    description: Shows the packages that change and the files that are restored.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Upgrade the node
+  rhel_upgrade:
+    kubeconfig: ~/clusters/production/kubeconfig
+    extra_args: [--drain-timeout, 1h]
+
+- name: Read the cluster's state
+  rhel_upgrade:
+    command: status
+  run_once: true
+  register: cluster
+"""
+
+RETURN = r"""
+node:
+  description: The name of the host's Node.
+  returned: upgrade and repair
+  type: str
+outcome:
+  description: One of upgraded, unchanged, planned, stopped, repaired, drifted, skipped, refused and failed.
+  returned: upgrade and repair
+  type: str
+order:
+  description: Sorts nodes as they should be taken.
+  returned: upgrade
+  type: str
+plan:
+  description: C(work) says whether there was anything to do, and C(changes) lists the packages.
+  returned: upgrade
+  type: dict
+drift:
+  description: The files that differed from the machine config.
+  returned: if there were any
+  type: list
+state:
+  description: How the node was left, in words.
+  returned: if an upgrade stopped early
+  type: str
+problems:
+  description: Each C(cause) of a failure, with the C(next) step.
+  returned: failure
+  type: list
+report:
+  description: What C(rhel-upgrade status -o json) prints. C(passed) is the gate's verdict.
+  returned: status
+  type: dict
+stdout_lines:
+  description: The status screen.
+  returned: status
+  type: list
+"""

@@ -1,0 +1,51 @@
+---
+# By name, because "is defined" is also false for a variable that refers to an undefined one.
+- name: Find the hooks and package lists that are set
+  ansible.builtin.set_fact:
+    _rhel_upgrade_hooks: "{{ query('ansible.builtin.varnames', '^openshift_node_(pre_cordon|pre_upgrade|pre_uncordon|post_upgrade)_hook$') }}"
+    _rhel_upgrade_list_names: "{{ query('ansible.builtin.varnames', '^openshift_node_(packages|support_packages(_base|_by_arch|_by_os_major_version)?)$') }}"
+    _rhel_upgrade_lists: {}
+
+# Nothing else needs Python on the host. One that the MCO is rebooting is asked again before its hooks.
+- name: Gather facts for them
+  ansible.builtin.setup:
+  ignore_unreachable: true
+  when:
+    - (_rhel_upgrade_hooks + _rhel_upgrade_list_names) | length > 0
+    - ansible_facts.nodename is not defined
+
+- name: Check that the hook files exist
+  ansible.builtin.fail:
+    msg: >-
+      {{ _rhel_upgrade_name }} is "{{ lookup('ansible.builtin.vars', _rhel_upgrade_name) }}", which is no file on the control host.
+      Next: give the absolute path of a task file.
+  loop: "{{ _rhel_upgrade_hooks }}"
+  loop_control:
+    loop_var: _rhel_upgrade_name
+  when: >-
+    (query('ansible.builtin.first_found', {'files': [lookup('ansible.builtin.vars', _rhel_upgrade_name)], 'skip': true}) + [''])[0] is not file
+
+- name: Read the package lists
+  when: _rhel_upgrade_list_names | length > 0
+  block:
+    - name: Read each package list
+      ansible.builtin.set_fact:
+        _rhel_upgrade_lists: >-
+          {{ _rhel_upgrade_lists | combine({
+            _rhel_upgrade_name | regex_replace('^openshift_(node_(?=support))?|_packages', ''): lookup('ansible.builtin.vars', _rhel_upgrade_name)
+          }) }}
+      loop: "{{ _rhel_upgrade_list_names }}"
+      loop_control:
+        loop_var: _rhel_upgrade_name
+      # Lists copied from openshift-ansible end some names with these. The action plugin cuts them at the mark.
+      vars:
+        crio_latest: "@pinned@"
+        l_cluster_version: "@pinned@"
+        l_kubernetes_version: "@pinned@"
+        l_kubernetes_server_version: "@pinned@"
+  rescue:
+    - name: Explain the package lists
+      ansible.builtin.fail:
+        msg: >-
+          A package list refers to a variable that is not set, named above. openshift-ansible's default lists are not variables here.
+          Next: write the list out, or unset it and put --package NAME or --exclude NAME in rhel_upgrade_args.

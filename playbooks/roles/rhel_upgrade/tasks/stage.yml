@@ -1,0 +1,8 @@
+---
+- name: Read the settings
+  ansible.builtin.import_tasks: settings.yml
+
+- name: Check and download, while the node keeps serving
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    _rhel_upgrade_until: stage
