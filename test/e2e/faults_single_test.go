@@ -101,12 +101,12 @@ func scriptletFails(w *world) {
 	if w.Boots("rhel-0") != 1 {
 		w.t.Error("a half-installed node was rebooted")
 	}
-	for _, name := range []string{"snapshot.yaml", "kubelet.log", "crio.log", "dnf.log"} {
+	for _, name := range []string{"snapshot.json", "kubelet.log", "crio.log", "dnf.log"} {
 		files, _ := filepath.Glob(filepath.Join(evidence, "rhel-0-*", name))
 		if len(files) != 1 {
 			w.t.Fatalf("the evidence has %d of %s", len(files), name)
 		}
-		if name == "snapshot.yaml" {
+		if name == "snapshot.json" {
 			w.run(3, "gate", "--from", files[0]).says("NodeCordoned")
 		}
 	}

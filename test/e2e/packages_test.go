@@ -103,7 +103,7 @@ func TestPlanTellsWhyAPackageCannotBeHad(t *testing.T) {
 	// An enabled container-tools stream is planned around, and disabled only by the upgrade; the admin's locale plays no part.
 	w.addModule("rhel-1", "container-tools")
 	const state = "grep ^state /etc/dnf/modules.d/container-tools.module"
-	w.run(0, "plan", "--node", "rhel-1").says(`Install +afterburn`, "disable-container-tools-module")
+	w.run(0, "plan", "--node", "rhel-1").says(`Install +afterburn`, "no-container-tools")
 	if got := w.sh("rhel-1", state); got != "state=enabled" {
 		t.Errorf("after the plan: %s", got)
 	}

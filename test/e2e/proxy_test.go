@@ -78,7 +78,7 @@ func TestDnfFallsBackToTheClustersProxyAndNoSecretShows(t *testing.T) {
 		"the cluster": w.admin("oc", "get", "events,nodes,leases", "-A", "-o", "yaml"),
 		"the journal": w.sh("rhel-0", "journalctl -u 'rhel-upgrade*'; cat /var/log/dnf.log"),
 	}
-	if !strings.Contains(places["the process list"], "podman pull") || !strings.Contains(places["the evidence"], "kind: Node") {
+	if !strings.Contains(places["the process list"], "podman pull") || !strings.Contains(places["the evidence"], `"Node"`) {
 		t.Fatal("the places were not really looked into")
 	}
 	pullSecret := base64.StdEncoding.EncodeToString([]byte(lab.RegistryUser + ":" + lab.RegistryPassword))

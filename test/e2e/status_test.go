@@ -19,7 +19,7 @@ func TestGateSaysNoUntilTheKubeletsAreUpgraded(t *testing.T) {
 	w.run(3, "gate").says("KubeletBehind")
 	w.run(3, "gate", "--wait", "1s").says(`waiting for: KubeletBehind \(rhel-0, rhel-1\)`)
 	w.run(0, "gate", "--pool", "master")
-	saved := filepath.Join(w.Home(), "snapshot.yaml")
+	saved := filepath.Join(w.Home(), "snapshot.json")
 	live := w.run(0, "-o", "json", "status", "--save", saved).stdout.String()
 	if offline := w.run(3, "gate", "--from", saved, "-o", "json").stdout.String(); offline != live {
 		t.Errorf("the saved snapshot gives\n%s\nand the cluster\n%s", offline, live)

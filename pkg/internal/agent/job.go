@@ -100,7 +100,7 @@ type Plan struct {
 // Disruptive reports whether the plan needs a drain and a reboot.
 func (p *Plan) Disruptive() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }
 
-// Staging is the outcome of a stage or arm request.
+// Staging is the outcome of a request that stores or removes something on the host.
 type Staging struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings,omitempty"`

@@ -24,7 +24,7 @@ const (
 	OpVerify    Op = "verify"    // Inspection
 	OpRepair    Op = "repair"    // Inspection
 	OpLogs      Op = "logs"      // map[string]string
-	OpFinish    Op = "finish"    // nothing
+	OpFinish    Op = "finish"    // Staging
 )
 
 // Request asks the host for one thing.

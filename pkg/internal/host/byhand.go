@@ -65,7 +65,10 @@ func (h *Host) PlanByHand(ctx context.Context, job *agent.Job, preferOwnProxy bo
 	if err != nil || !plan.Disruptive() {
 		return plan, err
 	}
-	if pods, _ := h.workloads(ctx); len(pods) > 0 { // the install looks again once the kubelet is down
+	// The install looks again once the kubelet is down.
+	if pods, err := h.workloads(ctx); err != nil {
+		plan.Problems = append(plan.Problems, problem.New("cannot tell whether the node is drained: %v", err).Then("start CRI-O, or run rhel-upgrade --node with access to the cluster"))
+	} else if len(pods) > 0 {
 		plan.Problems = append(plan.Problems, problem.New("the node is not drained: it runs %s", strings.Join(pods, ", ")).
 			Then("oc adm drain %s --ignore-daemonsets --delete-emptydir-data", facts.Hostname))
 	}
@@ -88,12 +91,8 @@ func (h *Host) InstallByHand(ctx context.Context, to release.Minor) error {
 			return err
 		}
 	}
-	crio, err := h.systemd.Service(ctx, crioUnit)
-	if err != nil {
-		return err
-	}
 	run, err := h.install(ctx, &agent.Run{
-		To: to, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: crio.Active, Unattended: true,
+		To: to, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true,
 	})
 	if err == nil && !run.Complete() {
 		err = fmt.Errorf("the install %s: %w", run.Phase, run.Problem)

@@ -52,9 +52,9 @@ func (h *Host) checkSpace(ctx context.Context, plan *agent.Plan) []error {
 }
 
 // checkPrograms makes sure that what the config calls is on the host, or is coming.
-func (h *Host) checkPrograms(config *machineconfig.Config, coming func(calls.Program) bool) []error {
+func (h *Host) checkPrograms(config *machineconfig.Config, to release.Minor, coming func(calls.Program) bool) []error {
 	var errs []error
-	for _, program := range calls.Programs(config) {
+	for _, program := range calls.Programs(config, to) {
 		if !slices.ContainsFunc(placesOf(program), h.exists) && !coming(program) {
 			errs = append(errs, problem.New("%s needs %s, which neither the host nor the transaction provides", program.NeededBy, program.Name).
 				Then("find its package with dnf provides '*/%s', and add it with --package", path.Base(program.Name)))

@@ -16,9 +16,15 @@ var phaseText = map[agent.Phase]string{
 	agent.Restoring:  "restoring the machine config",
 }
 
+// notBegun is a failure, such as a full disk, that came before there was any unit.
+type notBegun struct{ error }
+
 // install starts the install in a unit of its own, unless this one has been started before, and follows it.
 func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, error) {
-	if err := h.detach(ctx, wanted); err != nil {
+	if err := h.detach(ctx, wanted); errors.As(err, &notBegun{}) {
+		wanted.Phase, wanted.Problem = agent.Aborted, problem.From(err)
+		return wanted, nil
+	} else if err != nil {
 		return nil, err
 	}
 	for shown := agent.Phase(""); ; {
@@ -64,17 +70,21 @@ func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
 	if facts.Installing || facts.Stopping || repeated || facts.BootID != wanted.BootID || facts.Rebooted() {
 		return nil
 	}
+	wanted.Phase, wanted.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
 	program, err := h.keepProgram()
-	if err != nil {
-		return err
+	if err == nil {
+		err = errors.Join(h.enableBootUnit(program), h.store.SaveRun(wanted))
 	}
-	run := *wanted
-	run.Phase, run.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
-	if err := errors.Join(h.enableBootUnit(program), h.store.SaveRun(&run)); err != nil {
-		return err
+	if err != nil {
+		return notBegun{err}
 	}
 	// Not the request's context: a connection lost right now must not leave a run that nothing carries out.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	return h.systemd.Detach(ctx, installUnit, "Upgrade this node's RPMs and reboot", []string{program, "host", "install"})
+	if err = h.systemd.Detach(ctx, installUnit, "Upgrade this node's RPMs and reboot", []string{program, "host", "install"}); err != nil {
+		if installing, unknown := h.installing(ctx); !installing && unknown == nil {
+			return notBegun{err}
+		}
+	}
+	return err
 }

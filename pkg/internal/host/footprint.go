@@ -118,13 +118,17 @@ func (h *Host) tidy() error {
 }
 
 // finish forgets a run that is over.
-func (h *Host) finish(ctx context.Context, to release.Minor) error {
+func (h *Host) finish(ctx context.Context, to release.Minor) (*agent.Staging, error) {
 	unlock, err := h.lock(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unlock()
-	return h.forget(to)
+	result := &agent.Staging{}
+	if expected := h.boot.Default(ctx); expected != "" && expected != h.boot.Running() {
+		result.Warnings = []string{"the host runs kernel " + h.boot.Running() + " and not its default, " + expected + "; check its boot loader, or every run will reboot it"}
+	}
+	return result, h.forget(to)
 }
 
 // forget removes the state of a release and of those before it.

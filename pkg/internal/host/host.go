@@ -79,7 +79,7 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 	case agent.OpRepair:
 		return h.repair(ctx, request.Job)
 	case agent.OpFinish:
-		return nil, h.finish(ctx, request.Job.To)
+		return h.finish(ctx, request.Job.To)
 	}
 	return nil, fmt.Errorf("unknown request %q", request.Op)
 }

@@ -70,7 +70,7 @@ func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
 func TestOnlyExpectedErasuresAndTheReleasesVersionsPass(t *testing.T) {
 	needs, _ := release.For(18, 8, "x86_64", nil)
 	installed := packages.Installed{{Name: "cri-o", Version: "1.30.1-1"}, {Name: release.Hyperkube, Version: "4.15.0-1"}}
-	tr := &transaction{&packages.Manager{Installed: installed}, needs}
+	tr := &transaction{Manager: &packages.Manager{Installed: installed}, needs: needs}
 	changes := []agent.Change{
 		{Action: agent.Erase, Name: release.Hyperkube}, {Action: agent.Erase, Name: "kernel-core"}, {Action: agent.Erase, Name: "openvswitch2.17"},
 		{Action: agent.Erase, Name: "old", ReplacedBy: "new"}, {Action: agent.Upgrade, Name: "cri-o", To: "1:1.31.5-1"},

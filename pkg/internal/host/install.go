@@ -158,7 +158,7 @@ func (in *installer) changePackages(ctx context.Context) (err error) {
 		var outcome packages.Outcome
 		outcome, err = in.t.Install(ctx, request)
 		in.run.Warnings = outcome.Warnings
-		in.run.Changed = err == nil || outcome.Began
+		in.run.Changed = outcome.Began
 	}
 	if err != nil {
 		return err
@@ -208,7 +208,7 @@ func (in *installer) restoreConfig(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(in.checkPrograms(config, func(calls.Program) bool { return false })...)
+	return errors.Join(in.checkPrograms(config, in.run.To, func(calls.Program) bool { return false })...)
 }
 
 func (in *installer) checkBoot(ctx context.Context) error {

@@ -24,6 +24,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	excluded := job.Packages.Exclude
 	if set != nil {
 		job.Packages = set.Options
 	}
@@ -49,25 +50,29 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		}
 	}
 	resolveErr := h.planPackages(ctx, plan, t, set, run)
+	if run.Cut() { // the way past a package that fails every time
+		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return matchesAny(excluded, c.Name) })
+		plan.Warnings = append(plan.Warnings, "an earlier install did not finish, so its staged set is installed again; of the package options only --exclude applies")
+	}
 	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
 	if resolveErr == nil {
 		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes))
-		note(h.checkPrograms(next, mayBring(plan.Changes))...)
-		note(h.checkSpace(ctx, plan)...)
+		note(h.checkPrograms(next, job.To, mayBring(plan.Changes))...)
 	}
-	if !run.Cut() {
+	if !run.Cut() { // checks for a healthy host must not stand in the way of mending
+		note(h.checkSpace(ctx, plan)...)
 		note(h.checkEarlierTransaction(t))
 	}
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
 
 	if plan.Disruptive() {
-		plan.Settings = slices.Clone(t.needs.Settings)
-		if t.ModuleEnabled() {
-			plan.Settings = append(plan.Settings, "disable-container-tools-module")
-		}
+		plan.Settings = t.needs.Settings
 		required := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Images, calls.Images(next)))))
 		plan.Images = images.Missing(ctx, required)
 		plan.CourtesyImages = images.Missing(ctx, slices.DeleteFunc(job.CourtesyImages, func(image string) bool { return slices.Contains(required, image) }))
+	}
+	if run.Cut() { // podman itself may be among what is half installed
+		plan.Images, plan.CourtesyImages = nil, nil
 	}
 	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.To, arm.Problem.Cause))
@@ -82,11 +87,11 @@ func (h *Host) setFor(job agent.Job) (*store.Set, error) {
 		return nil, err
 	}
 	run, err := h.store.Run()
-	if err != nil || run.Cut() && set.CheckFiles() == nil {
+	if err != nil || run.Cut() {
 		return set, err
 	}
 	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{}) || reflect.DeepEqual(job.Packages, set.Options)
-	if job.Fresh || !asStaged {
+	if installed := run.Complete() && run.To == job.To && (run.BootID != h.bootID() || run.Phase == agent.Mended); job.Fresh || !asStaged || installed {
 		return nil, nil
 	}
 	return set, nil
@@ -111,11 +116,14 @@ func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transactio
 		return err
 	}
 	plan.StagedAt, plan.Changes = set.StagedAt, set.Changes
-	if !run.Cut() && set.Tested != t.Installed.Fingerprint() {
+	if !run.Cut() && set.Tested != t.fingerprint(set) {
 		plan.Changes = t.Installed.Pending(set.Changes)
 		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")
 	}
-	return set.CheckFiles()
+	if err = set.CheckFiles(); err != nil && run.Cut() {
+		return problem.From(err).Then("fetch that very package with dnf download, put it there, then run this again")
+	}
+	return err
 }
 
 func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machineconfig.Config) error {

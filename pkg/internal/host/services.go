@@ -59,6 +59,12 @@ func (h *Host) resume(ctx context.Context) error {
 
 // mcdProcesses goes by /proc, since CRI-O may be dead while MCD's container lives on.
 func (h *Host) mcdProcesses() []int {
+	return h.processes(func(program string, argv []string) bool {
+		return program == "machine-config-daemon" && slices.Contains(argv, "start")
+	})
+}
+
+func (h *Host) processes(match func(program string, argv []string) bool) []int {
 	var pids []int
 	entries, _ := os.ReadDir(h.path("/proc"))
 	for _, entry := range entries {
@@ -67,7 +73,7 @@ func (h *Host) mcdProcesses() []int {
 			continue
 		}
 		argv := strings.Split(h.read("/proc/"+entry.Name()+"/cmdline"), "\x00")
-		if filepath.Base(argv[0]) == "machine-config-daemon" && slices.Contains(argv, "start") {
+		if match(filepath.Base(argv[0]), argv) {
 			pids = append(pids, pid)
 		}
 	}
@@ -110,6 +116,11 @@ func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
 func (h *Host) workloads(ctx context.Context) ([]string, error) {
 	output, err := command.Run(ctx, "crictl", "pods", "--state", "ready", "--output", "json")
 	if err != nil {
+		// Each container has a conmon, which outlives CRI-O.
+		crio, crioErr := h.systemd.Service(ctx, crioUnit)
+		if crioErr == nil && !crio.Active && len(h.processes(func(program string, _ []string) bool { return program == "conmon" })) == 0 {
+			return nil, nil
+		}
 		return nil, fmt.Errorf("list the host's pods: %w", err)
 	}
 	var list struct {

@@ -67,7 +67,7 @@ func (h *Host) stagePackages(ctx context.Context, job agent.Job, plan *agent.Pla
 		return false, err
 	}
 	if set != nil && !plan.StagedAt.IsZero() {
-		job.Packages = set.Options
+		job.Packages, set.Changes = set.Options, plan.Changes
 	} else if set != nil && (!slices.Equal(set.Changes, plan.Changes) || set.CheckFiles() != nil) {
 		set = nil
 	}
@@ -170,5 +170,5 @@ func (h *Host) checkSet(ctx context.Context, t *transaction, job agent.Job, set 
 	if err != nil {
 		return err
 	}
-	return errors.Join(append(h.checkPrograms(config, among(coming)), h.checkUnits(config, coming))...)
+	return errors.Join(append(h.checkPrograms(config, job.To, among(coming)), h.checkUnits(config, coming))...)
 }

@@ -21,7 +21,8 @@ import (
 // transaction is a release's needs, set against what this host has.
 type transaction struct {
 	*packages.Manager
-	needs release.Needs
+	needs         release.Needs
+	runningKernel string
 }
 
 // Anything else could be taken for an option, a file or a URL.
@@ -45,8 +46,9 @@ func (h *Host) transaction(ctx context.Context, job agent.Job) (*transaction, er
 	installed, err := packages.ReadInstalled(ctx)
 	manager := &packages.Manager{
 		Root: h.root, Yum: major == 7, Options: job.Packages, Proxy: job.Proxy, Installed: installed, Progress: h.progress, Proxied: h.proxied,
+		NoContainerTools: slices.Contains(needs.Settings, settings.NoContainerTools),
 	}
-	return &transaction{manager, needs}, err
+	return &transaction{manager, needs, h.boot.Running()}, err
 }
 
 // request is what to ask of the repositories.
@@ -105,10 +107,18 @@ func filesOf(set *store.Set) map[packages.Package]string {
 	return files
 }
 
+// fingerprint stands for all that decides what a set does. Which old kernel dnf erases depends on which one runs.
+func (t *transaction) fingerprint(set *store.Set) string {
+	if slices.ContainsFunc(set.Changes, func(c agent.Change) bool { return c.Action == agent.Erase && release.IsKernel(c.Name) }) {
+		return t.Installed.Fingerprint() + " " + t.runningKernel
+	}
+	return t.Installed.Fingerprint()
+}
+
 // test tries a staged set on the host as it is now, unless that has been done.
 func (t *transaction) test(ctx context.Context, set *store.Set) error {
 	request := t.stagedRequest(set)
-	if set.Tested != t.Installed.Fingerprint() && len(request.Install)+len(request.Remove) > 0 {
+	if set.Tested != t.fingerprint(set) && len(request.Install)+len(request.Remove) > 0 {
 		changes, err := t.Test(ctx, request)
 		if err != nil {
 			return err
@@ -117,7 +127,7 @@ func (t *transaction) test(ctx context.Context, set *store.Set) error {
 			return problem.New("on the host as it is now, the staged set would also %s", extra).Then("run rhel-upgrade stage for this node to resolve it again")
 		}
 	}
-	set.Tested = t.Installed.Fingerprint()
+	set.Tested = t.fingerprint(set)
 	return t.checkPins(t.Installed.Pending(set.Changes))
 }
 

@@ -24,10 +24,23 @@ var (
 	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?)$`)
 )
 
-// Programs maps what a config's units and scripts may call to the package that brings it.
-var Programs = map[string]string{
-	"afterburn": "afterburn", "crun": "crun", "runc": "runc", "podman": "podman", "jq": "jq", "ovs-vsctl": "openvswitch",
-	"crio": Runtime, "kubelet": "openshift-", "hyperkube": Hyperkube,
+// programs are what a config's scripts may call, each with how its package's name begins and the first release to need it.
+var programs = map[string]struct {
+	packagePrefix string
+	from          Minor
+}{
+	"kubelet": {"openshift-", 2}, "crio": {Runtime, 2}, "runc": {"runc", 2}, "podman": {"podman", 2},
+	"ovs-vsctl": {"openvswitch", 6}, "jq": {"jq", 7}, "crun": {"crun", 17},
+	// Stock scripts mention it from 4.2, on paths that RHEL workers do not take before 4.18.
+	"afterburn": {"afterburn", 18},
+}
+
+// PackageOf is how the name begins of the package with a program that the release needs. It is empty for other programs.
+func (m Minor) PackageOf(program string) string {
+	if known := programs[program]; known.from <= m {
+		return known.packagePrefix
+	}
+	return ""
 }
 
 // Needs is what one release asks of one kind of host.

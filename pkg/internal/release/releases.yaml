@@ -58,4 +58,5 @@ changes:
 
 - {from: "4.18", list: node, add: [afterburn]}
 - {from: "4.18", list: support-rhel, rhel: 9, add: [openvswitch3.1, policycoreutils-python-utils]}
+- {from: "4.18", list: settings, add: [no-container-tools]}
 - {from: "4.18", list: rhel, add: ["9.0"]}

@@ -118,7 +118,9 @@ func (b *budget) admit(snapshot *gate.Snapshot, name string, holders []*corev1.N
 	}
 	// One that the MCO has picked meanwhile goes on too, to find that out and wait for the MCO.
 	node := cluster.NodeIn(snapshot, name)
-	if node == nil || nodestate.Down(node) || nodestate.Updating(node) || countOthers(used, name) < b.maxUnavailable(snapshot, own.pool) {
+	limit := b.maxUnavailable(snapshot, own.pool)
+	// Nodes that are cordoned may still be serving, so not all of them are drained at once.
+	if node == nil || !nodestate.Ready(node) || nodestate.Updating(node) || node.Spec.Unschedulable && ours[placed] < limit || countOthers(used, name) < limit {
 		own.state = placed
 		b.tickets[name] = own
 	}

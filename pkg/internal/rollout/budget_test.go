@@ -17,14 +17,15 @@ func TestWhoGetsAPlace(t *testing.T) {
 		first    ticketState
 		want     bool
 	}{
-		"the pool is free":               {limit: 1, want: true},
-		"a CoreOS node is out":           {limit: 1, cordoned: "coreos-0"},
-		"a node of another pool is out":  {limit: 1, cordoned: "master-0", want: true},
-		"an earlier node is queued":      {limit: 1, first: queued},
-		"there is room for both":         {limit: 2, first: queued, want: true},
-		"a place is given and not used":  {limit: 2, first: placed, cordoned: "coreos-0"},
-		"a placed node counts only once": {limit: 2, first: placed, cordoned: "rhel-0", want: true},
-		"a node that is down needs none": {limit: 1, first: placed, cordoned: "rhel-1", want: true},
+		"the pool is free":                 {limit: 1, want: true},
+		"a CoreOS node is out":             {limit: 1, cordoned: "coreos-0"},
+		"a node of another pool is out":    {limit: 1, cordoned: "master-0", want: true},
+		"an earlier node is queued":        {limit: 1, first: queued},
+		"there is room for both":           {limit: 2, first: queued, want: true},
+		"a place is given and not used":    {limit: 2, first: placed, cordoned: "coreos-0"},
+		"a placed node counts only once":   {limit: 2, first: placed, cordoned: "rhel-0", want: true},
+		"a node that is down needs none":   {limit: 1, first: queued, cordoned: "rhel-1", want: true},
+		"but takes its turn to be drained": {limit: 1, first: placed, cordoned: "rhel-1"},
 	} {
 		s, err := snapshot.FromPath("../../gate/testdata/cases/pool-updated-but-rpms-old.yaml")
 		if err != nil {

@@ -104,7 +104,7 @@ func (n *Node) saveEvidence() {
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
 		n.Result.Evidence = dir
-		err = snapshot.Save(filepath.Join(dir, "snapshot.yaml"), state)
+		err = snapshot.Save(filepath.Join(dir, "snapshot.json"), state)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"rhel-upgrade/pkg/internal/problem"
@@ -32,6 +33,9 @@ func (n *Node) hook(ctx context.Context, point string) error {
 		cmd.Env = slices.Concat(inherited, n.Options.HookEnv, []string{
 			"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool, "RHEL_UPGRADE_RELEASE=" + n.job.To.String(),
 		})
+		// In a process group of its own, the terminal's Ctrl-C does not end it behind our back.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 		cmd.WaitDelay = time.Second // for a child that it leaves running
 		output, err := cmd.CombinedOutput()
 		for line := range strings.Lines(string(output)) {

@@ -32,7 +32,9 @@ func (n *Node) plan(ctx context.Context) (err error) {
 	}
 	plan := &NodePlan{Plan: agent.Plan{To: n.job.To}, Work: true}
 	n.situation = ready
-	if n.resuming {
+	// A node that came back only after the last run had given up needs nothing but its proof, and no repositories.
+	late := n.record != nil && n.record.Step == "confirm" && n.record.To == n.job.To && missingProof(n.node, n.facts, n.job.To) == ""
+	if n.resuming || late {
 		plan.Waits = "an earlier run's install to be followed to its end"
 		n.Result.Plan, n.Result.Order = plan, n.look().order(ready)
 		return n.describeJob(ctx, snapshot)
@@ -84,7 +86,7 @@ func (n *Node) refresh(ctx context.Context) (err error) {
 			return err
 		}
 		run := n.facts.Run
-		n.resuming = run != nil && !run.Unattended && run.To == n.job.To &&
+		n.resuming = run != nil && n.record != nil && !run.Unattended && run.To == n.job.To &&
 			(n.facts.Installing || n.facts.Rebooted() || run.Complete() && n.facts.Stopping)
 		if n.resuming || !n.facts.Installing && !n.facts.Stopping {
 			return nil

@@ -42,7 +42,7 @@ func (n *Node) mustTidy() bool {
 
 // tidy removes the staged files and the run's state.
 func (n *Node) tidy(ctx context.Context) error {
-	if err := n.call(ctx, agent.Request{Op: agent.OpFinish, Job: n.job}, nil); err != nil {
+	if err := n.change(ctx, agent.OpFinish); err != nil {
 		return err
 	}
 	return n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {

@@ -17,6 +17,8 @@ import (
 // A kubelet that cannot start tells the API server nothing, so a node in mid-update has to be asked.
 const hostLookInterval = time.Second
 
+const slowReboot = 10 * time.Minute
+
 // awaitMCO lets the MCO do its part, holding no cordon and no place meanwhile.
 func (n *Node) awaitMCO(ctx context.Context) error {
 	if err := n.backOut(); err != nil {
@@ -31,7 +33,7 @@ func (n *Node) awaitMCO(ctx context.Context) error {
 	var patience Patience
 	var askedHost time.Time
 	var seen string
-	for {
+	for first := true; ; first = false {
 		snapshot, changed := n.View.Now()
 		n.node = n.current()
 		// The host's facts go stale with every step that the MCO takes on this node.
@@ -54,10 +56,14 @@ func (n *Node) awaitMCO(ctx context.Context) error {
 		}
 		n.situation = now
 		n.Doing("waiting for " + string(now))
-		if stalled := n.stalledBy(snapshot); now == turnToCome && stalled != nil {
-			return stalled
+		// A node that goes down while we wait may only be rebooting.
+		holders := Holders(snapshot, n.Result.Pool)
+		if settled := patience.Spent(holders, slowReboot); now == turnToCome && (first || settled) {
+			if err := n.stalledBy(snapshot); err != nil {
+				return err
+			}
 		}
-		if holders := Holders(snapshot, n.Result.Pool); patience.Spent(holders, n.Options.WaitTimeout) {
+		if patience.Spent(holders, n.Options.WaitTimeout) {
 			return problem.New("waited %s for %s, and pool %s did not move (out of service: %s)", n.Options.WaitTimeout, now, n.Result.Pool, DescribeHolders(holders)).
 				Then("see what holds it up with rhel-upgrade status")
 		}

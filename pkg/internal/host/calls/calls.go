@@ -97,18 +97,18 @@ func Images(config *machineconfig.Config) []string {
 
 // Programs lists what the config calls and does not itself provide. Of all that scripts mention, only the
 // release's known programs count: much of the rest is guarded by conditions that hold on CoreOS alone.
-func Programs(config *machineconfig.Config) []Program {
+func Programs(config *machineconfig.Config, minor release.Minor) []Program {
 	var programs []Program
 	need := func(name, by string) {
 		if find(config, name) == nil {
-			programs = append(programs, Program{name, by, release.Programs[path.Base(name)]})
+			programs = append(programs, Program{name, by, minor.PackageOf(path.Base(name))})
 		}
 	}
 	units := started(config)
 	for unit, text := range units {
 		for _, match := range slices.Concat(absolutePath.FindAllStringSubmatch(text, -1), commandWord.FindAllStringSubmatch(text, -1)) {
 			dir, name := path.Split(match[1])
-			if release.Programs[name] != "" && (dir == "" || strings.HasSuffix(dir, "bin/")) {
+			if minor.PackageOf(name) != "" && (dir == "" || strings.HasSuffix(dir, "bin/")) {
 				need(match[1], unit)
 			}
 		}

@@ -41,11 +41,17 @@ func config() *machineconfig.Config {
 
 func TestProgramsAreFoundThroughWrapperScripts(t *testing.T) {
 	var names []string
-	for _, program := range Programs(config()) {
+	for _, program := range Programs(config(), 18) {
 		names = append(names, program.Name)
 	}
 	if want := []string{"/opt/crun", "/usr/bin/kubelet", "/usr/bin/podman", "/usr/libexec/providers/ecr", "afterburn"}; !slices.Equal(names, want) {
 		t.Error(names)
+	}
+}
+
+func TestAProgramThatTheReleaseDoesNotShipIsNotDemanded(t *testing.T) {
+	if programs := Programs(config(), 17); slices.ContainsFunc(programs, func(p Program) bool { return p.Name == "afterburn" }) {
+		t.Error(programs)
 	}
 }
 

@@ -48,7 +48,9 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 		return problem.New("repository %s %s: %s", id, cause, detail).
 			Then("mend the host's route to it (%s makecache shows the same error), or leave it out with --disable-repo %s", m.program(), id)
 	}
-	if detail == "" && err != nil {
+	if _, conflict, ok := strings.Cut(output.Stdout, "Problem"); ok {
+		detail = command.Tail("Problem"+conflict, 12)
+	} else if detail == "" && err != nil {
 		detail = err.Error()
 	} else if detail == "" {
 		detail = command.Tail(output.Stdout, 8)

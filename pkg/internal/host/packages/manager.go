@@ -21,6 +21,8 @@ type Manager struct {
 	Proxy     agent.Proxy
 	Installed Installed
 	Progress  func(string)
+	// NoContainerTools leaves out the module, and any repository, of that name.
+	NoContainerTools bool
 	// Proxied are the repositories that only the cluster's proxy reaches.
 	Proxied []string
 }

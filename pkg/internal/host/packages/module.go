@@ -8,24 +8,25 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// An enabled stream of this module hides the release's runc, podman and conmon from the solver.
+// An active stream of this module hides the release's runc, podman and conmon from the solver.
 const (
 	containerTools = "container-tools"
 	moduleFile     = "/etc/dnf/modules.d/container-tools.module"
 	moduleDisabled = "[container-tools]\nname=container-tools\nstream=\nprofiles=\nstate=disabled\n"
 )
 
-var moduleEnabled = regexp.MustCompile(`(?m)^state\s*=\s*enabled`)
+var stateDisabled = regexp.MustCompile(`(?m)^state\s*=\s*disabled`)
 
-// ModuleEnabled reports whether a container-tools stream is enabled.
-func (m *Manager) ModuleEnabled() bool {
+// mustDisableModule also holds with no file for the module, whose default stream is then active.
+func (m *Manager) mustDisableModule() bool {
+	_, noModules := os.Stat(filepath.Join(m.Root, filepath.Dir(moduleFile)))
 	data, _ := os.ReadFile(filepath.Join(m.Root, moduleFile))
-	return moduleEnabled.Match(data)
+	return m.NoContainerTools && noModules == nil && !stateDisabled.Match(data)
 }
 
 // DisableModule stores what `dnf module disable` would, which needs the repositories.
 func (m *Manager) DisableModule() error {
-	if !m.ModuleEnabled() {
+	if !m.mustDisableModule() {
 		return nil
 	}
 	return renameio.WriteFile(filepath.Join(m.Root, moduleFile), []byte(moduleDisabled), 0o644, renameio.WithTempDir(filepath.Join(m.Root, filepath.Dir(moduleFile))))
@@ -33,7 +34,7 @@ func (m *Manager) DisableModule() error {
 
 // asIfModuleDisabled lets the programs that run starts, and only those, see the module as disabled.
 func (m *Manager) asIfModuleDisabled(run func() error) error {
-	if !m.ModuleEnabled() {
+	if !m.mustDisableModule() {
 		return run()
 	}
 	return withFileReplaced(filepath.Join(m.Root, moduleFile), moduleDisabled, run)

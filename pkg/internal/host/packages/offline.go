@@ -2,6 +2,8 @@ package packages
 
 import (
 	"context"
+	"errors"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,9 +46,10 @@ type Outcome struct {
 // Install runs the transaction from RPM files, with no network.
 func (m *Manager) Install(ctx context.Context, request Request) (Outcome, error) {
 	output, err := m.offline(ctx, request)
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	outcome := Outcome{
-		// A dnf that was killed may not have flushed its output; one that reported an error has.
-		Began:    strings.Contains(output.Stdout, "Running transaction\n") || !errorLine.MatchString(output.All()) && !lockHeld.MatchString(output.All()),
+		// One that was killed may not have flushed its output.
+		Began: err == nil && !failed(output, nil) || exited && exit.ExitCode() < 0 || strings.Contains(output.Stdout, "Running transaction\n"),
 		Warnings: scriptletFailure.FindAllString(output.All(), -1),
 	}
 	if failed(output, err) {

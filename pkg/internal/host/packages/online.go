@@ -29,7 +29,8 @@ func (m *Manager) Resolve(ctx context.Context, request Request) ([]agent.Change,
 	// Declining the transaction is an error to dnf, so the table is the sign of success.
 	output.Stderr = strings.Replace(output.Stderr, "Error: Operation aborted.", "", 1)
 	changes, found, parseErr := parseTable(output.All(), m.Installed)
-	if failed(output, nil) || !found && err != nil {
+	// The shell subcommand prints a conflict as if it were no error; with something to remove there has to be a table.
+	if failed(output, nil) || !found && (err != nil || len(request.Remove) > 0) {
 		return nil, m.diagnose(ctx, output, err)
 	}
 	return changes, parseErr
@@ -86,7 +87,7 @@ func (m *Manager) repoFlags() []string {
 	for _, id := range m.Options.EnableRepos {
 		flags = append(flags, "--enablerepo="+id)
 	}
-	if slices.ContainsFunc(m.repos(), func(r repo) bool { return r.id == containerTools }) {
+	if m.NoContainerTools && slices.ContainsFunc(m.repos(), func(r repo) bool { return r.id == containerTools }) {
 		flags = append(flags, "--disablerepo="+containerTools)
 	}
 	if len(m.Options.Exclude) > 0 {

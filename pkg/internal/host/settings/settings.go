@@ -24,11 +24,15 @@ type Host struct {
 	Installed packages.Installed
 }
 
+// NoContainerTools disables that dnf module. The package manager sees to it, since a plan has to allow for it too.
+const NoContainerTools = "no-container-tools"
+
 var byName = map[string]func(Host, context.Context) error{
 	"cni-directories":           Host.cniDirectories,
 	"persistent-journal":        Host.persistentJournal,
 	"kubelet-relabel-exclusion": Host.relabelExclusion,
 	"ipsec":                     Host.ipsec,
+	NoContainerTools:            func(Host, context.Context) error { return nil },
 	"netavark":                  Host.netavark,
 }
 
