@@ -15,7 +15,7 @@ rpm:
     key_file: ${RPM_SIGNING_KEY}
 contents:
   - {src: "${BINARY}", dst: /usr/bin/rhel-upgrade, expand: true, file_info: {mode: 0755}}
-  - {src: rhel-upgrade, dst: /usr/bin/oc-rhel_upgrade, type: symlink}
+  - {src: rhel-upgrade, dst: /usr/bin/oc-rhel_upgrade, type: symlink, file_info: {mode: 0777}}
   - {src: rhel-upgrade.1.gz, dst: /usr/share/man/man1/rhel-upgrade.1.gz, type: doc, file_info: {mode: 0644}}
   - {src: completion/rhel-upgrade.bash, dst: /usr/share/bash-completion/completions/rhel-upgrade}
   - {src: completion/rhel-upgrade.zsh, dst: /usr/share/zsh/site-functions/_rhel-upgrade}

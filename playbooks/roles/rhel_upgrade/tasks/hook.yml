@@ -13,11 +13,9 @@
     - name: Say how the failed hook leaves the node
       ansible.builtin.fail:
         msg: >-
-          {{ _rhel_upgrade_hook }} failed.
-          {% if rhel_upgrade_result.outcome == 'upgraded' -%}
-          Node {{ rhel_upgrade_result.node }} is upgraded, so this hook will not run for it again.
-          Next: do the hook's work for it yourself, then run the playbook again for the other nodes.
-          {%- else -%}
-          Node {{ rhel_upgrade_result.node }} is {{ rhel_upgrade_result.state }}.
-          Next: correct the hook and run the playbook again, which goes on from here.
-          {%- endif %}
+          {{ _rhel_upgrade_hook }} failed. Node {{ rhel_upgrade_result.node }} is {{ rhel_upgrade_result.state | default('upgraded') }}.
+          Next: {{ _rhel_upgrade_next[rhel_upgrade_result.outcome] }}.
+      vars:
+        _rhel_upgrade_next:
+          stopped: correct the hook and run the playbook again, which goes on from here
+          upgraded: do the hook's work for this node yourself, as it gets no more hooks, and run the playbook again for the others

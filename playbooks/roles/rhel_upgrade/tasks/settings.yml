@@ -10,6 +10,7 @@
 - name: Gather facts for them
   ansible.builtin.setup:
   ignore_unreachable: true
+  any_errors_fatal: false
   when:
     - (_rhel_upgrade_hooks + _rhel_upgrade_list_names) | length > 0
     - ansible_facts.nodename is not defined
