@@ -102,3 +102,11 @@ func TestATimeOfDayIsTheNearestOne(t *testing.T) {
 		}
 	}
 }
+
+func TestFIPSModeLeavesCryptographyToOpenSSH(t *testing.T) {
+	for _, fips := range []bool{false, true} {
+		if system, err := useSystemSSH("", false, fips); system != fips || err != nil {
+			t.Errorf("FIPS %v: %v, %v", fips, system, err)
+		}
+	}
+}

@@ -44,16 +44,10 @@ func sshSettings(c *cli.Context) (remote.Settings, error) {
 		Jump: c.String("jump"), ConfigFile: c.String("ssh-config"), Args: c.StringSlice("ssh-arg"), AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
 		SudoPassword: os.Getenv(sudoPasswordVariable), Program: c.String("host-binary"), ProgramDir: c.String("host-dir"),
 	}
-	switch client := strings.ToLower(c.String("ssh")); {
-	case client == "":
-		fips, _ := os.ReadFile("/proc/sys/crypto/fips_enabled") // only OpenSSH follows the site's crypto policy
-		s.System = s.Args != nil || string(fips) == "1\n"
-	case client == "system":
-		s.System = true
-	case client != "builtin":
-		return s, usage("--ssh takes builtin or system, not %q", c.String("ssh"))
-	case s.Args != nil:
-		return s, usage("--ssh-arg needs --ssh=system")
+	fips, _ := os.ReadFile("/proc/sys/crypto/fips_enabled") // absent where the kernel has no such mode
+	var err error
+	if s.System, err = useSystemSSH(c.String("ssh"), s.Args != nil, string(fips) == "1\n"); err != nil {
+		return s, err
 	}
 	if !path.IsAbs(s.ProgramDir) || strings.ContainsAny(s.ProgramDir, "\n\r%$\\\"") {
 		return s, usage("--host-dir needs an absolute path with none of %% $ \\ \", which systemd would expand")
@@ -64,12 +58,25 @@ func sshSettings(c *cli.Context) (remote.Settings, error) {
 		}
 	}
 	if c.Bool("ask-sudo-password") {
-		var err error
 		if s.SudoPassword, err = askSecret("sudo password: "); err != nil {
 			return s, usage("%w; set %s", err, sudoPasswordVariable)
 		}
 	}
 	return s, nil
+}
+
+func useSystemSSH(choice string, haveArgs, fips bool) (bool, error) {
+	switch client := strings.ToLower(choice); {
+	case client == "":
+		return haveArgs || fips, nil // only OpenSSH follows the site's crypto policy
+	case client == "system":
+		return true, nil
+	case client != "builtin":
+		return false, usage("--ssh takes builtin or system, not %q", choice)
+	case haveArgs:
+		return false, usage("--ssh-arg needs --ssh=system")
+	}
+	return false, nil
 }
 
 func askPassphrase(keyFile string) (string, error) {

@@ -65,7 +65,7 @@ func (p Puller) Require(ctx context.Context, reference string) error {
 func (p Puller) Pull(ctx context.Context, reference string) error {
 	p.Progress("pulling " + reference + " " + p.describeRoute(reference))
 	// Go programs read this directory as well as the system's bundle, so the host's trust is left as it is.
-	certs, err := os.MkdirTemp("/run", "rhel-upgrade-ca-")
+	certs, err := os.MkdirTemp("", "rhel-upgrade-ca-")
 	if err != nil {
 		return err
 	}

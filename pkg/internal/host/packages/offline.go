@@ -49,7 +49,7 @@ func (m *Manager) Install(ctx context.Context, request Request) (Outcome, error)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	outcome := Outcome{
 		// One that was killed may not have flushed its output.
-		Began: err == nil && !failed(output, nil) || exited && exit.ExitCode() < 0 || strings.Contains(output.Stdout, "Running transaction\n"),
+		Began:    err == nil && !failed(output, nil) || exited && exit.ExitCode() < 0 || strings.Contains(output.Stdout, "Running transaction\n"),
 		Warnings: scriptletFailure.FindAllString(output.All(), -1),
 	}
 	if failed(output, err) {
