@@ -134,7 +134,7 @@ workers:
     openshift_node_support_packages_by_arch: {s390x: [no-such-package]}
 `, 0o600)
 	clients, systemd, tar := w.sh("rhel-1", "rpm -q openshift-clients"), w.sh("rhel-1", "rpm -q systemd"), w.sh("rhel-1", "rpm -q tar")
-	login := []string{"-i", hosts, "-u", "root", "--private-key", w.home(".ssh/id_ed25519"), "--ssh-common-args", "-oUserKnownHostsFile=" + w.home(".ssh/known_hosts")}
+	login := []string{"-i", hosts, "-u", "root", "--private-key", w.home(".ssh/id_ed25519"), "--ssh-common-args=-oUserKnownHostsFile=" + w.home(".ssh/known_hosts")}
 	w.play(0, append(login, playbooks+"status.yml")...).says(`rhel-0 .*v1\.30`, "changed=0")
 
 	boots := w.Boots("rhel-0")
