@@ -24,7 +24,7 @@ func printResults(c *cli.Context, results []upgrade.Result, asText func(io.Write
 	} else {
 		err = asText(c.App.Writer, results)
 	}
-	return cmp.Or(err, verdict(results, c.Context.Err() != nil))
+	return cmp.Or(err, verdict(results, c.Err() != nil))
 }
 
 func verdict(results []upgrade.Result, interrupted bool) error {

@@ -35,11 +35,12 @@ func (n *Node) fail(step Step, err error) {
 	several, isList := errors.AsType[problems](err)
 	_, isCheck := errors.AsType[*problem.Problem](err)
 	_, notStarted := errors.AsType[NotStarted](err)
+	interrupted := errors.Is(err, context.Cause(n.Interrupted))
 	if result.Problems = several; !isList {
 		result.Problems = problems{problem.From(err)}
 	}
 	switch {
-	case notStarted:
+	case notStarted, interrupted && step.harmless && n.record == nil:
 		result.Outcome = Skipped
 	case step.harmless && (isList || isCheck) && (n.record == nil || !n.record.Changed || n.Command != CommandUpgrade):
 		result.Outcome = Refused
@@ -52,7 +53,7 @@ func (n *Node) fail(step Step, err error) {
 			result.Outcome = Failed
 			result.Problems = append(result.Problems, problem.From(fmt.Errorf("could not put the Node in order: %w", err)))
 		}
-		if result.Outcome == Failed {
+		if result.Outcome == Failed && !interrupted {
 			n.event(corev1.EventTypeWarning, "failed", fmt.Sprintf("Step %s failed: %s", step.Name, result.Problems[0].Cause))
 			n.saveEvidence()
 		}

@@ -34,7 +34,7 @@ func (n *Node) plan(ctx context.Context) (err error) {
 	n.situation = ready
 	// A node that came back only after the last run had given up needs nothing but its proof, and no repositories.
 	late := n.record != nil && n.record.Step == "confirm" && n.record.To == n.job.To && missingProof(n.node, n.facts, n.job.To) == ""
-	if n.resuming || late {
+	if (n.resuming || late) && n.Command != CommandArm {
 		plan.Waits = "an earlier run's install to be followed to its end"
 		n.Result.Plan, n.Result.Order = plan, n.look().order(ready)
 		return n.describeJob(ctx, snapshot)

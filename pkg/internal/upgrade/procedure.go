@@ -37,7 +37,7 @@ var Upgrade = []Step{
 	{Name: "wait", do: (*Node).awaitMCO, needed: (*Node).mustWait, stops: onClose, harmless: true},
 	{Name: "claim", do: (*Node).claim, needed: (*Node).mustInstall, stops: onClose, harmless: true},
 	{Name: "cordon", do: (*Node).cordon, needed: (*Node).mustInstall, stops: onClose},
-	{Name: "drain", do: (*Node).drain, needed: (*Node).mustInstall},
+	{Name: "drain", do: (*Node).drain, needed: (*Node).mustInstall, stops: onInterrupt},
 	{Name: "install", do: (*Node).install, needed: (*Node).mustReboot, stops: never},
 	{Name: "reboot", do: (*Node).awaitReboot, needed: (*Node).mustReboot, stops: never},
 	{Name: "confirm", do: (*Node).confirm, needed: (*Node).mustConfirm, stops: never},

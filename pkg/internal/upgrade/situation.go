@@ -161,16 +161,16 @@ func checkAPIServer(snapshot *gate.Snapshot, to release.Minor) error {
 	return nil
 }
 
-// order sorts as the MCO does, by zone and then by age, after nodes that cannot wait or need not.
+// order sorts as the MCO does, by zone and then by age, after the nodes that are out of service already.
 func (l look) order(s situation) string {
-	rank := "2"
+	rank := "3"
 	switch {
 	case nodestate.Down(l.node):
 		rank = "0"
 	case nodestate.Updating(l.node):
 		rank = "1"
-	case s == turnToCome:
-		rank = "3"
+	case s == turnToCome: // before those that are ready, whose place it would hold if the MCO got to it meanwhile
+		rank = "2"
 	}
 	zone := cmp.Or(l.node.Labels[corev1.LabelTopologyZone], "~")
 	return strings.Join([]string{rank, zone, l.node.CreationTimestamp.UTC().Format("20060102T150405Z"), l.node.Name}, " ")
