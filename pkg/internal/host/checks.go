@@ -10,6 +10,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
 	"rhel-upgrade/pkg/internal/host/kernel"
+	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
@@ -44,7 +45,11 @@ func (h *Host) checkEarlierTransaction(t *transaction) error {
 }
 
 func (h *Host) checkSpace(ctx context.Context, plan *agent.Plan) []error {
-	errs := []error{kernel.CheckFree(h.path("/var/lib"), plan.DownloadBytes, "the download")}
+	staging := store.Dir // it may be a file system of its own
+	if !h.exists(staging) {
+		staging = path.Dir(staging)
+	}
+	errs := []error{kernel.CheckFree(h.path(staging), plan.DownloadBytes, "the download")}
 	if slices.ContainsFunc(plan.Changes, func(c agent.Change) bool { return release.IsKernel(c.Name) && c.Action != agent.Erase }) {
 		errs = append(errs, h.boot.CheckSpace(ctx))
 	}

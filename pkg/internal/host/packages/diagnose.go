@@ -17,7 +17,7 @@ var (
 	unmatched    = regexp.MustCompile(`(?m)^(?:All matches were filtered out by (exclude|modular) filtering for argument: |No match for argument: |No package )(\S+)`)
 	versionPart  = regexp.MustCompile(`-\d+[.:*].*$`)
 	badSignature = regexp.MustCompile(`(?im)^.*(Public key for .* is not (installed|trusted)|is not signed|Problem opening package|are not correct for this package|Failing package is|GPG check FAILED).*$`)
-	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|No space left on device|Not enough free space|Insufficient space).*$`)
+	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|No space left on device|Not enough free space|Insufficient space|Curl error \(23\)).*$`)
 )
 
 // diagnose turns a failed dnf or yum run into its cause and remedy.
