@@ -11,7 +11,7 @@ import (
 	"rhel-upgrade/test/lab"
 )
 
-// A node downloads about 65 MiB of RPMs and images, which at this rate takes a minute.
+// At this rate a node's RPMs and images take most of a minute.
 const slowProxy = 1100 << 10
 
 // measureOneNode gives every sample a fresh node of one lab, and has the rivals take turns.

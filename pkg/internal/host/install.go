@@ -11,7 +11,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
-	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/host/store"
@@ -201,12 +200,6 @@ func (in *installer) restoreConfig(ctx context.Context) error {
 	config, err := in.applyConfig(ctx)
 	if err != nil {
 		return fmt.Errorf("restore the machine config: %w", err)
-	}
-	// The config brings the cluster's CAs as an anchor file, and MCD does not always extract them.
-	if command.Exists("update-ca-trust") {
-		if _, err := command.Run(ctx, "update-ca-trust"); err != nil {
-			return err
-		}
 	}
 	return errors.Join(in.checkPrograms(config, in.run.To, func(calls.Program) bool { return false })...)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/images"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
@@ -39,6 +40,12 @@ func (h *Host) stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 	for _, image := range plan.CourtesyImages {
 		if err := puller.Pull(ctx, image); err != nil {
 			staging.Warnings = append(staging.Warnings, problem.New("%s was not pulled ahead, so CRI-O will have to: %v", image, err).Cause)
+		}
+	}
+	// MCD writes the cluster's CAs as an anchor file and does not always extract them. It is slow, so it is done while the node serves.
+	if downloaded && command.Exists("update-ca-trust") {
+		if _, err := command.Run(ctx, "update-ca-trust"); err != nil {
+			staging.Warnings = append(staging.Warnings, err.Error())
 		}
 	}
 	_, err = h.keepProgram()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -20,8 +21,13 @@ func (s store) debianBase() (string, error) {
 			"dnf,dnf-plugins-core,rpm,python3-dnf,python3-rpm,podman,containerd,runc,crun,containernetworking-plugins,iptables,gnupg",
 		"bookworm"}
 	return s.part("debian", options, func(dir string) error {
+		listed, err := exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm", "Component: main").Output()
+		mirror, _, _ := strings.Cut(string(listed), "\n")
+		if mirror == "" {
+			return errors.Join(errors.New("apt has no source for Debian 12 (bookworm), from which the nodes are built; add one"), err)
+		}
 		// In a mount namespace of its own, so that an interrupted run leaves no mounts here.
-		return run.Program("unshare", append(append([]string{"--mount", "mmdebstrap"}, options...), dir, "http://deb.debian.org/debian")...)
+		return run.Program("unshare", append(append([]string{"--mount", "mmdebstrap"}, options...), dir, mirror)...)
 	})
 }
 
