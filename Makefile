@@ -7,7 +7,11 @@ export CGO_ENABLED := 0
 
 # Each lab test has a cluster of its own, which keeps about one core busy.
 LABS ?= $(shell getconf _NPROCESSORS_ONLN)
-LAB_TEST := go test -tags lab -count=1 -timeout 80m -parallel $(LABS) ./test/e2e
+LAB_TEST := go test -tags lab -count=1 -timeout 150m -p 1 -parallel $(LABS)
+# The operator's own binaries, if given. Each test runs in its package's directory.
+override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
+override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
+export REAL_MCD REAL_MCC
 
 .PHONY: build demo test lint unit-test lab-test faults bench
 
@@ -31,11 +35,11 @@ unit-test:
 
 lab-test: build
 	bin/lab prepare
-	$(LAB_TEST)
+	$(LAB_TEST) ./test/lab ./test/e2e
 
 faults: build
 	bin/lab prepare
-	$(LAB_TEST) -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \
+	$(LAB_TEST) ./test/e2e -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \
 		END { printf "%d passed, %d failed\n", passed, failed; exit !(ok && passed) }'
 
 bench: build

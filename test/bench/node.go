@@ -58,7 +58,7 @@ func (s site) floor(node string) {
 	// oc looks only once a second whether the pods are gone, which is not the floor's fault.
 	begun := time.Now()
 	took := output(s.Command(s.ctx, "ssh", node, `set -e
-		systemctl stop kubelet; pkill -f '^/usr/bin/machine-config-daemon'
+		systemctl stop kubelet; pkill -f '^/run/bin/machine-config-daemon'
 		cp /etc/containers/storage.conf /root; start=$(date +%s%N)
 		dnf -y -q --noplugins --disablerepo='*' install /root/rpms/*.rpm >/dev/null 2>&1
 		echo $(($(date +%s%N) - start)); cp /root/storage.conf /etc/containers; systemctl reboot`))

@@ -70,7 +70,7 @@ func diskIsFull(w *world) {
 	w.sh("rhel-0", "umount /var/lib/rhel-upgrade")
 
 	// And full only after the checks, where the packages go.
-	fill := `ssh rhel-0 'mkdir /run/bin; cp -a /usr/bin/. /run/bin; mount -t tmpfs -o size=$(($(du -sk /run/bin | cut -f1) + 4096))k tmpfs /mnt; cp -a /run/bin/. /mnt; rm -r /run/bin; mount --bind /mnt /usr/bin'`
+	fill := `ssh rhel-0 'mount -t tmpfs -o size=2g tmpfs /mnt; cp -a /usr/bin/. /mnt; mount -o remount,size=$(($(du -sk /mnt | cut -f1) + 4096))k /mnt; mount --bind /mnt /usr/bin'`
 	w.run(1, w.once("pre-upgrade", fill)...).says("not enough disk space")
 	w.eventually("the kubelet runs again", func() bool {
 		return w.OnNode(w.t.Context(), "rhel-0", "systemctl", "is-active", "kubelet").Run() == nil

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/test/lab/internal/render"
 	"rhel-upgrade/test/lab/internal/site"
 )
 
@@ -55,10 +57,18 @@ func (l *Lab) SetProxyPassword(password string) error {
 func (l *Lab) RestartAPIServer() error { return l.do("restart-api-server", site.Order{}) }
 
 // Retarget makes a new config the pool's target and returns its name.
-// It is of the same release and differs in /etc/lab/revision.
+// It is of the same release and differs in /etc/lab/revision, so the daemon reboots for it.
 func (l *Lab) Retarget(pool string) (string, error) {
-	return l.ask("retarget", site.Order{Text: pool})
+	return l.Revise(pool, Revision{Files: map[string]string{render.RevisionFile: rand.Text() + "\n"}})
 }
+
+// Revise renders the pool's target with a change, makes that the target, and returns its name.
+func (l *Lab) Revise(pool string, change Revision) (string, error) {
+	return l.ask("revise", site.Order{Text: pool, Revision: change})
+}
+
+// RotateCA adds a new authority to the bundle that the daemons keep in KubeletCA, and returns its certificate.
+func (l *Lab) RotateCA() (string, error) { return l.ask("rotate-ca", site.Order{}) }
 
 // ProxyLog lists the requests that have reached the proxy, oldest first. It panics after Down.
 func (l *Lab) ProxyLog() []ProxyRequest {

@@ -29,6 +29,8 @@ type Options struct {
 	Nodes          int    // RHEL workers; default 2
 	Scenario       string // default Skew
 	MaxUnavailable int    // of the worker pool; default 1
+	// RealMCD and RealMCC are the operator's own binaries, to run in place of the stand-in's. Default: REAL_MCD and REAL_MCC.
+	RealMCD, RealMCC string
 }
 
 // Lab is a running lab. Its methods may be called concurrently.
@@ -36,6 +38,7 @@ type Lab struct {
 	binary string
 	dir    site.Dir
 	info   site.Info
+	real   site.RealMCO
 	config *rest.Config
 	down   func() error
 }
@@ -43,8 +46,9 @@ type Lab struct {
 // Up starts a lab and returns once its scenario holds. ctx bounds only the start;
 // the lab lasts until Down, or until this process ends.
 func Up(ctx context.Context, o Options) (*Lab, error) {
-	shape := site.Shape{Nodes: cmp.Or(o.Nodes, 2), Scenario: cmp.Or(o.Scenario, Skew), MaxUnavailable: cmp.Or(o.MaxUnavailable, 1)}
-	if err := shape.Check(); err != nil {
+	programs, err := site.RealMCO{Daemon: o.RealMCD, Controller: o.RealMCC}.Resolve()
+	shape := site.Shape{Nodes: cmp.Or(o.Nodes, 2), Scenario: cmp.Or(o.Scenario, Skew), MaxUnavailable: cmp.Or(o.MaxUnavailable, 1), Real: programs}
+	if err := errors.Join(err, shape.Check()); err != nil {
 		return nil, err
 	}
 	binary, err := filepath.Abs(o.Binary)
@@ -61,7 +65,7 @@ func Up(ctx context.Context, o Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{binary: binary, dir: site.Dir(dir)}
+	l := &Lab{binary: binary, dir: site.Dir(dir), real: programs}
 	if err := l.serve(ctx, shape); err != nil {
 		return nil, err
 	}
@@ -119,6 +123,9 @@ func (l *Lab) Home() string { return l.dir.Home() }
 // Kubeconfig is the path of the admin's kubeconfig, which works only inside the lab.
 func (l *Lab) Kubeconfig() string { return l.dir.Kubeconfig() }
 
+// RealMCD reports whether the nodes run the operator's own daemon.
+func (l *Lab) RealMCD() bool { return l.real.Daemon != "" }
+
 // NodeIP is a node's address.
 func (l *Lab) NodeIP(name string) string { return site.NodeIP(name) }
 
@@ -157,7 +164,7 @@ func (l *Lab) NodePath(node, path string) string {
 	return filepath.Join(must(securejoin.SecureJoin(l.info.Proc("root")+l.dir.NodeRoot(node), filepath.Dir(path))), filepath.Base(path))
 }
 
-// Boots counts a node's boots, the first included. It panics for a node that the lab does not have.
+// Boots counts a node's boots, from the one in which the workload started. It panics for a node that the lab does not have.
 func (l *Lab) Boots(node string) int {
 	return bytes.Count(must(os.ReadFile(l.dir.BootsFile(node))), []byte("\n"))
 }

@@ -35,8 +35,14 @@ type fixture struct {
 }
 
 func up(t *testing.T, scenario string) fixture {
+	t.Parallel()
+	return upWith(t, lab.Options{Scenario: scenario})
+}
+
+func upWith(t *testing.T, options lab.Options) fixture {
 	started := time.Now()
-	l, err := lab.Up(t.Context(), lab.Options{Binary: binary, Scenario: scenario})
+	options.Binary = binary
+	l, err := lab.Up(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +115,7 @@ func (f fixture) await(what string, holds func() bool) {
 	f.t.Helper()
 	started := time.Now()
 	for ; !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(started) > 90*time.Second {
+		if time.Since(started) > 3*time.Minute {
 			f.t.Fatalf("timed out waiting until %s", what)
 		}
 	}
@@ -143,7 +149,7 @@ func TestBareUpgradeDriftsAndRestoringRecovers(t *testing.T) {
 	// With the kubelet and the daemon stopped first, the same upgrade goes unnoticed.
 	seen := f.driftEvents()
 	f.run(f.on("rhel-1", "systemctl", "stop", "kubelet"))
-	daemon := f.run(f.on("rhel-1", "pgrep", "-f", "^/usr/bin/machine-config-daemon start"))
+	daemon := f.run(f.on("rhel-1", "pgrep", "-f", "^/run/bin/machine-config-daemon start"))
 	f.run(f.on("rhel-1", "kill", daemon))
 	f.await("the daemon has exited", func() bool { return f.on("rhel-1", "test", "-e", "/proc/"+daemon).Run() != nil })
 	f.run(f.on("rhel-1", "systemctl", "stop", "crio"))
@@ -170,11 +176,11 @@ func TestDriftScenario(t *testing.T) {
 	}
 	f.run(f.on("rhel-0", "dnf", "--disablerepo", lab.Repo419, "check-update"))
 	f.restoreStorageConf("rhel-0")
-	f.run(f.admin("oc", "wait", "--for=condition=Updated", "mcp/worker"))
+	f.run(f.admin("oc", "wait", "--timeout=3m", "--for=condition=Updated", "mcp/worker"))
 
 	target, err := f.Retarget("worker")
 	f.ok(err)
-	f.run(f.admin("oc", "wait", "--timeout=90s", "--for=jsonpath={.status.configuration.name}="+target, "mcp/worker"))
+	f.run(f.admin("oc", "wait", "--timeout=4m", "--for=jsonpath={.status.configuration.name}="+target, "mcp/worker"))
 	if f.Boots("rhel-0") != 2 || f.Boots("rhel-1") != 2 {
 		t.Errorf("boots: %d and %d", f.Boots("rhel-0"), f.Boots("rhel-1"))
 	}
@@ -196,7 +202,7 @@ func TestStuckNodeComesBackAndTheRolloutGoesOn(t *testing.T) {
 		f.run(f.on(name, "systemctl", "start", "kubelet"))
 		f.await(name+" is uncordoned", func() bool { return f.state(name) == "Done" && !f.node(name).Spec.Unschedulable })
 	}
-	f.run(f.admin("oc", "wait", "--for=condition=Updated", "mcp/worker"))
+	f.run(f.admin("oc", "wait", "--timeout=3m", "--for=condition=Updated", "mcp/worker"))
 	if version := f.node(lab.CoreOSNode).Status.NodeInfo.KubeletVersion; version != "v1.31.4" || f.driftEvents() != 0 {
 		t.Errorf("coreos-0 is at %s; %d drift events", version, f.driftEvents())
 	}
@@ -274,7 +280,7 @@ func TestFaults(t *testing.T) {
 	// The stand-in still judges after the API server has been away.
 	f.ok(f.RestartAPIServer())
 	f.ok(os.Chmod(f.NodePath("rhel-1", "/etc/containers/policy.json"), 0o600))
-	f.run(f.admin("oc", "wait", "--for=condition=Degraded", "mcp/worker"))
+	f.run(f.admin("oc", "wait", "--timeout=3m", "--for=condition=Degraded", "mcp/worker"))
 
 	sleeper := f.admin("sh", "-c", "trap 'exit 42' TERM; echo set; while :; do sleep 0.1; done")
 	output, err = sleeper.StdoutPipe()

@@ -53,6 +53,12 @@ const (
 // ScriptletHook is run on a node by cri-o's scriptlets, with "pre" or "post", if it exists.
 const ScriptletHook = "/etc/lab/scriptlet-hook"
 
+// KubeletCA is the bundle that the daemon keeps current on a node, outside the config.
+const KubeletCA = "/etc/kubernetes/kubelet-ca.crt"
+
+// Revision is a change to a config.
+type Revision = site.Revision
+
 // Images are the references of the images in the lab's registry.
 type Images = site.Images
 

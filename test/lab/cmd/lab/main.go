@@ -22,12 +22,15 @@ import (
 
 const usage = `usage:
   lab up [--nodes N] [--scenario skew|stuck|drift|paused] [--max-unavailable N]
+         [--real-mcd FILE] [--real-mcc FILE]
   lab exec -- COMMAND...              run as the cluster's admin
   lab exec --node NAME -- COMMAND...  run as root on a node, without SSH
   lab down                            remove the lab
   lab prepare                         only fill the cache
 
 --dir or LAB_DIR names the state directory; labs with different ones run side by side.
+--real-mcd and --real-mcc (or REAL_MCD and REAL_MCC) name the machine-config-daemon and
+machine-config-controller binaries of release 4.18, which then run in place of the stand-in.
 `
 
 // Several commands end in an exec, which should come from the main thread.
@@ -46,7 +49,7 @@ var commands = map[string]func(options) error{
 	"up":      up,
 	"exec":    execute,
 	"down":    func(o options) error { return keeper.Down(o.dir) },
-	"prepare": func(options) error { _, err := cache.Prepare(os.Stderr); return err },
+	"prepare": func(o options) error { _, err := cache.Prepare(os.Stderr, o.shape.Real.Daemon); return err },
 
 	"serve":     func(o options) error { return keeper.Serve(o.dir, o.shape, o.detach) },
 	"enter":     func(o options) error { return keeper.Enter(o.dir, o.argv) },
@@ -87,6 +90,8 @@ func parse(args []string) (command string, o options, err error) {
 	flags.IntVar(&o.shape.Nodes, "nodes", 2, "")
 	flags.StringVar(&o.shape.Scenario, "scenario", site.Skew, "")
 	flags.IntVar(&o.shape.MaxUnavailable, "max-unavailable", 1, "")
+	flags.StringVar(&o.shape.Real.Daemon, "real-mcd", "", "")
+	flags.StringVar(&o.shape.Real.Controller, "real-mcc", "", "")
 	flags.StringVar(&o.node, "node", "", "")
 	flags.BoolVar(&o.detach, "detach", false, "")
 	if err := flags.Parse(args[1:]); err != nil {
@@ -100,6 +105,11 @@ func parse(args []string) (command string, o options, err error) {
 		return "", o, fmt.Errorf("%s takes no argument %q", command, o.argv[0])
 	case o.node != "" && command != "exec" && command != "boot":
 		return "", o, fmt.Errorf("%s takes no --node", command)
+	}
+	if command == "up" || command == "prepare" {
+		if o.shape.Real, err = o.shape.Real.Resolve(); err != nil {
+			return "", o, err
+		}
 	}
 	absolute, err := filepath.Abs(*dir)
 	o.dir = site.Dir(absolute)

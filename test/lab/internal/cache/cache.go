@@ -35,7 +35,8 @@ type store struct {
 }
 
 // Prepare checks this machine and builds the parts that are missing.
-func Prepare(progress io.Writer) (*Cache, error) {
+// realDaemon, unless empty, goes into the daemon's image in place of the stand-in.
+func Prepare(progress io.Writer, realDaemon string) (*Cache, error) {
 	if err := checkMachine(); err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func Prepare(progress io.Writer) (*Cache, error) {
 	var group errgroup.Group
 	group.Go(func() (err error) { base, err = s.debianBase(); return })
 	group.Go(func() (err error) { c.CRDs, err = s.crds(); return })
-	group.Go(func() (err error) { images, err = s.packagesAndImages(c); return })
+	group.Go(func() (err error) { images, err = s.packagesAndImages(c, realDaemon); return })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func Prepare(progress io.Writer) (*Cache, error) {
 	return c, nil
 }
 
-func (s store) packagesAndImages(c *Cache) (images string, err error) {
+func (s store) packagesAndImages(c *Cache, realDaemon string) (images string, err error) {
 	programs := rpms.Programs{Kubelet: map[string]string{}, CRIO: map[string]string{}}
 	if c.Bin, err = s.conda([]string{"kubernetes-server=" + site.New.Kubernetes, "openshift-cli=4.20.2"},
 		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "oc"); err != nil {
@@ -105,7 +106,7 @@ func (s store) packagesAndImages(c *Cache) (images string, err error) {
 	if c.Repos, err = s.part("repos", catalog, func(dir string) error { return rpms.Build(dir, catalog) }); err != nil {
 		return "", err
 	}
-	images, c.Images, err = s.images()
+	images, c.Images, err = s.images(realDaemon)
 	c.Registry = filepath.Join(images, "registry")
 	return images, err
 }

@@ -23,27 +23,47 @@ type object = map[string]any
 // image is one program in one layer.
 type image struct {
 	Repository, Tag, Program, Path string
+	Links                          map[string]string
 	Preload                        bool
 	reference                      *string
 }
 
+// daemonLinks lend the daemon's container what it needs before it enters the host: mount, libraries and an os-release.
+var daemonLinks = map[string]string{
+	"usr/bin/mount": "/rootfs/usr/bin/mount", "lib": "/rootfs/usr/lib", "lib64": "/rootfs/usr/lib64",
+	"etc/os-release": "/rootfs/usr/lib/os-release", "var/run": "../run",
+}
+
+// daemonProgram keeps a real daemon under the hash of its contents, so that another binary makes another image.
+func (s store) daemonProgram(supplied string) (string, error) {
+	if supplied == "" {
+		return s.guestProgram("mcd", "")
+	}
+	program, err := os.ReadFile(supplied)
+	if err != nil {
+		return "", err
+	}
+	dir, err := s.part("real-mcd", digest(program), func(dir string) error { return os.WriteFile(filepath.Join(dir, "mcd"), program, 0o644) })
+	return filepath.Join(dir, "mcd"), err
+}
+
 // images builds registry/, the registry's storage, and layer/, a node layer with the archive that containerd preloads.
-func (s store) images() (string, site.Images, error) {
+func (s store) images(realDaemon string) (string, site.Images, error) {
 	var refs site.Images
 	pause, err := s.guestProgram("pause", "")
 	if err != nil {
 		return "", refs, err
 	}
-	daemon, err := s.guestProgram("mcd", "")
+	daemon, err := s.daemonProgram(realDaemon)
 	if err != nil {
 		return "", refs, err
 	}
 	images := []image{
-		{site.PauseRepository, "4.18", pause, "usr/bin/pod", true, &refs.Pause},
-		{site.DaemonRepository, "4.18", daemon, "usr/bin/machine-config-daemon", true, &refs.Daemon},
-		{site.UnitRepository, "4.17", pause, "usr/bin/runtimecfg", false, &refs.OldUnit},
-		{site.UnitRepository, "4.18", pause, "usr/bin/runtimecfg", false, &refs.Unit},
-		{site.WorkloadRepository, "latest", pause, "usr/bin/web", true, &refs.Workload},
+		{site.PauseRepository, "4.18", pause, "usr/bin/pod", nil, true, &refs.Pause},
+		{site.DaemonRepository, "4.18", daemon, "usr/bin/machine-config-daemon", daemonLinks, true, &refs.Daemon},
+		{site.UnitRepository, "4.17", pause, "usr/bin/runtimecfg", nil, false, &refs.OldUnit},
+		{site.UnitRepository, "4.18", pause, "usr/bin/runtimecfg", nil, false, &refs.Unit},
+		{site.WorkloadRepository, "latest", pause, "usr/bin/web", nil, true, &refs.Workload},
 	}
 	dir, err := s.part("images", images, func(dir string) error {
 		out := run.Tree{}
@@ -70,7 +90,7 @@ func (s store) images() (string, site.Images, error) {
 			index = append(index, entry)
 		}
 		archive["index.json"] = marshal(object{"schemaVersion": 2, "manifests": index})
-		preload, err := tarball(archive)
+		preload, err := tarball(archive, nil)
 		out["layer/usr/share/lab/images.tar"] = run.File{Text: string(preload)}
 		out["references.json"] = run.File{Text: string(marshal(refs))}
 		return errors.Join(err, out.Write(dir))
@@ -91,7 +111,7 @@ func (i image) blobs() ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	layer, err := tarball(map[string][]byte{i.Path: program, "release": []byte(i.Tag)})
+	layer, err := tarball(map[string][]byte{i.Path: program, "release": []byte(i.Tag)}, i.Links)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +150,7 @@ func (i image) store(out run.Tree, blobs [][]byte) {
 	}
 }
 
-func tarball(files map[string][]byte) ([]byte, error) {
+func tarball(files map[string][]byte, links map[string]string) ([]byte, error) {
 	var buffer bytes.Buffer
 	archive := tar.NewWriter(&buffer)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -138,6 +158,11 @@ func tarball(files map[string][]byte) ([]byte, error) {
 			return nil, err
 		}
 		if _, err := archive.Write(files[name]); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: links[name], Mode: 0o777}); err != nil {
 			return nil, err
 		}
 	}

@@ -110,7 +110,10 @@ func (s store) crictl() (string, error) {
 
 func (s store) crds() (string, error) {
 	const module = "github.com/openshift/api@v0.0.0-20250102185430-d6d8306a24ec"
-	wanted := []string{"clusteroperators", "proxies", "machineconfigs", "clusterversions-Default", "machineconfigpools-Default"}
+	wanted := []string{
+		"clusteroperators", "proxies", "machineconfigs", "clusterversions-Default", "machineconfigpools-Default",
+		"controllerconfigs-Default", "featuregates", "machineconfigurations", "schedulers-Default",
+	}
 	return s.part("crds", []any{module, wanted}, func(dir string) error {
 		out, err := goCommand(dir, "mod", "download", "-json", module).Output()
 		var download struct{ Dir string }

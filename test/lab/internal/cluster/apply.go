@@ -26,11 +26,7 @@ import (
 var manifests embed.FS
 
 // Pool is a MachineConfigPool to start with.
-type Pool struct {
-	Name, Target, Current string
-	Paused                bool
-	MaxUnavailable        int
-}
+type Pool struct{ Name, Config string }
 
 // Values fill in the manifests.
 type Values struct {
@@ -38,6 +34,9 @@ type Values struct {
 	UserCA   string
 	Pools    []Pool
 	Replicas int
+	// Of the ControllerConfig: the kubelets' CAs in base64, the build of the controller that may use it, and its generation.
+	KubeletCA, ControllerBuild string
+	ControllerGeneration       int
 }
 
 // ApplyManifest applies one of the files in manifests/.
@@ -49,7 +48,7 @@ func (c *Cluster) ApplyManifest(ctx context.Context, name string, values Values)
 	var text bytes.Buffer
 	err = source.Option("missingkey=error").Execute(&text, map[string]any{
 		"Values": values, "Old": site.Old, "New": site.New, "Now": time.Now().UTC().Format(time.RFC3339),
-		"ProxyURL": site.ProxyURL, "NoProxy": site.NoProxy, "APIAddress": site.GatewayIP,
+		"ProxyURL": site.ProxyURL, "NoProxy": site.NoProxy,
 	})
 	if err != nil {
 		return err

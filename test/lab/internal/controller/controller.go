@@ -8,6 +8,7 @@ import (
 	"log"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -35,6 +36,8 @@ type Controller struct {
 	Kube     kubernetes.Interface
 	Dynamic  dynamic.Interface
 	draining sync.Map // names of the nodes whose drain request is being served
+	// Replaced is set once the real controller has taken over all but the nodes that exist only in the API.
+	Replaced atomic.Bool
 }
 
 // Run works until ctx ends.
@@ -100,13 +103,18 @@ func (c *Controller) sync(ctx context.Context) error {
 		return err
 	}
 	var errs []error
+	for i := range nodes.Items {
+		errs = append(errs, c.simulateDaemon(ctx, &nodes.Items[i]))
+	}
+	if c.Replaced.Load() {
+		return errors.Join(errs...)
+	}
 	members := map[string][]*corev1.Node{}
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		pool := primaryPool(node, pools)
 		members[pool] = append(members[pool], node)
 		c.serveDrainRequest(ctx, node)
-		errs = append(errs, c.simulateDaemon(ctx, node))
 	}
 	for _, pool := range pools {
 		errs = append(errs, c.syncStatus(ctx, pool, members[pool.Name]), c.syncTargets(ctx, pool, members[pool.Name]))

@@ -40,7 +40,7 @@ func Serve(dir site.Dir, shape site.Shape, detached bool) (err error) {
 	prepared := make(chan error, 1)
 	go func() {
 		var err error
-		plan.Cache, err = cache.Prepare(os.Stderr)
+		plan.Cache, err = cache.Prepare(os.Stderr, shape.Real.Daemon)
 		prepared <- err
 	}()
 	select {

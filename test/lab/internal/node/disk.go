@@ -1,6 +1,7 @@
 package node
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
+	"rhel-upgrade/test/lab/internal/guest/daemon"
 	"rhel-upgrade/test/lab/internal/guest/ondisk"
 	"rhel-upgrade/test/lab/internal/pki"
 	"rhel-upgrade/test/lab/internal/run"
@@ -38,7 +40,10 @@ func (m *Machine) Install(image Image) error {
 		func() error { return m.addCloudUser(image.AdminKey) },
 		func() error {
 			disk := ondisk.Disk{Root: m.Root(), System: offline{m.Root()}}
-			return errors.Join(disk.Write(image.Config.Spec.Config), disk.WriteFile(ondisk.CurrentConfigPath, image.Config.Raw, 0o644))
+			// As the config server leaves a new node: the daemon's first start writes the annotations and currentconfig.
+			name := image.Config.Metadata.Name
+			first, err := json.Marshal(daemon.Annotations{daemon.CurrentConfig: name, daemon.DesiredConfig: name, daemon.State: daemon.Done})
+			return errors.Join(err, disk.Write(image.Config.Spec.Config), disk.WriteFile(daemon.FirstAnnotationsPath, first, 0o644))
 		},
 	)
 }
@@ -75,6 +80,7 @@ func (m *Machine) identity(image Image) run.Tree {
 		"/etc/kubernetes/kubelet-ca.crt": {Text: image.ClusterCA},
 		"/etc/kubernetes/kubelet.pem":    {Text: image.Kubelet.Cert + image.Kubelet.Key, Mode: 0o600},
 		"/etc/kubernetes/kubelet-env":    {Text: "KUBELET_NODE_IP=" + site.NodeIP(m.Name) + "\n"},
+		"/etc/kubernetes/kubeconfig":     {Text: image.Kubeconfig, Mode: 0o600},
 		"/var/lib/kubelet/kubeconfig":    {Text: image.Kubeconfig, Mode: 0o600},
 
 		"/etc/containerd/config.toml":                              {Text: fmt.Sprintf(containerdConfig, image.PauseImage, site.RegistryHost, site.RegistryUser, site.RegistryPassword), Mode: 0o600},

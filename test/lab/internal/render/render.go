@@ -6,7 +6,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,37 +38,60 @@ type Inputs struct {
 	NeedsNewKubelet bool
 }
 
+// The operator gives every pool these, and the daemon applies none on RHEL.
+var kernelArguments = []any{"systemd.unified_cgroup_hierarchy=1", `cgroup_no_v1="all"`, "psi=0"}
+
 // MachineConfig renders a config.
 func (in Inputs) MachineConfig() *unstructured.Unstructured {
 	var ignition ondisk.Ignition
 	ignition.Ignition.Version = "3.4.0"
 	ignition.Storage.Files, ignition.Systemd.Units = in.files(), in.units()
-	config := &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig",
-		"spec": map[string]any{
-			"config": generic(ignition), "osImageURL": in.Release.OSImage,
-			"fips": false, "kernelType": "default", "kernelArguments": []any{}, "extensions": []any{},
-		},
-	}}
+	config := withSpec(map[string]any{
+		"config": ignition, "osImageURL": in.Release.OSImage,
+		"fips": false, "kernelType": "default", "kernelArguments": kernelArguments, "extensions": []any{},
+	})
 	config.SetAnnotations(map[string]string{ControllerVersion: in.Release.ControllerHash, ReleaseVersion: in.Release.Version})
 	name(config, in.Pool)
 	return config
 }
 
-// Revise returns a copy of a rendered config that differs only in RevisionFile.
-func Revise(old *unstructured.Unstructured, pool string) *unstructured.Unstructured {
-	config := &unstructured.Unstructured{Object: map[string]any{"spec": generic(old.Object["spec"])}}
-	config.SetGroupVersionKind(old.GroupVersionKind())
-	config.SetAnnotations(old.GetAnnotations())
-	files, _, _ := unstructured.NestedFieldNoCopy(config.Object, "spec", "config", "storage", "files")
-	list, _ := files.([]any)
-	for i, entry := range list {
-		if entry, _ := entry.(map[string]any); entry["path"] == RevisionFile {
-			list[i] = generic(file(RevisionFile, 0o644, "after "+old.GetName()+"\n"))
-		}
-	}
-	name(config, pool)
+func withSpec(spec any) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "spec": generic(spec)}}
+}
+
+// Source is the one MachineConfig from which a controller would render a pool's config.
+func Source(rendered *unstructured.Unstructured, pool string) *unstructured.Unstructured {
+	config := withSpec(rendered.Object["spec"])
+	config.SetName("00-" + pool)
+	config.SetLabels(map[string]string{daemon.Prefix + "role": pool})
+	config.SetAnnotations(map[string]string{ControllerVersion: rendered.GetAnnotations()[ControllerVersion]})
 	return config
+}
+
+// Revise returns a copy of a rendered config with a change.
+func Revise(old *unstructured.Unstructured, pool string, change site.Revision) (*unstructured.Unstructured, error) {
+	data, err := old.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := ondisk.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	ignition := parsed.Spec.Config
+	for _, path := range slices.Sorted(maps.Keys(change.Files)) {
+		others := slices.DeleteFunc(ignition.Storage.Files, func(f ondisk.File) bool { return f.Path == path })
+		ignition.Storage.Files = append(others, file(path, 0o644, change.Files[path]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(change.Units)) {
+		others := slices.DeleteFunc(ignition.Systemd.Units, func(u ondisk.Unit) bool { return u.Name == name })
+		ignition.Systemd.Units = append(others, ondisk.Unit{Name: name, Enabled: new(true), Contents: change.Units[name]})
+	}
+	config := withSpec(old.Object["spec"])
+	config.SetAnnotations(old.GetAnnotations())
+	err = unstructured.SetNestedField(config.Object, generic(ignition), "spec", "config")
+	name(config, pool)
+	return config, err
 }
 
 func name(config *unstructured.Unstructured, pool string) {

@@ -169,6 +169,7 @@ Before=kubelet.service
 [Service]
 Type=notify
 ExecStart=/usr/bin/crio
+ExecReload=/bin/kill -s HUP $MAINPID
 Delegate=yes
 KillMode=process
 TasksMax=infinity

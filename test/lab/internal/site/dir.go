@@ -94,6 +94,13 @@ type Order struct {
 	Node, Text string
 	On         bool
 	Number     int
+	Revision   Revision
+}
+
+// Revision is a change to a config.
+type Revision struct {
+	// Files are contents by path, and Units the text of enabled units by name. Each is added or replaced.
+	Files, Units map[string]string
 }
 
 // ReadyLine is what `lab serve` prints once the scenario holds.

@@ -98,6 +98,7 @@ type Shape struct {
 	Nodes          int
 	Scenario       string
 	MaxUnavailable int
+	Real           RealMCO
 }
 
 // Check says what is wrong with the shape, if anything.
@@ -110,12 +111,15 @@ func (s Shape) Check() error {
 	case s.MaxUnavailable < 1:
 		return fmt.Errorf("max-unavailable must be 1 or more, not %d", s.MaxUnavailable)
 	}
-	return nil
+	return s.Real.check()
 }
 
 // Flags gives the shape as options of the lab command.
 func (s Shape) Flags() []string {
-	return []string{"--nodes", strconv.Itoa(s.Nodes), "--scenario", s.Scenario, "--max-unavailable", strconv.Itoa(s.MaxUnavailable)}
+	return []string{
+		"--nodes", strconv.Itoa(s.Nodes), "--scenario", s.Scenario, "--max-unavailable", strconv.Itoa(s.MaxUnavailable),
+		"--real-mcd", s.Real.Daemon, "--real-mcc", s.Real.Controller,
+	}
 }
 
 // NodeNames lists the RHEL workers.

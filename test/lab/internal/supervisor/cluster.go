@@ -2,13 +2,17 @@ package supervisor
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"rhel-upgrade/test/lab/internal/cluster"
 	"rhel-upgrade/test/lab/internal/controller"
@@ -21,31 +25,18 @@ import (
 	"rhel-upgrade/test/lab/internal/site"
 )
 
-// startsBehind reports whether the workers start on the old release's config, in a paused pool.
-func (s *supervisor) startsBehind() bool {
-	return s.Shape.Scenario == site.Stuck || s.Shape.Scenario == site.Paused
-}
-
 func (s *supervisor) prepareCluster(context.Context) (err error) {
-	config := func(pool string, release site.Release, needsNewKubelet bool) render.Inputs {
-		return render.Inputs{Pool: pool, Release: release, Images: s.Cache.Images, UserCA: s.registryCA.Cert, NeedsNewKubelet: needsNewKubelet}
-	}
-	s.master = config("master", site.New, true).MachineConfig()
-	s.target = config("worker", site.New, s.startsBehind()).MachineConfig()
-	s.initial = s.target
-	if s.startsBehind() {
-		s.initial = config("worker", site.Old, false).MachineConfig()
-	}
 	if s.cluster, err = cluster.New(s.Dir, s.Cache.Bin); err != nil {
 		return err
 	}
 	s.controller = &controller.Controller{Kube: s.cluster.Kube, Dynamic: s.cluster.Dynamic}
+	s.kubeletCAs, s.build = []string{s.cluster.CA.Cert}, controllerBuild{site.New.Version, site.New.ControllerHash}
 	return nil
 }
 
 // installMachines fills the nodes' disks, and the admin's ~/.ssh with the keys to them.
 func (s *supervisor) installMachines(context.Context) error {
-	data, err := s.initial.MarshalJSON()
+	data, err := s.config("worker", site.Old).MarshalJSON()
 	if err != nil {
 		return err
 	}
@@ -82,10 +73,12 @@ func (s *supervisor) installMachines(context.Context) error {
 }
 
 func (s *supervisor) values() cluster.Values {
-	worker := cluster.Pool{Name: "worker", Target: s.target.GetName(), Current: s.initial.GetName(), Paused: s.startsBehind(), MaxUnavailable: s.Shape.MaxUnavailable}
 	values := cluster.Values{
-		Images: s.Cache.Images, UserCA: s.registryCA.Cert, Replicas: 2 * s.Shape.Nodes,
-		Pools: []cluster.Pool{{Name: "master", Target: s.master.GetName(), Current: s.master.GetName(), MaxUnavailable: 1}, worker},
+		Images: s.Cache.Images, UserCA: s.registryCA.Cert, Replicas: 2 * s.Shape.Nodes, ControllerBuild: s.build.version,
+		KubeletCA: base64.StdEncoding.EncodeToString([]byte(strings.Join(s.kubeletCAs, ""))), ControllerGeneration: len(s.kubeletCAs),
+	}
+	for _, pool := range pools {
+		values.Pools = append(values.Pools, cluster.Pool{Name: pool, Config: s.config(pool, site.Old).GetName()})
 	}
 	if s.Shape.Nodes == 1 {
 		values.Replicas = 1 // with nowhere for a second pod to go, the budget would block every drain
@@ -99,21 +92,30 @@ func (s *supervisor) startCluster(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		for _, name := range append(s.Shape.NodeNames(), site.MasterNode, site.CoreOSNode) {
+		for _, name := range append(s.Shape.NodeNames(), site.CoreOSNode, site.MasterNode) {
 			if _, err := s.cluster.Kube.CoreV1().Nodes().Create(ctx, s.nodeObject(name), metav1.CreateOptions{}); err != nil {
 				return err
 			}
 			if machine := s.machines[name]; machine != nil {
 				group.Go(machine.PowerOn)
+				if s.Shape.Real.Controller != "" {
+					time.Sleep(time.Second) // it takes the oldest node first, and ages count in seconds
+				}
 			}
 		}
 		return nil
 	})
-	group.Go(func() error { return s.cluster.ApplyManifest(ctx, "daemon.yaml", s.values()) })
 	group.Go(func() error {
+		var configs []*unstructured.Unstructured
+		for _, pool := range pools {
+			old := s.config(pool, site.Old)
+			configs = append(configs, old, render.Source(old, pool))
+		}
 		return run.Steps(
 			func() error { return s.cluster.ApplyCRDs(ctx, s.Cache.CRDs) },
-			func() error { return s.cluster.Apply(ctx, s.master, s.target, s.initial) },
+			func() error { return s.cluster.Apply(ctx, configs...) },
+			func() error { return s.cluster.ApplyManifest(ctx, "controllerconfig.yaml", s.values()) },
+			func() error { return s.cluster.ApplyManifest(ctx, "daemon.yaml", s.values()) },
 			func() error { return s.cluster.ApplyManifest(ctx, "openshift.yaml", s.values()) },
 		)
 	})
@@ -122,26 +124,25 @@ func (s *supervisor) startCluster(ctx context.Context) error {
 	return err
 }
 
-// nodeObject has what a kubelet may not give itself: a role, and the annotations of a finished first boot.
+// nodeObject has what a kubelet may not give itself, a role, and all of a node that exists only in the API.
 func (s *supervisor) nodeObject(name string) *corev1.Node {
 	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	role, osID, config, release := "worker", "rhel", s.initial.GetName(), site.New
+	role, osID := "worker", "rhel"
 	if name == site.MasterNode {
-		role, config = "master", s.master.GetName()
+		role = "master"
 		object.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/master", Effect: corev1.TaintEffectNoSchedule}}
-	} else if s.startsBehind() {
-		release = site.Old
 	}
 	if s.machines[name] == nil {
-		osID, object.Status = "rhcos", controller.SimulatedStatus(name, release)
+		config := s.config(role, site.Old).GetName()
+		osID, object.Status = "rhcos", controller.SimulatedStatus(name, site.Old)
+		object.Annotations = daemon.Annotations{
+			daemon.CurrentConfig: config, daemon.DesiredConfig: config, daemon.State: daemon.Done, daemon.Reason: "",
+			daemon.DesiredDrain: daemon.Uncordon + config, daemon.LastAppliedDrain: daemon.Uncordon + config,
+		}
 	}
 	object.Labels = map[string]string{
 		"node-role.kubernetes.io/" + role: "", controller.OSLabel: osID,
 		corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
-	}
-	object.Annotations = daemon.Annotations{
-		daemon.CurrentConfig: config, daemon.DesiredConfig: config, daemon.State: daemon.Done, daemon.Reason: "",
-		daemon.DesiredDrain: daemon.Uncordon + config, daemon.LastAppliedDrain: daemon.Uncordon + config,
 	}
 	return object
 }
@@ -185,7 +186,7 @@ func (s *supervisor) awaitWorkload(ctx context.Context) error {
 	})
 }
 
-// awaitDaemons waits until each daemon's pod is ready and it has said that it watches its files.
+// awaitDaemons waits until each daemon's pod is ready and it has said that it watches the files of its node's config.
 func (s *supervisor) awaitDaemons(ctx context.Context) error {
 	return run.Until(ctx, func() error {
 		events, err := s.cluster.Kube.CoreV1().Events(site.MCONamespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=" + daemon.MonitorStarted})
@@ -193,7 +194,13 @@ func (s *supervisor) awaitDaemons(ctx context.Context) error {
 			return err
 		}
 		for name := range s.machines {
-			if !slices.ContainsFunc(events.Items, func(event corev1.Event) bool { return event.InvolvedObject.Name == name }) {
+			object, err := s.cluster.Kube.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(events.Items, func(event corev1.Event) bool {
+				return event.InvolvedObject.Name == name && strings.HasSuffix(event.Message, " "+object.Annotations[daemon.CurrentConfig])
+			}) {
 				return fmt.Errorf("the machine-config daemon on %s is not watching its files", name)
 			}
 		}

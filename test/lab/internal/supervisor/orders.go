@@ -10,12 +10,7 @@ import (
 	"net/http"
 	"os"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"rhel-upgrade/test/lab/internal/controller"
 	"rhel-upgrade/test/lab/internal/node"
-	"rhel-upgrade/test/lab/internal/render"
 	"rhel-upgrade/test/lab/internal/run"
 	"rhel-upgrade/test/lab/internal/site"
 )
@@ -31,7 +26,7 @@ func (s *supervisor) serveOrders() error {
 		var answer string
 		err := json.NewDecoder(r.Body).Decode(&order)
 		if err == nil {
-			log.Printf("order %s %+v", r.URL.Path[1:], order)
+			log.Printf("order %s %.200v", r.URL.Path[1:], fmt.Sprint(order))
 			answer, err = s.obey(r.Context(), r.URL.Path[1:], order)
 		}
 		if err != nil {
@@ -55,8 +50,10 @@ func (s *supervisor) obey(ctx context.Context, action string, order site.Order) 
 		s.proxy.SetPassword(order.Text)
 	case "restart-api-server":
 		return "", s.cluster.RestartAPIServer(ctx)
-	case "retarget":
-		return s.retarget(ctx, order.Text)
+	case "revise":
+		return s.revise(ctx, order.Text, order.Revision)
+	case "rotate-ca":
+		return s.rotateCA(ctx)
 	default:
 		machine := s.machines[order.Node]
 		if machine == nil {
@@ -99,21 +96,4 @@ func cutSSH(ip string, cut bool) error {
 	}
 	// The firewall resets a connection only when it next carries something.
 	return run.Program("ss", "--kill", "--tcp", "dst", ip+":22")
-}
-
-func (s *supervisor) retarget(ctx context.Context, name string) (string, error) {
-	pool, err := s.cluster.Dynamic.Resource(controller.Pools).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return "", err
-	}
-	target, _, _ := unstructured.NestedString(pool.Object, "spec", "configuration", "name")
-	old, err := s.cluster.Dynamic.Resource(controller.MachineConfigs).Get(ctx, target, metav1.GetOptions{})
-	if err != nil {
-		return "", err
-	}
-	config := render.Revise(old, name)
-	if err := s.cluster.Apply(ctx, config); err != nil {
-		return "", err
-	}
-	return config.GetName(), s.patchPool(ctx, name, map[string]any{"configuration": map[string]any{"name": config.GetName()}})
 }

@@ -11,9 +11,8 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"rhel-upgrade/test/lab/internal/cache"
 	"rhel-upgrade/test/lab/internal/cluster"
@@ -39,8 +38,12 @@ type supervisor struct {
 	cluster    *cluster.Cluster
 	controller *controller.Controller
 	machines   map[string]*node.Machine
-	// The rendered configs: the masters', the workers' target, and the one the workers start on.
-	master, target, initial *unstructured.Unstructured
+	// kubeletCAs are the authorities in the ControllerConfig, which has had one generation for each.
+	kubeletCAs []string
+	// build is the running controller's.
+	build controllerBuild
+	// rendering keeps two orders from changing the configs at once.
+	rendering sync.Mutex
 }
 
 // Run starts the lab, prints site.ReadyLine and serves orders. It returns only on failure.
@@ -50,7 +53,7 @@ func Run(plan Plan) error {
 	}
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	s := &supervisor{Plan: plan, registryCA: pki.NewCA("lab registry"), machines: map[string]*node.Machine{}}
-	ctx, cancel := context.WithTimeout(context.Background(), 150*time.Second+time.Duration(plan.Shape.Nodes)*10*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 6*time.Minute+time.Duration(plan.Shape.Nodes)*20*time.Second)
 	defer cancel()
 	for _, step := range []func(context.Context) error{
 		s.isolate,
@@ -61,8 +64,10 @@ func Run(plan Plan) error {
 		s.installMachines,
 		s.startCluster,
 		s.awaitNodes,
-		s.startWorkload,
 		s.awaitDaemons,
+		s.startRealController,
+		s.renderNewRelease,
+		s.startWorkload,
 		s.playScenario,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(step).Pointer()).Name()

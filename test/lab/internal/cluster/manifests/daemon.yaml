@@ -10,9 +10,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: machine-config-daemon}
 rules:
-- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
-- {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigs], verbs: [get]}
+# The daemon writes its Node and its Events as the kubelet.
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [config.openshift.io], resources: [clusterversions, featuregates], verbs: [get, list, watch]}
+- {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigs, controllerconfigs], verbs: [get, list, watch]}
+- {apiGroups: [operator.openshift.io], resources: [machineconfigurations], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -46,8 +50,6 @@ spec:
         args: [start, --payload-version={{.New.Version}}]
         env:
         - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-        - {name: KUBERNETES_SERVICE_HOST, value: {{.APIAddress}}}
-        - {name: KUBERNETES_SERVICE_PORT, value: "6443"}
         securityContext: {privileged: true}
         volumeMounts:
         - {name: rootfs, mountPath: /rootfs, mountPropagation: HostToContainer}

@@ -1,4 +1,4 @@
-# What OpenShift's operators would have written after an update to the new release.
+# What OpenShift's operators have written once an update reaches the Machine Config Operator. The pools are still on the old release.
 {{- define "healthy"}}
   conditions:
   - {type: Available, status: "True", lastTransitionTime: "{{.Now}}"}
@@ -77,17 +77,36 @@ data:
   images.json: |
     {"releaseVersion": "{{.New.Version}}", "machineConfigOperator": "{{.Values.Images.Daemon}}",
      "infraImage": "{{.Values.Images.Pause}}", "baremetalRuntimeCfgImage": "{{.Values.Images.Unit}}"}
-{{- range .Values.Pools}}
 ---
-apiVersion: machineconfiguration.openshift.io/v1
-kind: MachineConfig
-metadata:
-  name: 00-{{.Name}}
-  labels: {machineconfiguration.openshift.io/role: {{.Name}}}
-  annotations: {machineconfiguration.openshift.io/generated-by-controller-version: {{$.New.ControllerHash}}}
-spec:
-  osImageURL: {{$.New.OSImage}}
-  config: {ignition: {version: 3.4.0}}
+apiVersion: config.openshift.io/v1
+kind: FeatureGate
+metadata: {name: cluster}
+spec: {}
+status:
+  featureGates:
+  # Those that the operator's programs ask about, as a default cluster has them. They panic at one that is not listed.
+  - version: {{.New.Version}}
+    enabled: [{name: NodeDisruptionPolicy}, {name: ManagedBootImages}, {name: ManagedBootImagesAWS}]
+    disabled: [{name: MachineConfigNodes}, {name: OnClusterBuild}, {name: PinnedImages}, {name: SigstoreImageVerification}]
+---
+apiVersion: config.openshift.io/v1
+kind: Scheduler
+metadata: {name: cluster}
+spec: {}
+---
+apiVersion: operator.openshift.io/v1
+kind: MachineConfiguration
+metadata: {name: cluster}
+spec: {managementState: Managed}
+status:
+  observedGeneration: 1
+  # A change to any other file, or to a unit, takes a drain and a reboot.
+  nodeDisruptionPolicyStatus:
+    clusterPolicies:
+      files:
+      - {path: /var/lib/kubelet/config.json, actions: [{type: None}]}
+      - {path: /etc/containers/policy.json, actions: [{type: Reload, reload: {serviceName: crio.service}}]}
+{{- range .Values.Pools}}
 ---
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool
@@ -99,15 +118,13 @@ metadata:
     operator.machineconfiguration.openshift.io/required-for-upgrade: ""
     {{- end}}
 spec:
-  paused: {{.Paused}}
-  maxUnavailable: {{.MaxUnavailable}}
   machineConfigSelector: {matchLabels: {machineconfiguration.openshift.io/role: {{.Name}}}}
   nodeSelector: {matchLabels: {node-role.kubernetes.io/{{.Name}}: ""}}
   configuration:
-    name: {{.Target}}
+    name: {{.Config}}
     source: [{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, name: 00-{{.Name}}}]
 status:
   configuration:
-    name: {{.Current}}
+    name: {{.Config}}
     source: [{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, name: 00-{{.Name}}}]
 {{- end}}

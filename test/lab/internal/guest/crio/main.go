@@ -46,6 +46,7 @@ func run() error {
 	_ = os.Unsetenv("NOTIFY_SOCKET")
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // a reload, with nothing to read again
 
 	containerd := exec.Command("/usr/bin/containerd")
 	containerd.Stdout, containerd.Stderr = os.Stdout, os.Stderr

@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"time"
-
-	"rhel-upgrade/test/lab/internal/guest/ondisk"
 )
 
 const namespace = "openshift-machine-config-operator"
@@ -24,47 +21,56 @@ var errUnreachable = errors.New("the API server is unavailable")
 
 type object = map[string]any
 
-// api is the little of the Kubernetes API that the daemon uses.
-type api struct {
-	node, server, token string
-	transport           *http.Transport
+// client is the little of the Kubernetes API that the daemon uses, under one identity.
+type client struct {
+	server, token string
+	transport     *http.Transport
 }
 
+// api reads as the pod's service account, and writes as the kubelet.
+type api struct {
+	node           string
+	reader, writer client
+}
+
+var serverLine = regexp.MustCompile(`server: (\S+)`)
+
 func newAPI(node string) (*api, error) {
-	const account = "/var/run/secrets/kubernetes.io/serviceaccount/"
-	token, err := os.ReadFile(account + "token")
-	if err != nil {
-		return nil, err
+	kubeconfig, err := os.ReadFile("/etc/kubernetes/kubeconfig")
+	server := serverLine.FindStringSubmatch(string(kubeconfig))
+	if server == nil {
+		return nil, fmt.Errorf("failed to load kubelet kubeconfig: %w", err)
 	}
-	ca, err := os.ReadFile(account + "ca.crt")
-	if err != nil {
-		return nil, err
-	}
+	const account = "/run/secrets/kubernetes.io/serviceaccount/"
+	token, tokenErr := os.ReadFile(account + "token")
+	ca, caErr := os.ReadFile(account + "ca.crt")
+	kubelet, kubeletErr := tls.LoadX509KeyPair("/etc/kubernetes/kubelet.pem", "/etc/kubernetes/kubelet.pem")
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
 	return &api{
-		node:      node,
-		server:    "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")),
-		token:     string(token),
-		transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}},
-	}, nil
+		node:   node,
+		reader: client{server[1], string(token), &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}},
+		writer: client{server[1], "", &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{kubelet}}}},
+	}, errors.Join(tokenErr, caErr, kubeletErr)
 }
 
-func (a *api) open(method, path string, body object, timeout time.Duration) (io.ReadCloser, error) {
+func (c client) open(method, path string, body object, timeout time.Duration) (io.ReadCloser, error) {
 	var data []byte
 	if body != nil {
 		data, _ = json.Marshal(body)
 	}
-	request, err := http.NewRequest(method, a.server+path, bytes.NewReader(data))
+	request, err := http.NewRequest(method, c.server+path, bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+a.token)
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	response, err := (&http.Client{Transport: a.transport, Timeout: timeout}).Do(request)
+	response, err := (&http.Client{Transport: c.transport, Timeout: timeout}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnreachable, err)
 	}
@@ -80,70 +86,58 @@ func (a *api) open(method, path string, body object, timeout time.Duration) (io.
 	return nil, fmt.Errorf("%w: %s %s", errUnreachable, response.Status, status.Message)
 }
 
-func (a *api) call(method, path string, body object) ([]byte, error) {
-	answer, err := a.open(method, path, body, 30*time.Second)
+func (c client) call(method, path string, body object, into any) error {
+	answer, err := c.open(method, path, body, 30*time.Second)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer answer.Close()
-	data, err := io.ReadAll(answer)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errUnreachable, err)
+	if err := json.NewDecoder(answer).Decode(into); err != nil {
+		return fmt.Errorf("%w: %w", errUnreachable, err)
 	}
-	return data, nil
+	return nil
 }
 
+func (a *api) get(path string, into any) error { return a.reader.call(http.MethodGet, path, nil, into) }
+
 func (a *api) annotations() (Annotations, error) {
-	data, err := a.call(http.MethodGet, "/api/v1/nodes/"+a.node, nil)
-	if err != nil {
-		return nil, err
-	}
 	var node struct {
 		Metadata struct{ Annotations Annotations }
 	}
-	err = json.Unmarshal(data, &node)
+	err := a.get("/api/v1/nodes/"+a.node, &node)
 	return node.Metadata.Annotations, err
 }
 
 func (a *api) annotate(annotations Annotations) error {
-	_, err := a.call(http.MethodPatch, "/api/v1/nodes/"+a.node, object{"metadata": object{"annotations": annotations}})
-	return err
-}
-
-func (a *api) machineConfig(name string) (*ondisk.MachineConfig, error) {
-	data, err := a.call(http.MethodGet, "/apis/machineconfiguration.openshift.io/v1/machineconfigs/"+name, nil)
-	if err != nil {
-		return nil, err
-	}
-	return ondisk.Parse(data)
+	return a.writer.call(http.MethodPatch, "/api/v1/nodes/"+a.node, object{"metadata": object{"annotations": annotations}}, &object{})
 }
 
 // event outwaits a restart of the API server, since tests take a missing Event as proof.
-func (a *api) event(kind, reason, message string) {
+func (a *api) event(kind, reason, format string, args ...any) {
 	now := time.Now().UTC().Format(time.RFC3339)
 	event := object{
 		"metadata":       object{"name": fmt.Sprintf("%s.%x", a.node, time.Now().UnixNano())},
 		"involvedObject": object{"kind": "Node", "name": a.node, "namespace": namespace},
 		"source":         object{"component": "machineconfigdaemon", "host": a.node},
-		"type":           kind, "reason": reason, "message": message,
+		"type":           kind, "reason": reason, "message": fmt.Sprintf(format, args...),
 		"firstTimestamp": now, "lastTimestamp": now, "count": 1,
 	}
 	for range 30 {
-		_, err := a.call(http.MethodPost, "/api/v1/namespaces/"+namespace+"/events", event)
+		err := a.writer.call(http.MethodPost, "/api/v1/namespaces/"+namespace+"/events", event, &object{})
 		if err == nil {
 			return
 		}
-		log.Printf("recording %s: %v", reason, err)
+		logf("recording %s: %v", reason, err)
 		time.Sleep(time.Second)
 	}
 }
 
-// watchNode signals whenever the Node may have changed.
-func (a *api) watchNode() <-chan struct{} {
+// watch signals whenever the object of that name in a collection may have changed.
+func (a *api) watch(collection, name string) <-chan struct{} {
 	changed := make(chan struct{}, 1)
 	go func() {
 		for ; ; time.Sleep(500 * time.Millisecond) {
-			stream, err := a.open(http.MethodGet, "/api/v1/nodes?watch=1&resourceVersion=0&fieldSelector=metadata.name="+a.node, nil, 0)
+			stream, err := a.reader.open(http.MethodGet, collection+"?watch=1&resourceVersion=0&fieldSelector=metadata.name="+name, nil, 0)
 			if err != nil {
 				continue
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"log"
 	"os"
 	"path"
 	"slices"
@@ -19,35 +18,28 @@ type monitor struct {
 	stopped chan struct{}
 }
 
-func (d *daemon) startMonitor(config *ondisk.MachineConfig) error {
-	d.stopMonitor()
-	var reported string
-	monitor, err := watch(config.Spec.Config.Paths(), func() {
-		current, err := readCurrentConfig()
-		if err != nil {
-			current = config
-		}
-		drift := d.disk.Validate(current.Spec.Config)
-		if drift == nil || drift.Error() == reported {
-			return
-		}
-		reported = drift.Error()
-		log.Print(drift)
-		d.api.event("Warning", "ConfigDriftDetected", reported)
-		d.degrade(drift)
-	})
-	if err != nil {
-		return err
+func (d *daemon) startMonitor(config *ondisk.MachineConfig) (err error) {
+	if d.monitor != nil {
+		return nil
 	}
-	d.monitor = monitor
-	d.api.event("Normal", MonitorStarted, "Config Drift Monitor started, watching against "+config.Metadata.Name)
-	return nil
+	d.monitor, err = watch(config.Spec.Config.Paths(), func() {
+		if drift := d.disk.Validate(config.Spec.Config); drift != nil {
+			logf("%v", drift)
+			d.api.event("Warning", "ConfigDriftDetected", "%v", drift)
+			d.degrade(drift)
+		}
+	})
+	if err == nil {
+		d.api.event("Normal", MonitorStarted, "Config Drift Monitor started, watching against %s", config.Metadata.Name)
+	}
+	return err
 }
 
 func (d *daemon) stopMonitor() {
 	if d.monitor != nil {
 		d.monitor.stop()
 		d.monitor = nil
+		d.api.event("Normal", "ConfigDriftMonitorStopped", "Config Drift Monitor stopped")
 	}
 }
 

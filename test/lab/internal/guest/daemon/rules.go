@@ -34,6 +34,9 @@ const (
 	Uncordon = "uncordon-"
 )
 
+// FirstAnnotationsPath holds a new Node's annotations until the daemon's first start.
+const FirstAnnotationsPath = "/etc/machine-config-daemon/node-annotations.json"
+
 // MonitorStarted is the reason of the Event that says the daemon is watching its files.
 const MonitorStarted = "ConfigDriftMonitorStarted"
 

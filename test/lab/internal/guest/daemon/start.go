@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -26,55 +26,95 @@ type Options struct {
 type daemon struct {
 	api      *api
 	disk     ondisk.Disk
+	listed   []string // the configs that existed at the start
+	started  bool     // a first sync has succeeded
 	updating atomic.Bool
-	monitor  *monitor // nil until the disk has been found valid, and during an update
+	monitor  *monitor // nil until the disk has been looked at, and during an update
 }
 
 // Start runs the daemon; it returns only on failure or after --once-from.
-func Start(options Options) error {
+func Start(options Options) (err error) {
+	logf("Version: stand-in")
 	if options.Node == "" {
 		return errors.New("node-name is required")
 	}
 	d := &daemon{disk: ondisk.Disk{Root: "/", System: system{}}}
-	if options.OnceFrom == "" {
-		var err error
-		if d.api, err = newAPI(options.Node); err != nil {
+	if options.OnceFrom != "" {
+		if err := enter(options.RootMount); err != nil {
 			return err
 		}
-	}
-	if err := errors.Join(syscall.Chroot(options.RootMount), os.Chdir("/")); err != nil {
-		return fmt.Errorf("entering %s: %w", options.RootMount, err)
-	}
-	if options.OnceFrom != "" {
 		return d.once(options)
 	}
+	if options.RootMount != "/" {
+		return restartOnHost(options.RootMount)
+	}
+	if d.api, err = newAPI(options.Node); err != nil {
+		return err
+	}
+	if err := d.awaitCluster(); err != nil {
+		return err
+	}
+	journal("Starting to manage node: %s", options.Node)
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	go d.exitWhenIdle(stop)
+	go d.keepCertificates()
 	d.run()
 	return nil
+}
+
+func enter(root string) error {
+	if err := errors.Join(syscall.Chroot(root), os.Chdir("/")); err != nil {
+		return fmt.Errorf("entering %s: %w", root, err)
+	}
+	return nil
+}
+
+// restartOnHost becomes a copy of this program on the host, which is the process that an outsider sees.
+func restartOnHost(root string) error {
+	const program, secrets = "/run/bin/machine-config-daemon", "/run/secrets"
+	self, err := os.ReadFile("/usr/bin/machine-config-daemon")
+	err = errors.Join(err, ondisk.Disk{Root: root}.WriteFile(program, self, 0o755),
+		os.MkdirAll(root+secrets, 0o755), syscall.Mount(secrets, root+secrets, "", syscall.MS_BIND|syscall.MS_REC, ""), enter(root))
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, slices.Concat([]string{program}, os.Args[1:], []string{"--root-mount=/"}), os.Environ())
+}
+
+// awaitCluster gives up after a minute without the feature gates, as the real daemon does.
+func (d *daemon) awaitCluster() error {
+	for start := time.Now(); ; time.Sleep(200 * time.Millisecond) {
+		err := d.api.get("/apis/config.openshift.io/v1/featuregates/cluster", &object{})
+		if err == nil {
+			err = d.listConfigs()
+		}
+		if err == nil || time.Since(start) > time.Minute {
+			return err
+		}
+	}
 }
 
 func (d *daemon) exitWhenIdle(stop <-chan os.Signal) {
 	for range stop {
 		if !d.updating.Load() {
-			log.Print("Shutting down MachineConfigDaemon")
+			logf("Shutting down MachineConfigDaemon")
 			os.Exit(0)
 		}
-		log.Print("Got SIGTERM, but actively updating")
+		d.api.event("Warning", "GotSigtermDuringUpdate", "Got SIGTERM but actively updating")
 	}
 }
 
 func (d *daemon) run() {
 	const retry = 2 * time.Second
-	changed := d.api.watchNode()
+	changed := d.api.watch("/api/v1/nodes", d.api.node)
 	for {
 		err := d.sync()
 		if err == nil {
 			<-changed
 			continue
 		}
-		log.Print(err)
+		logf("%v", err)
 		if !errors.Is(err, errUnreachable) {
 			d.degrade(err)
 		}
@@ -103,14 +143,6 @@ func (d *daemon) once(options Options) error {
 		return err
 	}
 	return reboot()
-}
-
-func reboot() error {
-	out, err := exec.Command("systemd-run", "--unit", "machine-config-daemon-reboot", "systemctl", "reboot").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("reboot command failed: %w: %s", err, out)
-	}
-	return nil
 }
 
 type system struct{}

@@ -1,11 +1,10 @@
 package daemon
 
 import (
-	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"os"
 	"time"
 
@@ -14,109 +13,113 @@ import (
 
 const forceFile = "/run/machine-config-daemon-force"
 
+func forced() bool {
+	_, err := os.Stat(forceFile)
+	return err == nil
+}
+
 // sync takes the node one step towards its desired config.
 func (d *daemon) sync() error {
 	node, err := d.api.annotations()
+	if err == nil && node[PostConfigAction] != "" {
+		err = d.api.annotate(Annotations{PostConfigAction: ""})
+	}
 	if err != nil {
 		return err
 	}
-	if d.monitor != nil && node.Settled() {
+	if !d.started {
+		err := d.firstSync(node)
+		d.started = err == nil
+		return err
+	}
+	if node.Settled() || node[DesiredDrain] != node[LastAppliedDrain] {
 		return nil
 	}
-	expected, err := d.api.machineConfig(node[CurrentConfig])
+	expected, desired, err := d.expectedAndDesired(node)
 	if err != nil {
 		return err
 	}
-	desired, err := d.api.machineConfig(node[DesiredConfig])
-	if err != nil {
-		return err
-	}
-	// What was last written counts, whatever the annotations say.
-	if written, err := readCurrentConfig(); err == nil {
-		expected = written
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	forced := os.Remove(forceFile) == nil
-	if err := d.disk.Validate(expected.Spec.Config); err != nil && !forced {
-		return fmt.Errorf("unexpected on-disk state validating against %s: %w", expected.Metadata.Name, err)
-	}
-	if forced || expected.Metadata.Name != desired.Metadata.Name {
-		return d.update(node, expected, desired)
-	}
-	return d.complete(node, expected)
-}
-
-func readCurrentConfig() (*ondisk.MachineConfig, error) {
-	data, err := os.ReadFile(ondisk.CurrentConfigPath)
-	if err != nil {
-		return nil, err
-	}
-	return ondisk.Parse(data)
-}
-
-// update returns only on failure; success ends in a reboot.
-func (d *daemon) update(node Annotations, from, to *ondisk.MachineConfig) error {
-	log.Printf("Starting update from %s to %s", from.Metadata.Name, to.Metadata.Name)
-	d.updating.Store(true)
-	defer d.updating.Store(false)
-	d.stopMonitor()
-	fips, _ := os.ReadFile("/proc/sys/crypto/fips_enabled")
-	if err := reconcilable(from, to, bytes.HasPrefix(fips, []byte("1"))); err != nil {
-		return err
-	}
-	if !node.Failing() {
-		if err := d.api.annotate(Annotations{State: Working}); err != nil {
+	if !forced() {
+		if err := d.validate(expected, "PreflightConfigDriftCheckFailed"); err != nil {
 			return err
 		}
 	}
-	if err := d.request(node, Drain+to.Metadata.Name); err != nil {
-		return err
-	}
-	if err := d.apply(from, to); err != nil {
-		return errors.Join(err, d.apply(to, from))
-	}
-	_ = d.api.annotate(Annotations{PostConfigAction: "Rebooting"})
-	d.api.event("Normal", "Reboot", "Node will reboot into config "+to.Metadata.Name)
-	d.updating.Store(false)
-	if err := reboot(); err != nil {
-		return err
-	}
-	time.Sleep(time.Hour)
-	return errors.New("failed to reboot")
+	return d.update(node, expected, desired)
 }
 
-func (d *daemon) apply(from, to *ondisk.MachineConfig) error {
-	if err := d.disk.Write(to.Spec.Config); err != nil {
+// firstSync is tried until it succeeds once.
+func (d *daemon) firstSync(node Annotations) error {
+	if err := d.joinCluster(&node); err != nil {
 		return err
 	}
-	if err := d.disk.DeleteStale(from.Spec.Config, to.Spec.Config); err != nil {
+	expected, desired, err := d.expectedAndDesired(node)
+	if err != nil {
 		return err
 	}
-	return d.disk.WriteFile(ondisk.CurrentConfigPath, to.Raw, 0o644)
+	if name := expected.Metadata.Name; name != node[CurrentConfig] {
+		journal("Disk currentConfig %q overrides node's currentConfig annotation %q", name, node[CurrentConfig])
+	}
+	if forced() {
+		journal("Skipping on-disk validation; %s present", forceFile)
+		return d.update(node, expected, desired)
+	}
+	if err := d.validate(expected, "OnDiskStateValidationFailed"); err != nil {
+		return errors.Join(err, d.startMonitor(expected))
+	}
+	journal("Validated on-disk state")
+	if expected.Metadata.Name == desired.Metadata.Name {
+		return d.complete(expected)
+	}
+	d.api.event("Normal", "BootResync", "Booting node %s, currentConfig %s, desiredConfig %s", d.api.node, expected.Metadata.Name, desired.Metadata.Name)
+	return d.update(node, expected, desired)
+}
+
+// joinCluster gives a new node its annotations and its currentconfig.
+func (d *daemon) joinCluster(node *Annotations) error {
+	data, err := os.ReadFile(FirstAnnotationsPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := errors.Join(err, json.Unmarshal(data, node)); err != nil {
+		return err
+	}
+	if err := d.api.annotate(*node); err != nil {
+		return err
+	}
+	config, err := d.machineConfig((*node)[CurrentConfig])
+	if err != nil {
+		return err
+	}
+	journal("No bootstrap pivot required; unlinking bootstrap node annotations")
+	return errors.Join(d.storeCurrentConfig(config), os.Rename(FirstAnnotationsPath, "/etc/machine-config-daemon/node-annotation.json.bak"))
+}
+
+func (d *daemon) validate(config *ondisk.MachineConfig, failureEvent string) error {
+	err := d.disk.Validate(config.Spec.Config)
+	if err != nil {
+		err = fmt.Errorf("unexpected on-disk state validating against %s: %w", config.Metadata.Name, err)
+		d.api.event("Warning", failureEvent, "%v", err)
+	}
+	return err
 }
 
 // complete ends an update, a start or a recovery on a disk that is valid.
-func (d *daemon) complete(node Annotations, config *ondisk.MachineConfig) error {
+func (d *daemon) complete(config *ondisk.MachineConfig) error {
 	name := config.Metadata.Name
-	if err := d.request(node, Uncordon+name); err != nil {
+	if err := d.request(Uncordon + name); err != nil {
 		return err
 	}
-	if !node.Settled() || node[PostConfigAction] != "" {
-		if err := d.api.annotate(Annotations{CurrentConfig: name, State: Done, Reason: "", PostConfigAction: ""}); err != nil {
-			return err
-		}
-		d.api.event("Normal", "NodeDone", "Setting node "+d.api.node+", currentConfig "+name+" to Done")
+	journal("Update completed for config %s and node has been successfully uncordoned", name)
+	d.api.event("Normal", "Uncordon", "Update completed for config %s and node has been uncordoned", name)
+	d.api.event("Normal", "NodeDone", "Setting node %s, currentConfig %s to Done", d.api.node, name)
+	if err := d.api.annotate(Annotations{CurrentConfig: name, State: Done, Reason: ""}); err != nil {
+		return err
 	}
-	log.Printf("In desired config %s", name)
 	return d.startMonitor(config)
 }
 
-// request asks the controller to drain or uncordon, unless that is what it last did, and waits.
-func (d *daemon) request(node Annotations, action string) error {
-	if node[DesiredDrain] == action && node[LastAppliedDrain] == action {
-		return nil
-	}
+// request asks the controller to drain or uncordon, and waits. It does nothing if that is what it last did.
+func (d *daemon) request(action string) error {
 	if err := d.api.annotate(Annotations{DesiredDrain: action}); err != nil {
 		return err
 	}
@@ -130,6 +133,6 @@ func (d *daemon) request(node Annotations, action string) error {
 
 func (d *daemon) degrade(cause error) {
 	if err := d.api.annotate(failure(cause)); err != nil {
-		log.Print(err)
+		logf("%v", err)
 	}
 }

@@ -28,8 +28,10 @@ type MachineConfig struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
 	Spec struct {
-		Config Ignition `json:"config"`
-		FIPS   bool     `json:"fips"`
+		Config          Ignition `json:"config"`
+		FIPS            bool     `json:"fips"`
+		OSImageURL      string   `json:"osImageURL"`
+		KernelArguments []string `json:"kernelArguments"`
 	} `json:"spec"`
 	// Raw is the whole object.
 	Raw []byte `json:"-"`
