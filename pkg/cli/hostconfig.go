@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -79,7 +80,11 @@ func readTreeFlags(c *cli.Context) (*machineconfig.Config, machineconfig.Options
 	if err = cmp.Or(readErr, err); err != nil {
 		return nil, options, exit{exitUsage, problem.New("cannot read the config: %v", err).Then("name a readable one with --config")}
 	}
-	config, err := machineconfig.Parse(data)
+	parse := machineconfig.Parse
+	if filepath.Clean(file) == current {
+		parse = machineconfig.ParseCurrent
+	}
+	config, err := parse(data)
 	if err != nil {
 		return nil, options, usage("cannot use %s: %w", file, err)
 	}

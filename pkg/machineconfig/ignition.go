@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	ignitionerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/vincent-petithory/dataurl"
 )
@@ -89,12 +90,19 @@ func validateSpec3(document []byte) error {
 	if err == nil {
 		return nil
 	}
+	tolerated := false
 	for _, entry := range report.Entries {
-		if entry.Kind.IsFatal() {
+		// Daemons up to 4.12 allow a path to be both a file and a unit.
+		if entry.Message == ignitionerrors.ErrPathConflictsSystemd.Error() {
+			tolerated = true
+		} else if entry.Kind.IsFatal() {
 			// What follows a colon can quote the config.
 			cause, _, _ := strings.Cut(entry.Message, ":")
 			return fmt.Errorf("the Ignition config is invalid at %s: %s", entry.Context, cause)
 		}
+	}
+	if tolerated {
+		return nil
 	}
 	return errors.New("the Ignition config is invalid")
 }

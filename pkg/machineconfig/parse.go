@@ -40,11 +40,13 @@ func Parse(data []byte) (*Config, error) {
 		return nil, err
 	}
 	switch {
+	case object.Spec.Config != nil && string(object.Spec.Config) != "null":
+		// Whatever its kind: MCD usually writes none, and asks for none.
 	case object.Kind == "" && object.Ignition != nil:
 		return parseIgnition(document)
-	case object.Kind != "MachineConfig":
+	case object.Kind != "MachineConfig" && (object.Kind != "" || object.Metadata.Name == ""):
 		return nil, errors.New("this is neither one MachineConfig nor an Ignition config; save one with: oc get machineconfig NAME -o json")
-	case object.Spec.Config == nil || string(object.Spec.Config) == "null":
+	default:
 		return nil, fmt.Errorf("MachineConfig %s has no spec.config; save it whole with: oc get machineconfig NAME -o json", object.Metadata.Name)
 	}
 	config, err := parseIgnition(object.Spec.Config)
@@ -56,6 +58,16 @@ func Parse(data []byte) (*Config, error) {
 	config.ControllerVersion = object.Metadata.Annotations[nodestate.ControllerVersion]
 	config.OSImageURL, config.FIPS = object.Spec.OSImageURL, object.Spec.FIPS
 	return config, nil
+}
+
+// ParseCurrent reads the file at CurrentConfigPath. Like MCD, it looks no
+// further than the end of the first JSON value.
+func ParseCurrent(data []byte) (*Config, error) {
+	var first json.RawMessage
+	if json.NewDecoder(bytes.NewReader(data)).Decode(&first) == nil {
+		data = first
+	}
+	return Parse(data)
 }
 
 var position = regexp.MustCompile(`\b(line|offset) \d+`)

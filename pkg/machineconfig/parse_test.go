@@ -2,6 +2,7 @@ package machineconfig_test
 
 import (
 	"bytes"
+	"os"
 	"path"
 	"reflect"
 	"runtime"
@@ -149,4 +150,43 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The real 4.18 daemon wrote this, in the lab, for a config that was rendered while it ran.
+func writtenByMCD() string { return string(must(os.ReadFile("testdata/currentconfig-4.18"))) }
+
+func TestCurrentConfigIsReadAsMCDReadsIt(t *testing.T) {
+	written := writtenByMCD()
+	if strings.Contains(written, `"kind"`) {
+		t.Fatal("the fixture should have no kind")
+	}
+	want, err := machineconfig.Parse([]byte(written)) // as with --config and a copy of the file
+	if err != nil || !strings.HasPrefix(want.Name, "rendered-worker-") || want.Release != "4.18.3" || len(want.Files) != 10 {
+		t.Fatalf("%+v, %v", want, err)
+	}
+	with := func(field string) string { return "{" + field + "," + written[1:] }
+	for name, text := range map[string]string{
+		"as written": written, "from a list": with(`"kind":"MachineConfig","apiVersion":"machineconfiguration.openshift.io/v1"`),
+		"an empty kind": with(`"kind":""`), "any kind": with(`"kind":"machineconfig"`), "unknown fields": with(`"status":{},"ignition":{}`),
+		"other letter case": strings.NewReplacer(`"metadata"`, `"Metadata"`, `"spec"`, `"SPEC"`).Replace(written),
+		"a final CRLF":      written + "\r\n", "the tail of a longer file": written + `rnelType":"default"}}`,
+		"a second value": written + "\n" + written, "trailing NULs": written + "\x00\x00",
+	} {
+		if got, err := machineconfig.ParseCurrent([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for _, text := range []string{"", "{}", written[:len(written)/2]} {
+		if _, err := machineconfig.ParseCurrent([]byte(text)); err == nil {
+			t.Errorf("%.20q was accepted", text)
+		}
+	}
+}
+
+// Ignition refuses this only from the version that 4.13 has, so an earlier daemon may well have written it.
+func TestAUnitMayAlsoBeListedAsAFile(t *testing.T) {
+	config, err := machineconfig.Parse([]byte(ignition("3.2.0", "{path: "+units+"a.service, contents: {source: 'data:,%5BUnit%5D'}}", `{name: a.service, contents: "[Unit]"}`)))
+	if err != nil || !slices.Equal(config.Paths(), []string{units + "a.service"}) {
+		t.Errorf("%+v, %v", config, err)
+	}
 }

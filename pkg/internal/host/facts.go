@@ -60,9 +60,9 @@ func (h *Host) currentConfig() (*machineconfig.Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	config, err := machineconfig.Parse(data)
+	config, err := machineconfig.ParseCurrent(data)
 	if err != nil {
-		return nil, problem.New("%s is unreadable, to MCD too: %v", machineconfig.CurrentConfigPath, err).
+		return nil, problem.New("cannot use %s: %v", machineconfig.CurrentConfigPath, err).
 			Then("put back the JSON of the MachineConfig that the node's currentConfig annotation names")
 	}
 	return config, nil

@@ -47,7 +47,7 @@ func TestMCDIsFoundByItsProcessAlone(t *testing.T) {
 
 func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
 	config := func(name string) string {
-		return `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfig","metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.4.0"}}}}`
+		return `{"metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.4.0"}}}}`
 	}
 	const firstBoot = "/etc/machine-config-daemon/node-annotations.json"
 	for _, c := range []struct {
@@ -56,6 +56,7 @@ func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
 	}{
 		{map[string]string{machineconfig.CurrentConfigPath: config("on-disk")}, "on-disk"},
 		{map[string]string{machineconfig.CurrentConfigPath: config("on-disk"), firstBoot: "{}"}, "annotated"},
+		{map[string]string{machineconfig.CurrentConfigPath: config("on-disk") + "}}"}, "on-disk"},
 		{nil, "annotated"},
 	} {
 		if got, err := hostWith(t, c.files).expectedConfig([]byte(config("annotated"))); err != nil || got.Name != c.want {
