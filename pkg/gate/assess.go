@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -25,6 +27,11 @@ func Assess(s *Snapshot, pool string) (Report, error) {
 	if err := a.selectPools(); err != nil {
 		return Report{}, err
 	}
+	a.daemonPods = map[string][]*corev1.Pod{}
+	for i := range s.DaemonPods {
+		pod := &s.DaemonPods[i]
+		a.daemonPods[pod.Spec.NodeName] = append(a.daemonPods[pod.Spec.NodeName], pod)
+	}
 	members := newMembership(s)
 	for i := range s.Nodes {
 		a.judgeNode(&s.Nodes[i], members)
@@ -40,7 +47,9 @@ type assessment struct {
 	snapshot *Snapshot
 	only     string
 	pools    map[string]*poolFacts
-	report   Report
+	// daemonPods are by node.
+	daemonPods map[string][]*corev1.Pod
+	report     Report
 
 	// Each is 0 if unknown.
 	minor       release.Minor

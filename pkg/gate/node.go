@@ -38,6 +38,7 @@ func (a *assessment) judgeNode(node *corev1.Node, members membership) {
 	if n.row.OS != Windows {
 		n.judgeMembership(disputed)
 		n.judgeConfig()
+		n.judgeDaemon()
 		n.judgeService()
 		n.judgeVersions()
 		n.judgeFacts(unreadable)
@@ -162,6 +163,15 @@ func (n *nodeCase) judgeConfig() {
 		n.find(NodeConfigBehind, remedy, "still updating to %s", target)
 	case n.row.ConfigState == ConfigDrifted, n.row.ConfigState == ConfigDegraded, n.onOtherConfig():
 		n.find(NodeConfigBehind, remedy, "not Done at %s", target)
+	}
+}
+
+// judgeDaemon looks past the annotations, which stay as they are while the daemon is down.
+func (n *nodeCase) judgeDaemon() {
+	for _, pod := range n.daemonPods[n.node.Name] {
+		if fault := nodestate.DaemonFault(pod, n.snapshot.ReadAt); fault != "" {
+			n.find(NodeDaemonFailing, command(nodestate.DescribeDaemonPod, pod.Name), "the machine-config daemon's pod is failing: %s", fault)
+		}
 	}
 }
 

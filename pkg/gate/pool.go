@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/release"
 )
 
@@ -100,7 +101,7 @@ func (a *assessment) judgePool(p *poolFacts) {
 			}
 		}
 	}
-	if ignored := ignoredOnRHEL(p.target); p.row.RHEL > 0 && len(ignored) > 0 {
+	if ignored := a.ignoredOnRHEL(p.target); p.row.RHEL > 0 && len(ignored) > 0 {
 		add(ConfigIgnoredOnRHEL, command("oc describe machineconfig", p.target.Name),
 			"the operator does not apply these on RHEL nodes, so set them yourself: %s", strings.Join(ignored, "; "))
 	}
@@ -179,11 +180,11 @@ func (a *assessment) judgePoolFacts(p *poolFacts) {
 	}
 }
 
-func ignoredOnRHEL(config *mcfgv1.MachineConfig) (settings []string) {
+func (a *assessment) ignoredOnRHEL(config *mcfgv1.MachineConfig) (settings []string) {
 	if config == nil {
 		return nil
 	}
-	if arguments := config.Spec.KernelArguments; len(arguments) > 0 {
+	if arguments := a.addedArguments(config); len(arguments) > 0 {
 		settings = append(settings, "kernel arguments "+strings.Join(argumentNames(arguments), " "))
 	}
 	if kernel := config.Spec.KernelType; kernel != "" && kernel != "default" {
@@ -193,6 +194,17 @@ func ignoredOnRHEL(config *mcfgv1.MachineConfig) (settings []string) {
 		settings = append(settings, "extensions "+strings.Join(extensions, " "))
 	}
 	return settings
+}
+
+// addedArguments are the kernel arguments that are not the operator's own.
+func (a *assessment) addedArguments(config *mcfgv1.MachineConfig) []string {
+	minor, _ := release.ParseMinor(config.Annotations[nodestate.ReleaseVersion])
+	own := cmp.Or(minor, a.minor).OperatorArguments(config.Spec.KernelArguments)
+	return slices.DeleteFunc(slices.Clone(config.Spec.KernelArguments), func(argument string) bool {
+		// The first release's snapshots hide every value, which leaves the name to go by.
+		name, hidden := strings.CutSuffix(argument, "="+redact.Hidden)
+		return slices.Contains(own, argument) || hidden && slices.Contains(argumentNames(own), name)
+	})
 }
 
 // argumentNames drops the values, which can be secrets such as an iSCSI password.

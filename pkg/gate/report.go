@@ -102,6 +102,7 @@ const (
 	NodeConfigDrift           Code = "NodeConfigDrift"
 	NodeDegraded              Code = "NodeDegraded"
 	NodeNotReady              Code = "NodeNotReady"
+	NodeDaemonFailing         Code = "NodeDaemonFailing"
 	PoolDegraded              Code = "PoolDegraded"
 	RenderedConfigStale       Code = "RenderedConfigStale"
 	PoolPaused                Code = "PoolPaused"
@@ -127,7 +128,7 @@ const (
 // leaves the other nodes behind.
 var (
 	blockers = []Code{
-		NodeInSeveralPools, NodeConfigDrift, NodeDegraded, NodeNotReady,
+		NodeInSeveralPools, NodeConfigDrift, NodeDegraded, NodeNotReady, NodeDaemonFailing,
 		PoolDegraded, RenderedConfigStale, PoolPaused,
 		KubeletSkewUnsupported, KubeletAhead, KubeletBehind, RuntimeBehind, NodeConfigBehind, NodeCordoned,
 		PoolNotObserved, ControllerVersionMismatch, FactMissing,

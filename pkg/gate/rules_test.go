@@ -239,3 +239,26 @@ func TestMessagesHoldNoSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheAdminsKernelArgumentsAreReported(t *testing.T) {
+	const (
+		v1 = "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1"
+		v2 = `systemd.unified_cgroup_hierarchy=1 cgroup_no_v1="all"`
+	)
+	for _, test := range [][3]string{
+		{"4.18.3", v2 + " psi=0", ""}, {"4.18.3", v1, ""}, {"4.13.1", v1 + " " + v1, ""},
+		{"4.14.1", v2 + " psi=1", ""}, {"4.16.0", v2 + " psi=1", ""}, {"4.16.9", v2 + " psi=0", ""},
+		{"4.18.3", v2 + " psi=0 nosmt", "nosmt"}, {"4.18.3", v2 + " psi=0 psi=1", "psi"}, {"4.16.9", v2 + " psi=0 psi=1", "psi"},
+		{"4.18.3", v1 + " cgroup_no_v1=memory", "cgroup_no_v1"}, {"4.10.1", "systemd.unified_cgroup_hierarchy=1", "systemd.unified_cgroup_hierarchy"},
+	} {
+		c := cluster{load(t, "finished")}
+		c.target().Annotations[nodestate.ReleaseVersion], c.target().Spec.KernelArguments = test[0], strings.Fields(test[1])
+		var got string
+		if f := find(assess(t, c.Snapshot, ""), "ConfigIgnoredOnRHEL"); f != nil {
+			_, got, _ = strings.Cut(f.Message, "kernel arguments ")
+		}
+		if got != test[2] {
+			t.Errorf("%v: %q", test, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ package gate
 
 import (
 	"strings"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -21,6 +22,10 @@ type Snapshot struct {
 	// Configs are those that pools and nodes name. Their spec.config is not needed.
 	Configs []mcfgv1.MachineConfig
 	Nodes   []corev1.Node
+	// DaemonPods are those of the machine-config daemon. A node is not faulted for having none here.
+	DaemonPods []corev1.Pod
+	// ReadAt is when the cluster was read, if known. It tells a pod that has recovered from one between two crashes.
+	ReadAt time.Time
 }
 
 // Release is the version that the cluster is at or moving to, or "" if unknown.

@@ -83,3 +83,35 @@ func TestArmThatCannotInstallLetsTheBootGoOnAndKeepsTheReason(t *testing.T) {
 	w.run(0, "--node", "rhel-0")
 	w.assertUpgraded("rhel-0", 2)
 }
+
+func TestArmSaysSoWhenTheMCOsRebootComesFirst(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})
+	w.check(w.ThrottleProxy(300 << 10))
+	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`arm +downloading`)
+	w.patchPool(`{"paused":false}`)
+	w.eventually("the MCO has rebooted the node", func() bool { return w.Boots("rhel-0") == 2 })
+	w.check(w.ThrottleProxy(0))
+	arming.exits(3).says("too late to arm", "rhel-upgrade --node rhel-0")
+	if armed := w.node("rhel-0").Annotations["rhel-upgrade/armed"]; armed != "" || exists(w.NodePath("rhel-0", "/var/lib/rhel-upgrade/arm.json")) {
+		t.Errorf("the node is armed for a reboot that has passed: %s", armed)
+	}
+	w.run(0, "--node", "rhel-0")
+	w.assertRecovered(2)
+}
+
+// An earlier release could leave this: it armed too late, or its boot-time unit could not read currentconfig.
+func TestAnArmingThatMissedItsRebootDoesNotDisturbTheUpgrade(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})
+	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
+	w.sh("rhel-0", "systemctl disable rhel-upgrade-boot")
+	w.patchPool(`{"paused":false}`)
+	w.eventually("the MCO has rebooted the node", func() bool {
+		return w.Boots("rhel-0") == 2 && w.OnNode(t.Context(), "rhel-0", "systemctl", "is-active", "ssh").Run() == nil
+	})
+	w.sh("rhel-0", "systemctl enable rhel-upgrade-boot")
+	w.run(0, "--node", "rhel-0")
+	w.assertRecovered(2)
+	if armed := w.node("rhel-0").Annotations["rhel-upgrade/armed"]; armed != "" {
+		t.Errorf("still marked as armed: %s", armed)
+	}
+}

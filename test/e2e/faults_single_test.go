@@ -18,13 +18,14 @@ func singleFaults() []fault {
 		{"budget_blocks_the_drain", budgetBlocksTheDrain}, {"reboot_status_is_lost", rebootStatusIsLost},
 		{"node_does_not_come_back", nodeDoesNotComeBack}, {"somebody_uncordons", somebodyUncordons},
 		{"mco_retargets", mcoRetargets}, {"mco_retargets_during_the_install", mcoRetargetsDuringTheInstall},
+		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot},
 		{"first_interrupt", firstInterrupt}, {"second_interrupt", secondInterrupt}, {"run_from_a_dead_machine", runFromADeadMachine},
 	}
 }
 
 // once is a hook that does something the first time only.
-func (w *world) once(point, body string) []string {
-	return []string{"--node", "rhel-0", "--hook", point + "=" + w.script("once", "[ -e \"$0.done\" ] && exit\ntouch \"$0.done\"\n"+body)}
+func (w *world) once(point, body string, more ...string) []string {
+	return append([]string{"--node", "rhel-0", "--hook", point + "=" + w.script("once", "[ -e \"$0.done\" ] && exit\ntouch \"$0.done\"\n"+body)}, more...)
 }
 
 func (w *world) setBudget(maxUnavailable string) {
@@ -162,38 +163,38 @@ func somebodyUncordons(w *world) {
 	w.assertRecovered(1)
 }
 
-// retarget does what an MCO up to 4.12 may: it picks a node although that is cordoned.
-func (w *world) retarget() string {
+// retargetTo does what an MCO up to 4.12 may: it picks a node although that is cordoned.
+func (w *world) retargetTo(render func(pool string) (string, error)) string {
 	w.patchPool(`{"paused":true}`)
-	config, err := w.Retarget("worker")
+	config, err := render("worker")
 	w.check(err)
 	w.admin("oc", "annotate", "node", "rhel-0", "--overwrite", "machineconfiguration.openshift.io/desiredConfig="+config)
 	return config
 }
 
-func (w *world) assertAtConfig(config string) {
-	w.assertRecovered(2) // the MCO's reboot and ours
+func (w *world) assertAtConfig(config string, reboots int) {
+	w.assertRecovered(reboots)
 	if got := w.node("rhel-0").Annotations["machineconfiguration.openshift.io/currentConfig"]; got != config {
 		w.t.Errorf("the node is at %s, want %s", got, config)
 	}
 }
 
 func mcoRetargets(w *world) {
-	tool := w.begin(w.once("pre-upgrade", `until [ -e "$0.go" ]; do sleep 0.1; done`)...).reaches("running the pre-upgrade hook")
-	config := w.retarget()
-	w.write(filepath.Join(w.Home(), "once.go"), "", 0o644)
+	tool, goOn := w.beginHeldAt("pre-upgrade")
+	config := w.retargetTo(w.Retarget)
+	goOn()
 	tool.exits(0)
-	w.assertAtConfig(config)
+	w.assertAtConfig(config, 2) // the MCO's reboot and ours
 }
 
 func mcoRetargetsDuringTheInstall(w *world) {
 	reached, release := w.stallInstall()
 	tool := w.begin("--node", "rhel-0")
 	reached()
-	config := w.retarget()
+	config := w.retargetTo(w.Retarget)
 	release()
 	tool.exits(0)
-	w.assertAtConfig(config)
+	w.assertAtConfig(config, 2) // the MCO's reboot and ours
 }
 
 func firstInterrupt(w *world) {

@@ -20,6 +20,7 @@ var allFaults = flag.Bool("all-faults", false, "run the whole fault matrix, not 
 var sample = []string{
 	"kill_at_drain", "kill_at_install", "kill_at_confirm", "ssh_cut_at_stage", "ssh_cut_at_install", "power_cut_at_install",
 	"api_server_restarts", "scriptlet_fails", "budget_blocks_the_drain", "somebody_uncordons", "mco_retargets", "first_interrupt",
+	"mco_updates_without_a_reboot",
 }
 
 type fault struct {

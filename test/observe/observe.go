@@ -110,7 +110,8 @@ func (h *History) seeNode(node *corev1.Node) {
 	unavailable := 0
 	for _, n := range h.nodes {
 		_, worker := n.Labels["node-role.kubernetes.io/worker"]
-		if worker && (n.Spec.Unschedulable || !Ready(n) || n.Annotations[mco+"currentConfig"] != n.Annotations[mco+"desiredConfig"]) {
+		done := n.Annotations[mco+"state"] == "Done" && n.Annotations[mco+"currentConfig"] == n.Annotations[mco+"desiredConfig"]
+		if worker && (n.Spec.Unschedulable || !Ready(n) || !done) {
 			unavailable++
 		}
 	}

@@ -8,6 +8,9 @@ import (
 	"rhel-upgrade/pkg/machineconfig"
 )
 
+// ForceFilePath makes MCD drain and reboot when it next starts, updates or is Degraded. An idle MCD leaves it lying.
+const ForceFilePath = "/run/machine-config-daemon-force"
+
 // Facts are what a host can say of itself quickly.
 type Facts struct {
 	Hostname   string `json:"hostname"`
@@ -19,7 +22,9 @@ type Facts struct {
 	Stopping      bool `json:"stopping"`
 	KubeletActive bool `json:"kubeletActive"`
 	MCDRunning    bool `json:"mcdRunning"`
-	// ForceFile makes MCD drain and reboot at its next sync.
+	// MCDValidated says that the MCD that is running has found the disk to match its config.
+	MCDValidated bool `json:"mcdValidated"`
+	// ForceFile says that ForceFilePath exists.
 	ForceFile bool `json:"forceFile"`
 	// Config is nil when the host has no currentconfig for MCD to use.
 	Config *ConfigInfo `json:"config,omitempty"`

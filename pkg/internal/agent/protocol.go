@@ -33,6 +33,8 @@ type Request struct {
 	Job Job `json:"job"`
 	// Plan is what the admin was shown; staging anything else is an error.
 	Plan *Plan `json:"plan,omitempty"`
+	// BootID is the boot that an arm was planned in. In a later one, the reboot that it is for may have passed.
+	BootID string `json:"bootID,omitempty"`
 	// Run describes the install to start. It starts only in Run.BootID, so a repeated request cannot reboot twice.
 	Run *Run `json:"run,omitempty"`
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // arm stages a release, and has the boot into that release's config install it.
-func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan) (*agent.Staging, error) {
+func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, plannedBoot string) (*agent.Staging, error) {
+	if h.bootID() != plannedBoot {
+		return nil, problem.New("the host has rebooted since it was planned for").Then("run this again")
+	}
 	before, err := h.store.Arm()
 	if err != nil {
 		return nil, err

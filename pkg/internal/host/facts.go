@@ -16,12 +16,13 @@ func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 	facts := &agent.Facts{
 		Hostname: h.read("/proc/sys/kernel/hostname"),
 		// The places where the kubelet looks, in its order.
-		SystemUUID: h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/system-id", "/proc/device-tree/vm,uuid", "/etc/machine-id"),
-		MachineID:  h.read("/etc/machine-id"),
-		BootID:     h.bootID(),
-		OSTree:     h.exists(ostreeMarker),
-		MCDRunning: len(h.mcdProcesses()) > 0,
-		ForceFile:  h.exists("/run/machine-config-daemon-force"),
+		SystemUUID:   h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/system-id", "/proc/device-tree/vm,uuid", "/etc/machine-id"),
+		MachineID:    h.read("/etc/machine-id"),
+		BootID:       h.bootID(),
+		OSTree:       h.exists(ostreeMarker),
+		MCDRunning:   len(h.mcdProcesses()) > 0,
+		MCDValidated: h.mcdValidated(),
+		ForceFile:    h.exists(agent.ForceFilePath),
 	}
 	config, err := h.currentConfig()
 	if err != nil {

@@ -131,12 +131,18 @@ func (h *Host) finish(ctx context.Context, to release.Minor) (*agent.Staging, er
 	return result, h.forget(to)
 }
 
-// forget removes the state of a release and of those before it.
-func (h *Host) forget(to release.Minor) error {
+// dropArm removes an arming for a release, or for one before it.
+func (h *Host) dropArm(to release.Minor) error {
 	arm, err := h.store.Arm()
 	if arm != nil && arm.To <= to {
-		err = h.store.RemoveArm()
+		return h.store.RemoveArm()
 	}
+	return err
+}
+
+// forget removes the state of a release and of those before it.
+func (h *Host) forget(to release.Minor) error {
+	err := h.dropArm(to)
 	for _, staged := range h.store.Staged() {
 		if staged <= to {
 			err = errors.Join(err, h.store.RemoveSet(staged), os.RemoveAll(h.store.SetDir(staged)+".partial"))

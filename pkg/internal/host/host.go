@@ -67,7 +67,7 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 	case agent.OpStage:
 		return h.stage(ctx, request.Job, request.Plan)
 	case agent.OpArm:
-		return h.arm(ctx, request.Job, request.Plan)
+		return h.arm(ctx, request.Job, request.Plan, request.BootID)
 	case agent.OpDisarm:
 		return h.disarm(ctx)
 	case agent.OpWorkloads:

@@ -34,17 +34,6 @@ func TestFIPSMustMatchTheClusterEitherWay(t *testing.T) {
 	}
 }
 
-func TestMCDIsFoundByItsProcessAlone(t *testing.T) {
-	h := hostWith(t, map[string]string{
-		"/proc/10/cmdline": "/run/bin/machine-config-daemon\x00start\x00--payload-version=4.18.3\x00",
-		"/proc/11/cmdline": "/usr/bin/conmon\x00-n\x00machine-config-daemon\x00start\x00",
-		"/proc/12/cmdline": "machine-config-daemon\x00version\x00", "/proc/13/cmdline": "",
-	})
-	if got := h.mcdProcesses(); !slices.Equal(got, []int{10}) {
-		t.Error(got)
-	}
-}
-
 func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
 	config := func(name string) string {
 		return `{"metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.4.0"}}}}`

@@ -214,6 +214,10 @@ func (in *installer) complete(phase agent.Phase) error {
 	if in.run.Unattended {
 		return in.forget(in.run.To)
 	}
+	// Or the next boot would install for it again, and remove this record as its own.
+	if err := in.dropArm(in.run.To); err != nil {
+		return err
+	}
 	in.run.BootID, in.run.Problem = in.bootID(), nil
 	return errors.Join(in.enter(phase), in.tidy())
 }

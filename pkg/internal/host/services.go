@@ -7,18 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
 )
 
 const (
-	mcdExitPatience = 10 * time.Second
 	// /proc and unit states cannot be watched, so they are looked at this often.
 	lookInterval = 25 * time.Millisecond
 
@@ -57,13 +53,6 @@ func (h *Host) resume(ctx context.Context) error {
 	return err
 }
 
-// mcdProcesses goes by /proc, since CRI-O may be dead while MCD's container lives on.
-func (h *Host) mcdProcesses() []int {
-	return h.processes(func(program string, argv []string) bool {
-		return program == "machine-config-daemon" && slices.Contains(argv, "start")
-	})
-}
-
 func (h *Host) processes(match func(program string, argv []string) bool) []int {
 	var pids []int
 	entries, _ := os.ReadDir(h.path("/proc"))
@@ -78,38 +67,6 @@ func (h *Host) processes(match func(program string, argv []string) bool) []int {
 		}
 	}
 	return pids
-}
-
-// stopMCD sends SIGTERM and nothing harder: an MCD that ignores it is in the middle of an update.
-func (h *Host) stopMCD(ctx context.Context) (stopped bool, err error) {
-	signalled := map[int]bool{}
-	for start := time.Now(); time.Since(start) < mcdExitPatience; {
-		pids := h.mcdProcesses()
-		if len(pids) == 0 {
-			return true, nil
-		}
-		for _, pid := range pids {
-			// Again after a while: one that has only just started may have had no handler yet.
-			if !signalled[pid] || time.Since(start) > time.Second {
-				signalled[pid] = true
-				_ = syscall.Kill(pid, syscall.SIGTERM) // it may be gone already
-			}
-		}
-		if err := command.Pause(ctx, lookInterval); err != nil {
-			return false, err
-		}
-	}
-	return false, nil
-}
-
-// awaitMCD waits a little for MCD to run. No process outlives a reboot, so it is one of this boot.
-func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
-	for start := time.Now(); len(h.mcdProcesses()) == 0 && time.Since(start) < 5*time.Second; {
-		if err := command.Pause(ctx, 2*lookInterval); err != nil {
-			return nil, err
-		}
-	}
-	return h.facts(ctx)
 }
 
 // workloads lists the running pods that a drain would evict.

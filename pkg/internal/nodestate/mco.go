@@ -1,6 +1,7 @@
 package nodestate
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,8 @@ const (
 	Reason           = mcoPrefix + "reason"
 	DesiredDrain     = mcoPrefix + "desiredDrain"
 	LastAppliedDrain = mcoPrefix + "lastAppliedDrain"
+	currentImage     = mcoPrefix + "currentImage"
+	desiredImage     = mcoPrefix + "desiredImage"
 
 	// On MachineConfigs.
 	ReleaseVersion    = mcoPrefix + "release-image-version"
@@ -50,16 +53,25 @@ func DrainedByMCO(node *corev1.Node) bool {
 	return node.Spec.Unschedulable && last == node.Annotations[DesiredDrain] && last == "drain-"+node.Annotations[DesiredConfig]
 }
 
-// Unavailable reports whether the node uses up a place in its pool's maxUnavailable.
+// Failing reports whether MCD has given up for now.
+func Failing(node *corev1.Node) bool {
+	return node.Annotations[State] == Degraded || node.Annotations[State] == Unreconcilable
+}
+
+// The MCO counts a node as unavailable unless these are False. OutOfDisk is 4.2's.
+var harmfulConditions = []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeNetworkUnavailable, "OutOfDisk"}
+
+// Unavailable reports whether the node counts against its pool's maxUnavailable. All that the MCO counts do.
 func Unavailable(node *corev1.Node) bool {
 	for _, condition := range node.Status.Conditions {
-		harmful := condition.Type == corev1.NodeDiskPressure || condition.Type == corev1.NodeNetworkUnavailable
-		if harmful && condition.Status != corev1.ConditionFalse {
+		if slices.Contains(harmfulConditions, condition.Type) && condition.Status != corev1.ConditionFalse {
 			return true
 		}
 	}
+	has := node.Annotations
+	done := has[State] == Done && has[CurrentConfig] != "" && has[CurrentConfig] == has[DesiredConfig] && has[currentImage] == has[desiredImage]
 	// A node under a run of ours may be rebooting while it still looks Ready.
-	return Down(node) || Updating(node) || node.Annotations[RunAnnotation] != ""
+	return Down(node) || !done || has[RunAnnotation] != ""
 }
 
 // MCOWantsCordon reports whether the MCO has asked for a drain, after which it may reboot the node without another.

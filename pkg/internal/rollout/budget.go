@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -84,11 +85,11 @@ func (b *budget) Await(ctx context.Context, n *upgrade.Node) error {
 		case ours[parked] > 0 && len(holders) >= b.maxUnavailable(snapshot, n.Result.Pool):
 			return upgrade.NotStarted("the nodes that --until left out of service use up the pool's budget")
 		case patience.Spent(holders, n.Options.WaitTimeout):
-			return problem.New("no place came free in pool %s for %s; out of service: %s", n.Result.Pool, n.Options.WaitTimeout, upgrade.DescribeHolders(holders)).
-				Then("return those nodes to service, or raise --max-unavailable")
+			return problem.New("no place came free in pool %s for %s; out of service: %s", n.Result.Pool, n.Options.WaitTimeout, n.DescribeHolders(holders)).
+				Then("%s", cmp.Or(n.RemedyFor(holders), "return those nodes to service, or raise --max-unavailable"))
 		}
 		if len(holders) > 0 {
-			n.Doing("waiting for a place; out of service: " + upgrade.DescribeHolders(holders))
+			n.Doing("waiting for a place; out of service: " + n.DescribeHolders(holders))
 		}
 		select {
 		case <-ctx.Done():

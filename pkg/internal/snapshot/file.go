@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,14 +27,21 @@ import (
 // FromPath reads the YAML or JSON output of "oc get", or what Save wrote, from
 // a file, from a folder such as a must-gather, or from standard input for "-".
 func FromPath(name string) (*gate.Snapshot, error) {
-	s := newStore()
+	s := &files{store: newStore()}
 	if err := s.addPath(name); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(kinds, func(k *kind) bool { return len(s[k]) > 0 }) {
+	if !slices.ContainsFunc(kinds, func(k *kind) bool { return k != daemonPods && len(s.store[k]) > 0 }) {
 		return nil, fmt.Errorf("%s has no nodes, pools or other objects to judge; make a snapshot with: rhel-upgrade status --save FILE", describe(name))
 	}
-	return s.snapshot(), nil
+	return s.snapshot(s.readAt), nil
+}
+
+// files is what has been read so far.
+type files struct {
+	store
+	// readAt is known only of a saved snapshot.
+	readAt time.Time
 }
 
 func describe(name string) string {
@@ -43,7 +51,7 @@ func describe(name string) string {
 	return name
 }
 
-func (s store) addPath(name string) error {
+func (s *files) addPath(name string) error {
 	if info, err := os.Stat(name); name != "-" && err == nil && info.IsDir() {
 		return s.addFolder(name)
 	}
@@ -67,9 +75,9 @@ func readText(name string) ([]byte, error) {
 }
 
 // ourKinds tells a damaged file of ours, which is an error, from some other file, which is ignored.
-var ourKinds = regexp.MustCompile(`kind["']?\s*:\s*["']?(ClusterVersion|ClusterOperator|MachineConfigPool|MachineConfig|Node)(List)?\b|` + osImagesName + `|` + formatAPIVersion)
+var ourKinds = regexp.MustCompile(`kind["']?\s*:\s*["']?(ClusterVersion|ClusterOperator|MachineConfigPool|MachineConfig|Node)(List)?\b|` + appLabel + `["']?\s*:\s*["']?` + daemonApp + `|` + osImagesName + `|` + formatAPIVersion)
 
-func (s store) addFolder(root string) error {
+func (s *files) addFolder(root string) error {
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", root, err)
@@ -98,7 +106,7 @@ func (s store) addFolder(root string) error {
 
 var position = regexp.MustCompile(`\b(line|offset) \d+`)
 
-func (s store) addText(source string, text []byte) error {
+func (s *files) addText(source string, text []byte) error {
 	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
 	for n := 1; ; n++ {
 		var document json.RawMessage
@@ -121,12 +129,18 @@ func (s store) addText(source string, text []byte) error {
 type header struct {
 	APIVersion, Kind string
 	FormatVersion    int
-	Metadata         struct{ Name, Namespace string }
-	Items            []json.RawMessage
+	ReadAt           time.Time
+	Metadata         struct {
+		Name, Namespace string
+		Labels          struct {
+			App string `json:"k8s-app"`
+		}
+	}
+	Items []json.RawMessage
 }
 
 // addDocument starts from inherited, because the items of a NodeList need not say what they are.
-func (s store) addDocument(document []byte, inherited header) error {
+func (s *files) addDocument(document []byte, inherited header) error {
 	h := inherited
 	if bytes.HasPrefix(document, []byte("[")) { // as from: jq .items
 		h = header{}
@@ -136,6 +150,9 @@ func (s store) addDocument(document []byte, inherited header) error {
 	}
 	if h.APIVersion == formatAPIVersion && h.FormatVersion != formatVersion {
 		return fmt.Errorf("the snapshot has format %d and this rhel-upgrade reads format %d; use the release that saved it, or a newer one", h.FormatVersion, formatVersion)
+	}
+	if h.APIVersion == formatAPIVersion && h.ReadAt.After(s.readAt) {
+		s.readAt = h.ReadAt
 	}
 	for _, item := range h.Items {
 		if err := s.addDocument(item, header{APIVersion: h.APIVersion, Kind: strings.TrimSuffix(h.Kind, "List")}); err != nil {
@@ -152,7 +169,8 @@ func (s store) addDocument(document []byte, inherited header) error {
 	}
 	k := kinds[i]
 	if k.names != nil && !slices.Contains(k.names, h.Metadata.Name) ||
-		k == configMaps && cmp.Or(h.Metadata.Namespace, operatorNamespace) != operatorNamespace {
+		k == daemonPods && h.Metadata.Labels.App != daemonApp ||
+		(k == configMaps || k == daemonPods) && cmp.Or(h.Metadata.Namespace, operatorNamespace) != operatorNamespace {
 		return nil
 	}
 	o := k.empty()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
@@ -164,10 +165,10 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("kind: MachineConfigPool\nspec: {paused: true, nodeSelector: {matchExpressions: [{}]}}\n---\nkind: Node\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		objects := newStore()
-		if objects.addText("input", text) != nil {
+		if (&files{store: objects}).addText("input", text) != nil {
 			return
 		}
-		s := objects.snapshot()
+		s := objects.snapshot(time.Time{})
 		r := must(gate.Assess(s, ""))
 		if r.Passed && (s.Release() == "" || len(s.Nodes) == 0 || len(s.Pools) == 0) || len(r.Nodes) != len(s.Nodes) {
 			t.Errorf("%+v", r)

@@ -21,7 +21,7 @@ const (
 	refusalGrace = 10 * time.Second
 )
 
-// Follow calls visit with the cluster as it is, and again after each change,
+// Follow calls visit with the cluster as it is, and again after each change or a few quiet seconds,
 // until visit is done or fails, or ctx ends. Snapshots share memory, so visit
 // must not change them. Follow outlasts an API server's restart.
 func (l *Live) Follow(ctx context.Context, visit func(*gate.Snapshot) (done bool, err error)) error {

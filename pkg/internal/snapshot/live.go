@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -32,10 +33,11 @@ type Live struct {
 
 // source is a collection to list and watch.
 type source struct {
-	kind     *kind
-	selector string
-	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	kind *kind
+	// selector is of fields.
+	selector, labels string
+	list             func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch            func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
 type client[List runtime.Object] interface {
@@ -87,6 +89,9 @@ func NewLive(config *rest.Config) (*Live, error) {
 	}
 	l.sources = append(l.sources, sourcesOf[*corev1.ConfigMapList](configMaps, core.ConfigMaps(operatorNamespace))...)
 	l.sources = append(l.sources, sourcesOf[*corev1.NodeList](nodes, core.Nodes())...)
+	pods := sourcesOf[*corev1.PodList](daemonPods, core.Pods(operatorNamespace))[0]
+	pods.labels = appLabel + "=" + daemonApp
+	l.sources = append(l.sources, pods)
 	return l, nil
 }
 
@@ -96,14 +101,14 @@ func (l *Live) Read(ctx context.Context) (*gate.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := objects.snapshot()
+	snapshot := objects.snapshot(time.Now())
 	if err := l.addConfigs(ctx, snapshot, configCache{}); err != nil {
 		return nil, err
 	}
 	return snapshot, nil
 }
 
-// listAll also gives the resource version of each source, to watch from.
+// listAll also gives the resource version of each source, to watch from. That of one that is withheld is empty.
 func (l *Live) listAll(ctx context.Context) (store, []string, error) {
 	objects, versions := newStore(), make([]string, len(l.sources))
 	var mutex sync.Mutex
@@ -115,6 +120,9 @@ func (l *Live) listAll(ctx context.Context) (store, []string, error) {
 				defer mutex.Unlock()
 				objects[s.kind][o.GetName()] = o
 			})
+			if s.kind.withheld(err) {
+				return nil
+			}
 			return s.kind.explain("list", err)
 		})
 	}
@@ -123,7 +131,7 @@ func (l *Live) listAll(ctx context.Context) (store, []string, error) {
 }
 
 func (s source) each(ctx context.Context, visit func(object)) (resourceVersion string, err error) {
-	options := metav1.ListOptions{FieldSelector: s.selector, Limit: pageSize}
+	options := metav1.ListOptions{FieldSelector: s.selector, LabelSelector: s.labels, Limit: pageSize}
 	for {
 		page, err := s.list(ctx, options)
 		if err != nil {
@@ -163,6 +171,8 @@ func (k *kind) convert(item runtime.Object) (object, error) {
 	}
 	return nil, fmt.Errorf("the server sent a %T for a %s", item, k.Kind)
 }
+
+func (k *kind) withheld(err error) bool { return k == daemonPods && apierrors.IsForbidden(err) }
 
 func (k *kind) explain(verb string, err error) error {
 	switch {

@@ -28,7 +28,7 @@ func cordon(on bool) func(*corev1.Node) { return func(n *corev1.Node) { n.Spec.U
 
 func TestReadAgreesWithTheFileAndFetchesLittle(t *testing.T) {
 	server, live := serve(t, "bz1793078-old-kubelet-cannot-start")
-	sameReport(t, server.objects.snapshot(), must(live.Read(t.Context())))
+	sameReport(t, server.objects.snapshot(time.Time{}), must(live.Read(t.Context())))
 	// Of four rendered configs one is unused; the two base configs need only metadata.
 	if server.count("get machineconfigs rendered") != 3 || server.count("list machineconfigs") != 0 || server.count("get machineconfigs 00-worker partial=true") != 1 {
 		t.Error(server.requests)

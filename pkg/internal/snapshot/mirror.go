@@ -12,8 +12,12 @@ import (
 	"rhel-upgrade/pkg/gate"
 )
 
-// coalesce lets a burst of changes become one snapshot.
-const coalesce = 20 * time.Millisecond
+const (
+	// coalesce lets a burst of changes become one snapshot.
+	coalesce = 20 * time.Millisecond
+	// refresh is for a pod that has outlasted its last crash, which no change announces.
+	refresh = 5 * time.Second
+)
 
 // mirror is a copy of the cluster that watches keep current.
 type mirror struct {
@@ -44,11 +48,19 @@ func (l *Live) mirrorOnce(ctx context.Context, visit func(*gate.Snapshot) (bool,
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	keep := func(s source, version string) {
-		watchers.Go(func() { stop(s.kind.explain("watch", m.keepCurrent(ctx, s, version))) })
+		watchers.Go(func() {
+			if err := m.keepCurrent(ctx, s, version); s.kind.withheld(err) {
+				m.forget(s.kind)
+			} else {
+				stop(s.kind.explain("watch", err))
+			}
+		})
 	}
 	keep(source{kind: configs, watch: l.configMetadata.Watch}, anyConfig.ResourceVersion)
 	for i, s := range l.sources {
-		keep(s, versions[i])
+		if versions[i] != "" {
+			keep(s, versions[i])
+		}
 	}
 
 	cache := configCache{}
@@ -63,6 +75,7 @@ func (l *Live) mirrorOnce(ctx context.Context, visit func(*gate.Snapshot) (bool,
 		}
 		select {
 		case <-ctx.Done():
+		case <-time.After(refresh):
 		case <-m.changed:
 			pause(ctx, coalesce)
 		}
@@ -82,14 +95,21 @@ func (m *mirror) take(cache configCache) *gate.Snapshot {
 		delete(cache, name)
 	}
 	m.changedConfigs = nil
-	return m.objects.snapshot()
+	return m.objects.snapshot(time.Now())
+}
+
+// forget drops a kind that cannot be kept current.
+func (m *mirror) forget(k *kind) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	clear(m.objects[k])
 }
 
 // keepCurrent resumes a watch that the server ends, as it routinely does.
 func (m *mirror) keepCurrent(ctx context.Context, s source, version string) error {
 	for ctx.Err() == nil {
 		opened := time.Now()
-		watcher, err := s.watch(ctx, metav1.ListOptions{FieldSelector: s.selector, ResourceVersion: version, AllowWatchBookmarks: true})
+		watcher, err := s.watch(ctx, metav1.ListOptions{FieldSelector: s.selector, LabelSelector: s.labels, ResourceVersion: version, AllowWatchBookmarks: true})
 		if err != nil {
 			return err
 		}

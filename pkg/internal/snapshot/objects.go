@@ -4,6 +4,7 @@ package snapshot
 import (
 	"maps"
 	"slices"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -18,6 +19,8 @@ import (
 const (
 	operatorNamespace = "openshift-machine-config-operator"
 	osImagesName      = "machine-config-osimageurl"
+	// The label of the daemon's pods.
+	appLabel, daemonApp = "k8s-app", "machine-config-daemon"
 )
 
 type object interface {
@@ -48,7 +51,10 @@ var (
 	nodes = &kind{corev1.SchemeGroupVersion.WithKind("Node"), "nodes", nil,
 		func() object { return &corev1.Node{} }}
 
-	kinds = []*kind{clusterVersions, operators, configMaps, pools, configs, nodes}
+	// daemonPods are optional: an account that may not read them is told the rest.
+	daemonPods = &kind{corev1.SchemeGroupVersion.WithKind("Pod"), "pods", nil,
+		func() object { return &corev1.Pod{} }}
+	kinds = []*kind{clusterVersions, operators, configMaps, pools, configs, nodes, daemonPods}
 )
 
 func (k *kind) groupVersionResource() schema.GroupVersionResource {
@@ -65,8 +71,24 @@ func trim(o object) object {
 		o.Status = corev1.NodeStatus{Conditions: o.Status.Conditions, Addresses: o.Status.Addresses, NodeInfo: o.Status.NodeInfo}
 	case *mcfgv1.MachineConfig:
 		o.Spec.Config = runtime.RawExtension{}
+	case *corev1.Pod:
+		// The spec has the proxy's password, and a message the end of a log.
+		o.Spec, o.Status = corev1.PodSpec{NodeName: o.Spec.NodeName}, corev1.PodStatus{ContainerStatuses: o.Status.ContainerStatuses}
+		for _, container := range o.Status.ContainerStatuses {
+			dropMessage(container.State)
+			dropMessage(container.LastTerminationState)
+		}
 	}
 	return o
+}
+
+func dropMessage(state corev1.ContainerState) {
+	if state.Waiting != nil {
+		state.Waiting.Message = ""
+	}
+	if state.Terminated != nil {
+		state.Terminated.Message = ""
+	}
 }
 
 // store holds trimmed objects by kind and name.
@@ -80,12 +102,14 @@ func newStore() store {
 	return s
 }
 
-func (s store) snapshot() *gate.Snapshot {
+func (s store) snapshot(readAt time.Time) *gate.Snapshot {
 	snapshot := &gate.Snapshot{
-		Operators: sorted[configv1.ClusterOperator](s[operators]),
-		Pools:     sorted[mcfgv1.MachineConfigPool](s[pools]),
-		Configs:   sorted[mcfgv1.MachineConfig](s[configs]),
-		Nodes:     sorted[corev1.Node](s[nodes]),
+		Operators:  sorted[configv1.ClusterOperator](s[operators]),
+		Pools:      sorted[mcfgv1.MachineConfigPool](s[pools]),
+		Configs:    sorted[mcfgv1.MachineConfig](s[configs]),
+		Nodes:      sorted[corev1.Node](s[nodes]),
+		DaemonPods: sorted[corev1.Pod](s[daemonPods]),
+		ReadAt:     readAt,
 	}
 	snapshot.ClusterVersion, _ = s[clusterVersions]["version"].(*configv1.ClusterVersion)
 	snapshot.OSImages, _ = s[configMaps][osImagesName].(*corev1.ConfigMap)

@@ -13,6 +13,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/redact"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 const (
@@ -47,8 +48,15 @@ func Save(name string, s *gate.Snapshot) error {
 		add(nodes, &s.Nodes[i])
 	}
 
+	for i := range s.DaemonPods {
+		add(daemonPods, &s.DaemonPods[i])
+	}
+	document := map[string]any{"apiVersion": formatAPIVersion, "formatVersion": formatVersion, "kind": "List", "items": items}
+	if !s.ReadAt.IsZero() {
+		document["readAt"] = s.ReadAt.UTC()
+	}
 	// Indented, so that each string has its own line and hiding a password cannot run into the next.
-	text, err := json.MarshalIndent(map[string]any{"apiVersion": formatAPIVersion, "formatVersion": formatVersion, "kind": "List", "items": items}, "", " ")
+	text, err := json.MarshalIndent(document, "", " ")
 	if err != nil {
 		return fmt.Errorf("saving the snapshot: %w", err)
 	}
@@ -69,8 +77,8 @@ func withoutSecrets(original object) object {
 	})
 	if config, ok := o.(*mcfgv1.MachineConfig); ok {
 		for i, argument := range config.Spec.KernelArguments {
-			if name, _, hasValue := strings.Cut(argument, "="); hasValue {
-				config.Spec.KernelArguments[i] = name + "=xxxxx"
+			if name, _, hasValue := strings.Cut(argument, "="); hasValue && !release.SetByAnyOperator(argument) {
+				config.Spec.KernelArguments[i] = name + "=" + redact.Hidden
 			}
 		}
 	}

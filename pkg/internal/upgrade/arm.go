@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,6 +21,9 @@ func (n *Node) checkArmable() error {
 		return err
 	case n.job.To < firstAnnotatedRelease:
 		return problem.New("configs before 4.7 do not name their release, so the host could not tell when to install").Then("rhel-upgrade --node %s, once the cluster is updated", n.Result.Node)
+	case hasConfig && nodestate.Updating(n.node):
+		return problem.New("it is too late to arm the node: the MCO has given it the %s config, and an old kubelet may not start with that", n.job.To).
+			Then("rhel-upgrade --node %s", n.Result.Node)
 	case hasConfig:
 		return problem.New("the node already has a %s config, so no reboot into it will come", n.job.To).Then("rhel-upgrade --node %s", n.Result.Node)
 	case n.record != nil || n.facts.Run.Cut():
@@ -30,7 +34,9 @@ func (n *Node) checkArmable() error {
 
 // arm stages, and has the host install during the MCO's own reboot.
 func (n *Node) arm(ctx context.Context) error {
-	if err := n.change(ctx, agent.OpArm); err != nil {
+	if err := n.change(ctx, agent.OpArm); err != nil && n.facts.BootID != n.plannedBoot {
+		return fmt.Errorf("the host rebooted; %w", errLookAgain)
+	} else if err != nil {
 		return err
 	}
 	return n.recordArm(ctx, &nodestate.Armed{Version: nodestate.FormatVersion, To: n.job.To})

@@ -34,8 +34,8 @@ func (n *Node) awaitProof(ctx context.Context) error {
 			return err
 		}
 		var missing string
-		err := n.until(ctx, hostLookInterval, func(node *corev1.Node) bool {
-			missing = missingProof(node, n.facts, n.job.To)
+		err := n.until(ctx, hostLookInterval, func(*corev1.Node) bool {
+			missing = n.lookNow().missingProof()
 			return missing == ""
 		})
 		if err != nil {
@@ -54,27 +54,48 @@ func (n *Node) awaitProof(ctx context.Context) error {
 			continue
 		}
 		if time.Since(start) > n.Options.RebootTimeout {
-			return problem.New("after %s still waiting for %s", n.Options.RebootTimeout, missing).Then("see the kubelet's log in the evidence, remove the cause, then run this again")
+			return problem.New("after %s still waiting for %s", n.Options.RebootTimeout, missing).Then("%s; remove the cause, then run this again", n.lookNow().whereToLook())
 		}
 		n.Doing("waiting for " + missing)
 	}
 }
 
+func (l look) whereToLook() string {
+	switch fault := l.daemonFault(); {
+	case !nodestate.Ready(l.node):
+	case fault != nil:
+		return fault.Next
+	case !l.facts.MCDValidated:
+		return "read MCD's log, in /var/log/containers/machine-config-daemon-*.log on the host, or delete its pod to have it start anew"
+	}
+	return "see the kubelet's log in the evidence"
+}
+
 // missingProof names the first thing that does not yet show the node to be upgraded, or is empty.
-func missingProof(node *corev1.Node, facts *agent.Facts, to release.Minor) string {
-	info := node.Status.NodeInfo
+func (l look) missingProof() string {
+	if missing := l.missingHealth(); missing != "" || l.facts.MCDValidated {
+		return missing
+	}
+	return "MCD to validate the disk" // Done survives a reboot, and a process may never get that far
+}
+
+// missingHealth is all that is asked of a node that no run has touched, whose MCD's first log lines may be long gone.
+func (l look) missingHealth() string {
+	node, info, want := l.node, l.node.Status.NodeInfo, l.to.Kube()
 	kubelet, _ := release.KubeMinor(info.KubeletVersion)
 	runtime, _ := release.KubeMinor(info.ContainerRuntimeVersion)
-	switch state := node.Annotations[nodestate.State]; {
-	case info.BootID != facts.BootID || facts.Stopping: // a quick reboot never shows as NotReady
+	switch state, fault := node.Annotations[nodestate.State], l.daemonFault(); {
+	case info.BootID != l.facts.BootID || l.facts.Stopping: // a quick reboot never shows as NotReady
 		return "the kubelet to report this boot"
 	case !nodestate.Ready(node):
 		return "the node to be Ready"
-	case kubelet != to.Kube():
-		return fmt.Sprintf("kubelet 1.%d (the node reports %s)", to.Kube(), info.KubeletVersion)
-	case runtime != to.Kube() || !strings.HasPrefix(info.ContainerRuntimeVersion, "cri-o:"):
-		return fmt.Sprintf("CRI-O 1.%d (the node reports %s)", to.Kube(), info.ContainerRuntimeVersion)
-	case !facts.MCDRunning: // Done alone proves nothing, as the annotation survives a reboot
+	case kubelet != want:
+		return fmt.Sprintf("kubelet 1.%d (the node reports %s)", want, info.KubeletVersion)
+	case runtime != want || !strings.HasPrefix(info.ContainerRuntimeVersion, "cri-o:"):
+		return fmt.Sprintf("CRI-O 1.%d (the node reports %s)", want, info.ContainerRuntimeVersion)
+	case fault != nil:
+		return "MCD to stay up (" + fault.Cause + ")"
+	case !l.facts.MCDRunning:
 		return "MCD to start"
 	case state != nodestate.Done || nodestate.Updating(node):
 		return strings.TrimSpace(fmt.Sprintf("MCD to be Done (it is %s) %s", state, node.Annotations[nodestate.Reason]))

@@ -44,6 +44,7 @@ type Node struct {
 	record *nodestate.Run
 
 	job         agent.Job
+	plannedBoot string
 	situation   situation
 	sawDegraded bool
 	// finished says that this run returned the node to service.

@@ -30,10 +30,15 @@ func (n *Node) plan(ctx context.Context) (err error) {
 	if err := n.refresh(ctx); err != nil {
 		return err
 	}
+	if n.plannedBoot = n.facts.BootID; n.Command == CommandArm {
+		if err := n.checkArmable(); err != nil {
+			return err
+		}
+	}
 	plan := &NodePlan{Plan: agent.Plan{To: n.job.To}, Work: true}
 	n.situation = ready
 	// A node that came back only after the last run had given up needs nothing but its proof, and no repositories.
-	late := n.record != nil && n.record.Step == "confirm" && n.record.To == n.job.To && missingProof(n.node, n.facts, n.job.To) == ""
+	late := n.record != nil && n.record.Step == "confirm" && n.record.To == n.job.To && n.look().missingProof() == ""
 	if (n.resuming || late) && n.Command != CommandArm {
 		plan.Waits = "an earlier run's install to be followed to its end"
 		n.Result.Plan, n.Result.Order = plan, n.look().order(ready)
@@ -48,12 +53,9 @@ func (n *Node) plan(ctx context.Context) (err error) {
 	}
 	n.Result.Plan = plan
 	var refusals []error
-	switch {
-	case n.Command == CommandArm:
-		refusals = []error{n.checkArmable()}
-	case n.Command != CommandStage && n.job.To == clusterRelease: // preparing ahead does not depend on how things stand today
+	if n.Command != CommandArm && n.Command != CommandStage && n.job.To == clusterRelease { // preparing ahead does not depend on how things stand today
 		n.situation, err = n.look().situation()
-		refusals = []error{checkAPIServer(snapshot, n.job.To), err, n.predictDrain(ctx, plan)}
+		refusals = []error{checkAPIServer(snapshot, n.job.To), err, n.look().checkDaemon(), n.predictDrain(ctx, plan)}
 	}
 	// The cluster's reasons first: on a paused pool, say, the rest is beside the point.
 	var found problems
@@ -63,7 +65,9 @@ func (n *Node) plan(ctx context.Context) (err error) {
 		}
 	}
 	found = append(found, plan.Problems...)
-	n.warn(plan.Warnings...)
+	if n.warn(plan.Warnings...); len(found) == 0 {
+		n.warnOfForceFile()
+	}
 	plan.Problems, plan.Warnings = nil, nil // the result has them
 	plan.Waits, plan.Work = string(n.situation), plan.Disruptive() || n.mustWait() || n.record != nil
 	n.Result.Order = n.look().order(n.situation)
@@ -104,6 +108,13 @@ func (n *Node) look() look {
 	if plan := n.Result.Plan; plan != nil {
 		l.drift, l.disruptive = len(plan.Drift) > 0, plan.Disruptive()
 	}
+	return l
+}
+
+// lookNow has the Node as the watch last showed it.
+func (n *Node) lookNow() look {
+	l := n.look()
+	l.node = n.current()
 	return l
 }
 

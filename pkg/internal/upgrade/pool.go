@@ -3,6 +3,7 @@ package upgrade
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,16 +41,16 @@ func MaxUnavailable(snapshot *gate.Snapshot, pool string, limit *intstr.IntOrStr
 	return max(count, 1)
 }
 
-// DescribeHolders says who is out of service and why.
-func DescribeHolders(nodes []*corev1.Node) string {
+// DescribeHolders says who is unavailable and why.
+func (n *Node) DescribeHolders(nodes []*corev1.Node) string {
 	var parts []string
 	for _, node := range nodes {
 		why := "not healthy"
-		switch state := node.Annotations[nodestate.State]; {
+		switch {
 		case node.Annotations[nodestate.RunAnnotation] != "":
 			why = "being upgraded"
-		case state == nodestate.Degraded || state == nodestate.Unreconcilable:
-			why = state
+		case nodestate.Failing(node):
+			why = node.Annotations[nodestate.State] + "; " + n.RemedyFor([]*corev1.Node{node})
 		case !nodestate.Ready(node):
 			why = "NotReady"
 		case nodestate.Updating(node):
@@ -60,6 +61,22 @@ func DescribeHolders(nodes []*corev1.Node) string {
 		parts = append(parts, fmt.Sprintf("%s (%s)", node.Name, why))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no node")
+}
+
+// RemedyFor is the gate's remedy for the first of some nodes that is Degraded, or is empty.
+func (n *Node) RemedyFor(nodes []*corev1.Node) string {
+	i := slices.IndexFunc(nodes, nodestate.Failing)
+	if i < 0 {
+		return ""
+	}
+	snapshot, _ := n.View.Now()
+	report, _ := gate.Assess(snapshot, "") // only a named pool can be an error
+	for _, finding := range report.Findings {
+		if finding.Node == nodes[i].Name && (finding.Code == gate.NodeConfigDrift || finding.Code == gate.NodeDegraded) {
+			return finding.Remedy
+		}
+	}
+	return "rhel-upgrade status"
 }
 
 // Patience is a deadline that starts anew whenever the pool moves, so that a long queue is not taken for a stall.

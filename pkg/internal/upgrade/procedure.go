@@ -74,5 +74,5 @@ func (n *Node) mustReboot() bool   { return n.resuming || n.mustInstall() }
 func (n *Node) mustUncordon() bool { return n.mustReboot() || n.record != nil }
 
 func (n *Node) mustConfirm() bool {
-	return n.mustUncordon() || missingProof(n.current(), n.facts, n.job.To) != ""
+	return n.mustUncordon() || n.lookNow().missingHealth() != ""
 }

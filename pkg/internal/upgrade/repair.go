@@ -44,8 +44,8 @@ func (n *Node) verify(ctx context.Context) error {
 	}
 	found := problem.New("the host differs from %s", n.Result.Config).Then("rhel-upgrade repair --node %s", n.Result.Node)
 	if n.facts.OSTree || CheckKind(n.node) != nil {
-		found = found.Then("put the contents and modes back by hand from /etc/machine-config-daemon/currentconfig, and MCD recovers; " +
-			"or touch /run/machine-config-daemon-force on the node, and MCD drains, rewrites and reboots it")
+		found = found.Then("put the contents and modes back by hand from /etc/machine-config-daemon/currentconfig, and MCD recovers; "+
+			"or touch %s on the node, and MCD drains, rewrites and reboots it", agent.ForceFilePath)
 	}
 	n.Result.Problems = problems{found}
 	return nil
@@ -58,6 +58,7 @@ func (n *Node) repairCommand(ctx context.Context) error {
 	if n.look().midUpdate() {
 		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
 	}
+	n.warnOfForceFile()
 	return n.repair(ctx)
 }
 

@@ -66,10 +66,12 @@ func (l look) situation() (situation, error) {
 		return mcdBusy, nil
 	case l.drift && (degradedByDrift && l.facts.MCDRunning || !l.disruptive || !hasConfig):
 		return drifted, nil
-	case l.facts.MCDRunning && (degradedByDrift || nodestate.Updating(l.node) || l.facts.ForceFile):
+	case l.facts.MCDRunning && (degradedByDrift || nodestate.Updating(l.node)):
 		return mcdBusy, nil
 	case !hasConfig:
 		return turnToCome, nil
+	case l.facts.MCDRunning && l.facts.ForceFile && l.disruptive:
+		return ready, forceFileProblem()
 	}
 	return ready, nil
 }
@@ -161,11 +163,11 @@ func checkAPIServer(snapshot *gate.Snapshot, to release.Minor) error {
 	return nil
 }
 
-// order sorts as the MCO does, by zone and then by age, after the nodes that are out of service already.
+// order sorts as the MCO does, by zone and then by age, after the nodes that are unavailable already.
 func (l look) order(s situation) string {
 	rank := "3"
 	switch {
-	case nodestate.Down(l.node):
+	case nodestate.Down(l.node), nodestate.Failing(l.node):
 		rank = "0"
 	case nodestate.Updating(l.node):
 		rank = "1"

@@ -25,7 +25,7 @@ func idle(t *testing.T) look {
 	if err != nil {
 		t.Fatal(err)
 	}
-	facts := &agent.Facts{MCDRunning: true, KubeletActive: true, Config: &agent.ConfigInfo{Name: newConfig, Release: "4.18.3"}}
+	facts := &agent.Facts{MCDRunning: true, MCDValidated: true, KubeletActive: true, Config: &agent.ConfigInfo{Name: newConfig, Release: "4.18.3"}}
 	return look{snapshot: s, node: cluster.NodeIn(s, "rhel-0"), facts: facts, to: 18, disruptive: true}
 }
 
@@ -55,18 +55,21 @@ func TestSituations(t *testing.T) {
 		"still Degraded while it updates": {want: mcdBusy, change: func(l *look) {
 			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 		}},
-		"drift that the install will mend": {change: func(l *look) { l.drift = true }},
-		"drift and nothing else":           {change: func(l *look) { l.drift, l.disruptive = true, false }, want: drifted},
-		"a force file":                     {change: func(l *look) { l.facts.ForceFile = true }, want: mcdBusy},
-		"its turn is to come":              {change: waiting, want: turnToCome},
-		"no currentconfig on the host":     {change: func(l *look) { waiting(l); l.facts.Config = nil }, want: turnToCome},
-		"paused":                           {change: func(l *look) { waiting(l); l.snapshot.Pools[1].Spec.Paused = true }, refusal: "paused"},
-		"paused after its turn":            {change: func(l *look) { l.snapshot.Pools[1].Spec.Paused = true }},
-		"the MCO is not upgraded":          {change: func(l *look) { waiting(l); l.snapshot.Pools[1].Spec.Configuration.Name = oldConfig }, refusal: "not rendered"},
-		"unreconcilable":                   {change: func(l *look) { l.node.Annotations[nodestate.State] = "Unreconcilable" }, refusal: "Unreconcilable"},
-		"degraded otherwise":               {change: func(l *look) { l.node.Annotations[nodestate.State] = "Degraded" }, refusal: "Degraded"},
-		"in no pool":                       {change: func(l *look) { l.node.Labels = nil }, refusal: "no single"},
-		"config newer than the cluster":    {change: func(l *look) { l.to = 17 }, refusal: "newer"},
+		"drift that the install will mend":      {change: func(l *look) { l.drift = true }},
+		"drift and nothing else":                {change: func(l *look) { l.drift, l.disruptive = true, false }, want: drifted},
+		"a force file":                          {change: func(l *look) { l.facts.ForceFile = true }, refusal: agent.ForceFilePath},
+		"a force file that the update will use": {change: func(l *look) { waiting(l); l.facts.ForceFile = true }, want: turnToCome},
+		"a force file that MCD is acting on":    {change: func(l *look) { l.at(newConfig, newConfig, newConfig, "Working").facts.ForceFile = true }, want: mcdBusy},
+		"a force file and nothing to install":   {change: func(l *look) { l.facts.ForceFile, l.disruptive = true, false }},
+		"its turn is to come":                   {change: waiting, want: turnToCome},
+		"no currentconfig on the host":          {change: func(l *look) { waiting(l); l.facts.Config = nil }, want: turnToCome},
+		"paused":                                {change: func(l *look) { waiting(l); l.snapshot.Pools[1].Spec.Paused = true }, refusal: "paused"},
+		"paused after its turn":                 {change: func(l *look) { l.snapshot.Pools[1].Spec.Paused = true }},
+		"the MCO is not upgraded":               {change: func(l *look) { waiting(l); l.snapshot.Pools[1].Spec.Configuration.Name = oldConfig }, refusal: "not rendered"},
+		"unreconcilable":                        {change: func(l *look) { l.node.Annotations[nodestate.State] = "Unreconcilable" }, refusal: "Unreconcilable"},
+		"degraded otherwise":                    {change: func(l *look) { l.node.Annotations[nodestate.State] = "Degraded" }, refusal: "Degraded"},
+		"in no pool":                            {change: func(l *look) { l.node.Labels = nil }, refusal: "no single"},
+		"config newer than the cluster":         {change: func(l *look) { l.to = 17 }, refusal: "newer"},
 	} {
 		l := idle(t)
 		c.change(&l)
@@ -108,12 +111,13 @@ func TestEveryPartOfTheProofIsNeeded(t *testing.T) {
 		"kubelet 1.": func(n *corev1.Node, _ *agent.Facts) { n.Status.NodeInfo.KubeletVersion = "v1.30.7" },
 		"CRI-O":      func(n *corev1.Node, _ *agent.Facts) { n.Status.NodeInfo.ContainerRuntimeVersion = "" },
 		"to start":   func(_ *corev1.Node, f *agent.Facts) { f.MCDRunning = false },
+		"validate":   func(_ *corev1.Node, f *agent.Facts) { f.MCDValidated = false },
 		"Done":       func(n *corev1.Node, _ *agent.Facts) { n.Annotations[nodestate.DesiredConfig] = "next" },
 	} {
 		l := idle(t)
-		node := cluster.NodeIn(l.snapshot, "coreos-0")
-		spoil(node, l.facts)
-		if got := missingProof(node, l.facts, 18); !strings.Contains(got, want) || (got == "") != (want == "") {
+		l.node = cluster.NodeIn(l.snapshot, "coreos-0")
+		spoil(l.node, l.facts)
+		if got := l.missingProof(); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

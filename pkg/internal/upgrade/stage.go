@@ -18,7 +18,7 @@ func (n *Node) stage(ctx context.Context) error {
 
 // change sends a request that may change the host, though not what runs on it.
 func (n *Node) change(ctx context.Context, op agent.Op) error {
-	request := agent.Request{Op: op, Job: n.job}
+	request := agent.Request{Op: op, Job: n.job, BootID: n.plannedBoot}
 	if n.Result.Plan != nil {
 		request.Plan = &n.Result.Plan.Plan
 	}

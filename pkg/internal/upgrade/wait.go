@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -55,16 +56,20 @@ func (n *Node) awaitMCO(ctx context.Context) error {
 			return errLookAgain
 		}
 		n.situation = now
-		n.Doing("waiting for " + string(now))
-		// A node that goes down while we wait may only be rebooting.
 		holders := Holders(snapshot, n.Result.Pool)
+		if now == turnToCome && n.RemedyFor(holders) != "" {
+			n.Doing("waiting for " + string(now) + "; unavailable: " + n.DescribeHolders(holders))
+		} else {
+			n.Doing("waiting for " + string(now))
+		}
+		// A node that goes down while we wait may only be rebooting.
 		if settled := patience.Spent(holders, slowReboot); now == turnToCome && (first || settled) {
 			if err := n.stalledBy(snapshot); err != nil {
 				return err
 			}
 		}
 		if patience.Spent(holders, n.Options.WaitTimeout) {
-			return problem.New("waited %s for %s, and pool %s did not move (out of service: %s)", n.Options.WaitTimeout, now, n.Result.Pool, DescribeHolders(holders)).
+			return problem.New("waited %s for %s, and pool %s did not move (out of service: %s)", n.Options.WaitTimeout, now, n.Result.Pool, n.DescribeHolders(holders)).
 				Then("see what holds it up with rhel-upgrade status")
 		}
 		select {
@@ -96,12 +101,12 @@ func (n *Node) stalledBy(snapshot *gate.Snapshot) error {
 	if nodestate.Updating(n.node) || len(stalled) < MaxUnavailable(snapshot, pool.Name, pool.Spec.MaxUnavailable) {
 		return nil
 	}
-	return problem.New("pool %s is stalled by %s, which this run does not include", pool.Name, DescribeHolders(stalled)).
-		Then("rhel-upgrade --pool %s", pool.Name)
+	return problem.New("pool %s is stalled by %s, which this run does not include", pool.Name, n.DescribeHolders(stalled)).
+		Then("%s", cmp.Or(n.RemedyFor(stalled), "rhel-upgrade --pool "+pool.Name))
 }
 
 func needsHelp(node *corev1.Node, to release.Minor) bool {
-	if state := node.Annotations[nodestate.State]; state == nodestate.Degraded || state == nodestate.Unreconcilable {
+	if nodestate.Failing(node) {
 		return true
 	}
 	kubelet, _ := release.KubeMinor(node.Status.NodeInfo.KubeletVersion)

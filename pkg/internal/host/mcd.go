@@ -1,0 +1,100 @@
+package host
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+)
+
+const (
+	mcdExitPatience = 10 * time.Second
+	// The kubelet links each container's log here, and the container's ID follows.
+	mcdLogs = "/var/log/containers/machine-config-daemon-*_openshift-machine-config-operator_machine-config-daemon-"
+)
+
+var (
+	containerID = regexp.MustCompile(`[0-9a-f]{64}`)
+	// Every release logs these, after its process ID. From 4.14 some are in quotes.
+	mcdMilestone = regexp.MustCompile(` (\d+) \w+\.go:\d+\] "?(Version: |Skipping on-disk validation|Validated on-disk state)`)
+)
+
+// mcdProcesses goes by /proc, since CRI-O may be dead while MCD's container lives on.
+func (h *Host) mcdProcesses() []int {
+	return h.processes(func(program string, argv []string) bool {
+		return program == "machine-config-daemon" && slices.Contains(argv, "start")
+	})
+}
+
+// mcdValidated reports whether an MCD that is running has found the disk to match its config.
+// It goes by the container's log, since only from 4.12 does the journal say so.
+func (h *Host) mcdValidated() bool {
+	return slices.ContainsFunc(h.mcdProcesses(), func(pid int) bool {
+		id := containerID.FindString(h.read("/proc/" + strconv.Itoa(pid) + "/cgroup"))
+		logs, _ := filepath.Glob(h.path(mcdLogs + id + ".log"))
+		return len(logs) > 0 && logShowsValidation(logs[0], pid)
+	})
+}
+
+// logShowsValidation counts from the last start: an old kubelet may append to the log of an earlier boot.
+func logShowsValidation(path string, pid int) (validated bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	skipped := false
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		switch match := mcdMilestone.FindStringSubmatch(lines.Text()); {
+		case match == nil:
+		case strings.HasPrefix(match[2], "Version"):
+			validated, skipped = false, false
+		case strings.HasPrefix(match[2], "Skipping"): // up to 4.5 it then says that it validated
+			skipped = true
+		default:
+			validated = !skipped && match[1] == strconv.Itoa(pid)
+		}
+	}
+	return validated
+}
+
+// awaitMCD waits a little for MCD to validate. No process outlives a reboot, so it is one of this boot.
+func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
+	for start := time.Now(); !h.mcdValidated() && time.Since(start) < 5*time.Second; {
+		if err := command.Pause(ctx, 2*lookInterval); err != nil {
+			return nil, err
+		}
+	}
+	return h.facts(ctx)
+}
+
+// stopMCD sends one SIGTERM and nothing harder: an MCD that ignores it is in the middle of an update.
+// A second one could land after that update has been written and before its reboot has been asked for.
+func (h *Host) stopMCD(ctx context.Context) (stopped bool, err error) {
+	signalled := map[int]bool{}
+	for start := time.Now(); time.Since(start) < mcdExitPatience; {
+		pids := h.mcdProcesses()
+		if len(pids) == 0 {
+			return true, nil
+		}
+		for _, pid := range pids {
+			if !signalled[pid] {
+				signalled[pid] = true
+				_ = syscall.Kill(pid, syscall.SIGTERM) // it may be gone already
+			}
+		}
+		if err := command.Pause(ctx, lookInterval); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,86 @@
+package host
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const mcdCommand = "/run/bin/machine-config-daemon\x00start\x00--payload-version=4.18.3\x00--root-mount=/\x00"
+
+func TestMCDIsFoundByItsProcessAlone(t *testing.T) {
+	h := hostWith(t, map[string]string{
+		"/proc/10/cmdline": mcdCommand, "/proc/11/cmdline": "/usr/bin/conmon\x00-n\x00machine-config-daemon\x00start\x00",
+		"/proc/12/cmdline": "machine-config-daemon\x00version\x00", "/proc/13/cmdline": "",
+	})
+	if got := h.mcdProcesses(); !slices.Equal(got, []int{10}) {
+		t.Error(got)
+	}
+}
+
+func TestOnlyTheRunningDaemonsOwnValidationCounts(t *testing.T) {
+	// The real 4.18 daemon wrote this in the lab, as process 149.
+	data, err := os.ReadFile("testdata/mcd-4.18.log")
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole := string(data)
+	early := whole[:strings.LastIndex(whole[:strings.Index(whole, "Validated on-disk")], "\n")+1]
+	// As the source of the releases up to 4.11 has it.
+	old := func(messages ...string) (log string) {
+		for _, message := range messages {
+			log += "2021-03-01T10:00:00.000000000+00:00 stderr F I0301 10:00:00.000000     149 daemon.go:1079] " + message + "\n"
+		}
+		return log
+	}
+	const started, validated = "Version: v4.6.0 (abc)", "Validated on-disk state"
+	running, ended := strings.Repeat("a", 64), strings.Repeat("b", 64)
+	for name, c := range map[string]struct {
+		log  string
+		want bool
+	}{
+		"4.18":                              {whole, true},
+		"4.18, before it has validated":     {early, false},
+		"4.6":                               {old(started, validated), true},
+		"4.5 with a force file":             {old(started, "Skipping on-disk validation; /run/machine-config-daemon-force present", validated), false},
+		"appended to the last boot's":       {whole + early, false},
+		"appended to, and validated":        {old(started, "Skipping on-disk validation") + whole, true},
+		"the last boot's, not yet added to": {strings.ReplaceAll(whole, " 149 ", " 150 "), false},
+		"empty":                             {"", false},
+	} {
+		link := strings.Replace(mcdLogs, "*", "zmpm7", 1)
+		h := hostWith(t, map[string]string{
+			"/proc/149/cmdline": mcdCommand, link + running + ".log": c.log, link + ended + ".log": whole,
+			"/proc/149/cgroup": "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod9aed9d6b_3f78.slice/crio-" + running + ".scope/container\n",
+		})
+		if got := h.mcdValidated(); got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+		if err := os.RemoveAll(h.path("/proc/149")); err != nil || h.mcdValidated() {
+			t.Errorf("%s: a daemon that has ended counts (%v)", name, err)
+		}
+	}
+}
+
+func TestAnUpdatingMCDIsSignalledOnce(t *testing.T) {
+	updating := exec.CommandContext(t.Context(), "bash", "-c", `trap 'echo signalled' TERM; echo ready; while read -t 0.01 || [ $? -gt 128 ]; do :; done`)
+	input, _ := updating.StdinPipe()
+	pipe, _ := updating.StdoutPipe()
+	if err := updating.Start(); err != nil {
+		t.Fatal(err)
+	}
+	output := bufio.NewReader(pipe)
+	_, _ = output.ReadString('\n')
+	stopped, err := hostWith(t, map[string]string{fmt.Sprintf("/proc/%d/cmdline", updating.Process.Pid): mcdCommand}).stopMCD(t.Context())
+	_ = input.Close()
+	said, _ := io.ReadAll(output)
+	_ = updating.Wait()
+	if signals := strings.Count(string(said), "signalled"); stopped || err != nil || signals != 1 {
+		t.Errorf("stopped %v after %d signals: %v", stopped, signals, err)
+	}
+}

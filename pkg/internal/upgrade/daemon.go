@@ -1,0 +1,40 @@
+package upgrade
+
+import (
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// daemonFault says what keeps the node's MCD pod from running, or is nil.
+func (l look) daemonFault() *problem.Problem {
+	for i := range l.snapshot.DaemonPods {
+		if pod := &l.snapshot.DaemonPods[i]; pod.Spec.NodeName == l.node.Name {
+			if fault := nodestate.DaemonFault(pod, l.snapshot.ReadAt); fault != "" {
+				return problem.New("%s", fault).Then("%s %s", nodestate.DescribeDaemonPod, pod.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkDaemon keeps a node in service whose upgrade could not be confirmed.
+func (l look) checkDaemon() error {
+	fault := l.daemonFault()
+	if fault == nil || !l.disruptive || nodestate.Down(l.node) {
+		return nil
+	}
+	return problem.New("MCD could not confirm an upgrade: %s", fault.Cause).
+		Then("%s; if the upgrade is the cure, cordon the node and run this again", fault.Next)
+}
+
+func forceFileProblem() *problem.Problem {
+	return problem.New("the host has the force file %s, so MCD will drain and reboot the node when it next starts, updates or is Degraded", agent.ForceFilePath).
+		Then("if it is a leftover, run on the host: rm %s; otherwise delete MCD's pod and let it do that first", agent.ForceFilePath)
+}
+
+func (n *Node) warnOfForceFile() {
+	if found := forceFileProblem(); n.facts.ForceFile {
+		n.warn(found.Cause + "; " + found.Next)
+	}
+}
