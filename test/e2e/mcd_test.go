@@ -181,3 +181,13 @@ func mcoUpdatesWithoutAReboot(w *world) {
 		w.t.Errorf("the node was not cordoned again, or lost the update: %v", cordons)
 	}
 }
+
+// When the API server's CA changes, the real daemon stops the kubelet, edits its kubeconfig and starts it again.
+func TestAKubeletThatMCDIsRestartingIsNoReasonToReboot(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Drift})
+	w.sh("rhel-1", "systemctl stop kubelet; systemd-run sh -c 'sleep 10; systemctl start kubelet'")
+	w.run(0, "--node", "rhel-1", "--max-unavailable", "2").says("unchanged")
+	if len(w.history.Cordons("rhel-1")) > 0 || w.Boots("rhel-1") != 1 {
+		t.Error("an up-to-date node was taken out of service")
+	}
+}

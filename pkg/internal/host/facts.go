@@ -13,8 +13,10 @@ import (
 func (h *Host) bootID() string { return h.read("/proc/sys/kernel/random/boot_id") }
 
 func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
+	kubelet, kubeletErr := h.settledService(ctx, kubeletUnit) // first, as it may take a while
 	facts := &agent.Facts{
-		Hostname: h.read("/proc/sys/kernel/hostname"),
+		KubeletActive: kubelet.Active,
+		Hostname:      h.read("/proc/sys/kernel/hostname"),
 		// The places where the kubelet looks, in its order.
 		SystemUUID:   h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/system-id", "/proc/device-tree/vm,uuid", "/etc/machine-id"),
 		MachineID:    h.read("/etc/machine-id"),
@@ -35,8 +37,6 @@ func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 	if facts.Installing, err = h.installing(ctx); err != nil {
 		return nil, err
 	}
-	kubelet, kubeletErr := h.systemd.Service(ctx, kubeletUnit)
-	facts.KubeletActive = kubelet.Active
 	var runErr, armErr, stoppingErr error
 	facts.Run, runErr = h.store.Run()
 	facts.Arm, armErr = h.store.Arm()

@@ -14,17 +14,19 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/host/systemd"
 )
 
 const (
 	mcdExitPatience = 10 * time.Second
+	restartPatience = 15 * time.Second
 	// The kubelet links each container's log here, and the container's ID follows.
 	mcdLogs = "/var/log/containers/machine-config-daemon-*_openshift-machine-config-operator_machine-config-daemon-"
 )
 
 var (
 	containerID = regexp.MustCompile(`[0-9a-f]{64}`)
-	// Every release logs these, after its process ID. From 4.14 some are in quotes.
+	// Every release logs these, after its process ID. From 4.15 some are in quotes.
 	mcdMilestone = regexp.MustCompile(` (\d+) \w+\.go:\d+\] "?(Version: |Skipping on-disk validation|Validated on-disk state)`)
 )
 
@@ -75,6 +77,20 @@ func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
 		}
 	}
 	return h.facts(ctx)
+}
+
+// settledService describes a unit, but waits on one that MCD may have stopped only for a moment,
+// as it does the kubelet when the API server's CA changes.
+func (h *Host) settledService(ctx context.Context, unit string) (systemd.Service, error) {
+	for start := time.Now(); ; {
+		service, err := h.systemd.Service(ctx, unit)
+		if err != nil || max(time.Since(service.Stopped), time.Since(start)) > restartPatience || len(h.mcdProcesses()) == 0 {
+			return service, err
+		}
+		if err := command.Pause(ctx, 4*lookInterval); err != nil {
+			return service, err
+		}
+	}
 }
 
 // stopMCD sends one SIGTERM and nothing harder: an MCD that ignores it is in the middle of an update.

@@ -155,7 +155,7 @@ func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *agent.Run)
 		plan.RebootReasons = append(plan.RebootReasons, "kernel "+next+" is installed but not running")
 	}
 	for _, unit := range []string{kubeletUnit, crioUnit} {
-		service, err := h.systemd.Service(ctx, unit)
+		service, err := h.settledService(ctx, unit)
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,8 @@ type Service struct {
 	Active  bool
 	PID     int
 	Started time.Time
+	// Stopped is when it was stopped, and zero if it runs or has failed.
+	Stopped time.Time
 }
 
 func (m *Manager) connect() (*dbus.Conn, error) {
@@ -44,11 +46,15 @@ func (m *Manager) Service(ctx context.Context, unit string) (Service, error) {
 	pid, _ := properties["MainPID"].(uint32)
 	started, _ := properties["InactiveExitTimestamp"].(uint64)
 	state := properties["ActiveState"]
-	return Service{
+	service := Service{
 		Active:  state != "inactive" && state != "failed" && properties["SubState"] != "auto-restart",
 		PID:     int(pid),
 		Started: time.UnixMicro(int64(started)),
-	}, nil
+	}
+	if stopped, _ := properties["InactiveEnterTimestamp"].(uint64); state == "inactive" && stopped != 0 {
+		service.Stopped = time.UnixMicro(int64(stopped))
+	}
+	return service, nil
 }
 
 // Stopping reports whether the system is shutting down.
