@@ -169,7 +169,7 @@ func (n *nodeCase) judgeConfig() {
 // judgeDaemon looks past the annotations, which stay as they are while the daemon is down.
 func (n *nodeCase) judgeDaemon() {
 	for _, pod := range n.daemonPods[n.node.Name] {
-		if fault := nodestate.DaemonFault(pod, n.snapshot.ReadAt); fault != "" {
+		if fault := nodestate.DaemonPodFault(pod, n.snapshot.ReadAt); fault != "" {
 			n.find(NodeDaemonFailing, command(nodestate.DescribeDaemonPod, pod.Name), "the machine-config daemon's pod is failing: %s", fault)
 		}
 	}

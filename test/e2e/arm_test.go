@@ -99,6 +99,15 @@ func TestArmSaysSoWhenTheMCOsRebootComesFirst(t *testing.T) {
 	w.assertRecovered(2)
 }
 
+func TestArmSaysSoWhenThatRebootIsSlow(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})
+	w.check(w.ThrottleProxy(300 << 10))
+	w.check(w.HoldBoot("rhel-0", true))
+	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`arm +downloading`)
+	w.patchPool(`{"paused":false}`)
+	arming.exits(3).says("too late to arm", "rhel-upgrade --node rhel-0")
+}
+
 // An earlier release could leave this: it armed too late, or its boot-time unit could not read currentconfig.
 func TestAnArmingThatMissedItsRebootDoesNotDisturbTheUpgrade(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})

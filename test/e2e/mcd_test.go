@@ -95,6 +95,11 @@ func TestALeftoverForceFileIsNamed(t *testing.T) {
 	w.run(3, "--node", "rhel-0", "--wait-timeout", "20s").says("rm " + forceFile)
 	w.assertNeverTaken("rhel-0")
 	w.sh("rhel-0", "rm "+forceFile) // and it was still there
+
+	// One that appears while the node waits for its turn.
+	w.run(3, w.once("pre-cordon", "ssh rhel-0 touch "+forceFile)...).says("rm " + forceFile)
+	w.assertNeverTaken("rhel-0")
+	w.sh("rhel-0", "rm "+forceFile)
 	w.run(0, "--node", "rhel-0")
 
 	w.sh("rhel-0", "touch "+forceFile)

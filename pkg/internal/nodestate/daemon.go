@@ -18,29 +18,43 @@ const (
 	outlasting = 30 * time.Second
 )
 
-// DaemonFault says what keeps an MCD pod from running, or is empty. The pod has no probe, so it is Ready
-// between crashes too; telling that from a recovery takes the time at which it was read, if that is known.
-func DaemonFault(pod *corev1.Pod, readAt time.Time) string {
-	if pod.DeletionTimestamp != nil {
-		return ""
-	}
+// DaemonPodFault says what keeps any container of an MCD pod from running, or is empty. The pod is Ready between
+// crashes too; telling that from a recovery takes the time at which it was read, if that is known.
+func DaemonPodFault(pod *corev1.Pod, readAt time.Time) string {
 	for _, container := range pod.Status.ContainerStatuses {
-		state, last := container.State, container.LastTerminationState.Terminated
-		looping := false
-		switch {
-		case state.Waiting != nil:
-			looping = state.Waiting.Reason == "CrashLoopBackOff"
-			if !looping && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason) {
-				return fmt.Sprintf("container %s cannot start: %s", container.Name, state.Waiting.Reason)
-			}
-		case exited(state.Terminated):
-			looping = state.Terminated.ExitCode != 0 || exited(last) && lasted(last) < briefRun
-		case state.Running != nil && exited(last) && last.ExitCode != 0 && !readAt.IsZero():
-			looping = lasted(last) < briefRun && readAt.Sub(state.Running.StartedAt.Time) < lasted(last)+outlasting
+		if fault := containerFault(container, readAt); fault != "" && pod.DeletionTimestamp == nil {
+			return fault
 		}
-		if looping {
-			return fmt.Sprintf("container %s is crash-looping", container.Name)
+	}
+	return ""
+}
+
+// DaemonFault leaves out the sidecar, which only serves metrics.
+func DaemonFault(pod *corev1.Pod, readAt time.Time) string {
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == "machine-config-daemon" && pod.DeletionTimestamp == nil {
+			return containerFault(container, readAt)
 		}
+	}
+	return ""
+}
+
+func containerFault(container corev1.ContainerStatus, readAt time.Time) string {
+	state, last := container.State, container.LastTerminationState.Terminated
+	looping := false
+	switch {
+	case state.Waiting != nil:
+		looping = state.Waiting.Reason == "CrashLoopBackOff"
+		if !looping && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason) {
+			return fmt.Sprintf("container %s cannot start: %s", container.Name, state.Waiting.Reason)
+		}
+	case exited(state.Terminated):
+		looping = lasted(state.Terminated) < briefRun && (state.Terminated.ExitCode != 0 || exited(last) && lasted(last) < briefRun)
+	case state.Running != nil && exited(last) && last.ExitCode != 0 && !readAt.IsZero():
+		looping = lasted(last) < briefRun && readAt.Sub(state.Running.StartedAt.Time) < lasted(last)+outlasting
+	}
+	if looping {
+		return fmt.Sprintf("container %s is crash-looping", container.Name)
 	}
 	return ""
 }

@@ -60,14 +60,21 @@ func TestACrashLoopShowsInEveryPartOfItsCycle(t *testing.T) {
 		"no image":                         {waiting("ImagePullBackOff"), reboot, "cannot start: ImagePullBackOff"},
 		"has outlasted the crash":          {running(2 * time.Minute), crash, ""},
 		"one crash after days":             {running(time.Second), ended("OOMKilled", 137, 72*time.Hour), ""},
+		"has just exited, after days":      {ended("Error", 255, 72*time.Hour), reboot, ""},
 		"after a reboot":                   {running(time.Second), reboot, ""},
 		"gone with a reboot":               {reboot, crash, ""},
 		"after an upgrade that stopped it": {running(time.Second), clean, ""},
 		"being created":                    {waiting("ContainerCreating"), corev1.ContainerState{}, ""},
 	} {
-		pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: c.state, LastTerminationState: c.last}}}}
-		if got := DaemonFault(pod, now); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
+		pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "kube-rbac-proxy", State: c.state, LastTerminationState: c.last}}}}
+		if got := DaemonPodFault(pod, now); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: %q", name, got)
+		}
+		if got := DaemonFault(pod, now); got != "" {
+			t.Errorf("%s: the daemon is blamed for its sidecar: %q", name, got)
+		}
+		if pod.Status.ContainerStatuses[0].Name = "machine-config-daemon"; DaemonFault(pod, now) != DaemonPodFault(pod, now) {
+			t.Errorf("%s: the daemon's own container is not judged", name)
 		}
 	}
 }

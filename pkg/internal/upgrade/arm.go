@@ -22,8 +22,7 @@ func (n *Node) checkArmable() error {
 	case n.job.To < firstAnnotatedRelease:
 		return problem.New("configs before 4.7 do not name their release, so the host could not tell when to install").Then("rhel-upgrade --node %s, once the cluster is updated", n.Result.Node)
 	case hasConfig && nodestate.Updating(n.node):
-		return problem.New("it is too late to arm the node: the MCO has given it the %s config, and an old kubelet may not start with that", n.job.To).
-			Then("rhel-upgrade --node %s", n.Result.Node)
+		return n.tooLateToArm()
 	case hasConfig:
 		return problem.New("the node already has a %s config, so no reboot into it will come", n.job.To).Then("rhel-upgrade --node %s", n.Result.Node)
 	case n.record != nil || n.facts.Run.Cut():
@@ -32,10 +31,17 @@ func (n *Node) checkArmable() error {
 	return nil
 }
 
+func (n *Node) tooLateToArm() error {
+	return problem.New("it is too late to arm the node: the MCO has given it the %s config, and an old kubelet may not start with that", n.job.To).
+		Then("rhel-upgrade --node %s", n.Result.Node)
+}
+
 // arm stages, and has the host install during the MCO's own reboot.
 func (n *Node) arm(ctx context.Context) error {
 	if err := n.change(ctx, agent.OpArm); err != nil && n.facts.BootID != n.plannedBoot {
 		return fmt.Errorf("the host rebooted; %w", errLookAgain)
+	} else if l := n.lookNow(); err != nil && n.host == nil && l.isOfRelease(describeConfig(l.snapshot.Config(l.node.Annotations[nodestate.DesiredConfig]))) {
+		return n.tooLateToArm() // the host is still away, in the MCO's reboot
 	} else if err != nil {
 		return err
 	}

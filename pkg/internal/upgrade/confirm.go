@@ -35,7 +35,9 @@ func (n *Node) awaitProof(ctx context.Context) error {
 		}
 		var missing string
 		err := n.until(ctx, hostLookInterval, func(*corev1.Node) bool {
-			missing = n.lookNow().missingProof()
+			if missing = n.lookNow().missingHealth(); n.mustUncordon() {
+				missing = n.lookNow().missingProof()
+			}
 			return missing == ""
 		})
 		if err != nil {

@@ -25,6 +25,9 @@ func (n *Node) cordon(ctx context.Context) error {
 		}
 	}
 	for {
+		if err := n.checkDaemonAgain(ctx); err != nil {
+			return err
+		}
 		err := n.markOut(ctx, false)
 		if !errors.Is(err, errNeedsPlace) {
 			return err

@@ -1,6 +1,9 @@
 package upgrade
 
 import (
+	"context"
+	"fmt"
+
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
@@ -28,8 +31,19 @@ func (l look) checkDaemon() error {
 		Then("%s; if the upgrade is the cure, cordon the node and run this again", fault.Next)
 }
 
+// checkDaemonAgain catches what has gone wrong while the node waited for its turn.
+func (n *Node) checkDaemonAgain(ctx context.Context) error {
+	if err := n.askFacts(ctx, agent.OpFacts); err != nil {
+		return err
+	}
+	if n.lookNow().checkDaemon() != nil || n.facts.MCDRunning && n.facts.ForceFile && !n.facts.Run.Cut() {
+		return fmt.Errorf("MCD is no longer as it was; %w", errLookAgain)
+	}
+	return nil
+}
+
 func forceFileProblem() *problem.Problem {
-	return problem.New("the host has the force file %s, so MCD will drain and reboot the node when it next starts, updates or is Degraded", agent.ForceFilePath).
+	return problem.New("the host has the force file %s, so MCD will skip its validation and, from 4.7, drain and reboot the node when it next starts, updates or is Degraded", agent.ForceFilePath).
 		Then("if it is a leftover, run on the host: rm %s; otherwise delete MCD's pod and let it do that first", agent.ForceFilePath)
 }
 
