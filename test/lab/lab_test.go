@@ -163,7 +163,8 @@ func TestBareUpgradeDriftsAndRestoringRecovers(t *testing.T) {
 	}
 
 	f.fails(f.on("rhel-0", "dnf", "-y", "--disablerepo", lab.Repo419, "--enablerepo", lab.RepoBadSig, "upgrade"), "GPG check FAILED")
-	f.run(f.on("rhel-0", "dnf", "-y", "--enablerepo", lab.RepoLegacy, "--allowerasing", "install", "openshift-hyperkube", "site-flow-monitor"))
+	f.fails(f.on("rhel-0", "dnf", "-y", "--enablerepo", lab.RepoLegacy, "--allowerasing", "install", "openshift-hyperkube"), "conflicts with file")
+	f.run(f.on("rhel-0", "dnf", "-y", "--enablerepo", lab.RepoLegacy, "--allowerasing", "install", "site-flow-monitor"))
 	f.fails(f.on("rhel-0", "rpm", "-q", "openvswitch3.1"), "not installed")
 	f.ok(os.WriteFile(f.NodePath("rhel-0", lab.ScriptletHook), []byte("#!/bin/sh\nexit 7\n"), 0o755))
 	f.fails(f.on("rhel-0", "dnf", "-y", "reinstall", "cri-o"), "exit status 7")
