@@ -3,9 +3,23 @@ run:
   build-tags: [lab]
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, unconvert]
+  enable: [bodyclose, depguard, errorlint, forbidigo, misspell, unconvert]
+  settings:
+    depguard:
+      rules:
+        deciding-does-no-io:
+          list-mode: strict
+          files: ["**/pkg/internal/lifecycle/*", "**/pkg/internal/schedule/*", "!$test"]
+          allow: [cmp$, slices$, time$, rhel-upgrade/pkg/internal/lifecycle$]
+        a-node-knows-no-run:
+          files: ["**/pkg/internal/upgrade/*"]
+          deny: [{pkg: rhel-upgrade/pkg/internal/rollout}]
+    forbidigo:
+      forbid: [{pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewT.*)$', msg: the time is an argument}]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: pkg/internal/(lifecycle|schedule)/}
 formatters:
   enable: [gofmt]
 issues:

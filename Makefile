@@ -13,7 +13,7 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint unit-test lab-test faults bench
+.PHONY: build demo test lint unit-test simulate lab-test faults bench
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
@@ -23,6 +23,7 @@ demo: build
 	test/demo
 
 test: lint unit-test
+	$(MAKE) --no-print-directory simulate SEEDS=2000
 	@if [ "$$(id -u)" = 0 ] || [ -n "$(REQUIRE_LAB)" ]; then $(MAKE) --no-print-directory lab-test; \
 	else echo "Left out: the lab tests, which need root. Run: sudo make lab-test"; fi
 
@@ -32,6 +33,11 @@ lint:
 
 unit-test:
 	CGO_ENABLED=1 go test -race ./...
+
+# The unit tests run a few seeds too, under the race detector.
+SEEDS ?= 100000
+simulate:
+	go test -count=1 -timeout 0 ./pkg/internal/simulation -seeds $(SEEDS)
 
 lab-test: build
 	bin/lab prepare

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 func armCommand() *cli.Command {
@@ -13,9 +13,9 @@ func armCommand() *cli.Command {
 		Description: described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
 			"rhel-upgrade arm --to 4.18 --pool worker"),
 		Flags: nodeFlags(append(packageFlags(),
-			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"))...),
+			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"), waitTimeoutFlag())...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{command: upgrade.CommandArm, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToArm, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {
 				return err
 			}
@@ -29,7 +29,7 @@ func disarmCommand() *cli.Command {
 	return &cli.Command{
 		Name: "disarm", Usage: "undo arm",
 		Description: described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
-		Flags:       nodeFlags(),
-		Action:      (&nodeRun{command: upgrade.CommandDisarm, print: report.Results}).run,
+		Flags:       nodeFlags(waitTimeoutFlag()),
+		Action:      (&nodeRun{errand: lifecycle.ToDisarm, print: report.Results}).run,
 	}
 }

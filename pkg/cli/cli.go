@@ -2,16 +2,12 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 	"k8s.io/klog/v2"
@@ -37,8 +33,6 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 func usage(format string, args ...any) error { return exit{exitUsage, fmt.Errorf(format, args...)} }
-
-var errInterrupted = errors.New("interrupted")
 
 // Main runs a command line, the program's name included, and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
@@ -124,24 +118,6 @@ func usageError(c *cli.Context, err error, _ bool) error {
 
 func described(text string, examples ...string) string {
 	return text + "\n\nExamples:\n\n    " + strings.Join(examples, "\n    ")
-}
-
-// interruptible ends its context at the first signal, and the process at the second.
-func interruptible(stderr io.Writer) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		if _, open := <-signals; !open {
-			return
-		}
-		cancel(errInterrupted)
-		if _, open := <-signals; open {
-			fmt.Fprintln(stderr, "\nerror: interrupted again; run the same command to finish what was begun")
-			os.Exit(exitFailed)
-		}
-	}()
-	return ctx, func() { signal.Stop(signals); close(signals) }
 }
 
 func manCommand() *cli.Command {

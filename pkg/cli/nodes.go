@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -11,21 +12,36 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hook"
+	"rhel-upgrade/pkg/internal/hostconn"
+	"rhel-upgrade/pkg/internal/lease"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/remote"
+	"rhel-upgrade/pkg/internal/report"
 	"rhel-upgrade/pkg/internal/rollout"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
-// Commands with no --reboot-timeout wait this long for a host that they have lost.
-const reconnectPatience = 2 * time.Minute
+const (
+	// Commands with no --reboot-timeout wait this long for a host that they have lost.
+	reconnectPatience = 2 * time.Minute
+	defaultWait       = time.Hour
+)
+
+var errNoTime = usage("a timeout must be longer than zero")
 
 // nodeRun is a command that works on nodes over SSH.
 type nodeRun struct {
-	command upgrade.Command
-	options upgrade.Options
-	rollout rollout.Options
-	print   func(io.Writer, []upgrade.Result) error
+	errand      lifecycle.Errand
+	options     upgrade.Options
+	rollout     rollout.Options
+	evidenceDir string
+	print       func(io.Writer, []upgrade.Result) error
+}
+
+func waitTimeoutFlag() cli.Flag {
+	return &cli.DurationFlag{Category: "Rollout", Name: "wait-timeout", Value: defaultWait, Usage: "give up waiting for another run, or for a turn, once the pool has not moved for `DURATION`"}
 }
 
 func nodeFlags(own ...cli.Flag) []cli.Flag {
@@ -35,7 +51,7 @@ func nodeFlags(own ...cli.Flag) []cli.Flag {
 // readPackageFlags takes in the options of a command that resolves a transaction.
 func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 	var toErr, packagesErr, proxyErr error
-	r.options.To, toErr = targetRelease(c, r.command == upgrade.CommandArm)
+	r.options.To, toErr = targetRelease(c, r.errand == lifecycle.ToArm)
 	r.options.Packages, packagesErr = packageOptions(c)
 	r.options.Proxy, proxyErr = proxyOptions(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
@@ -54,6 +70,10 @@ func (r *nodeRun) run(c *cli.Context) error {
 	if r.rollout.Parallel = c.Int("parallel"); r.rollout.Parallel < 1 {
 		return usage("--parallel must be at least 1")
 	}
+	if c.IsSet("wait-timeout") && c.Duration("wait-timeout") <= 0 {
+		return errNoTime
+	}
+	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
 	config, err := restConfig(c)
 	if err != nil {
 		return err
@@ -63,26 +83,51 @@ func (r *nodeRun) run(c *cli.Context) error {
 		return usage("cannot use the kubeconfig: %w", err)
 	}
 
+	// The watches outlast an interrupt, as nodes that are out of service are still seen through.
+	watching, stopWatching := context.WithCancel(context.Background())
+	defer stopWatching()
+	abortRead := context.AfterFunc(c.Context, stopWatching)
+	view, err := client.Watch(watching)
+	if abortRead(); err != nil {
+		return err
+	}
+
 	progress, stopProgress := startProgress(c)
-	dialer := &remote.Dialer{AskPassphrase: func(file string) (passphrase string, err error) {
-		progress.Aside(func() { passphrase, err = askPassphrase(file) })
-		return passphrase, err
-	}}
-	if r.command == upgrade.CommandUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) && isTerminal(c.App.ErrWriter) {
-		r.rollout.Confirm = func(plans []upgrade.Result) (yes bool) {
-			progress.Aside(func() { yes = confirm(c, plans) })
+	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
+		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
+			progress.Aside(func() { yes = confirm(c, config.Host, question) })
 			return yes
 		}
 	}
-	r.options.RebootTimeout = cmp.Or(r.options.RebootTimeout, reconnectPatience)
-	session := &upgrade.Session{Command: r.command, Options: r.options, Cluster: client, Dialer: dialer, Progress: progress, Interrupted: c.Context}
-	results, err := rollout.Run(session, r.rollout)
+	results, err := rollout.Run(c.Context, &upgrade.Session{
+		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
+		Hooks: hookPrograms(c), Evidence: upgrade.EvidenceDir(r.evidenceDir), Progress: progress,
+	}, dialSSH(progress), r.rollout)
 	stopProgress()
+	client.FlushEvents()
 	if _, refused := errors.AsType[*problem.Problem](err); refused {
 		return exit{exitNo, err}
 	} else if err != nil {
 		return err
 	}
-
 	return printResults(c, results, r.print)
+}
+
+func hookPrograms(c *cli.Context) *hook.Programs {
+	programs := &hook.Programs{}
+	if kubeconfig := c.String("kubeconfig"); kubeconfig != "" {
+		programs.Env = []string{"KUBECONFIG=" + kubeconfig}
+	}
+	interruptsOf(c.Context).beforeExit.Store(new(programs.Kill))
+	return programs
+}
+
+func dialSSH(progress *report.Progress) hostconn.Dial {
+	dialer := &remote.Dialer{AskPassphrase: func(file string) (passphrase string, err error) {
+		progress.Aside(func() { passphrase, err = askPassphrase(file) })
+		return passphrase, err
+	}}
+	return func(ctx context.Context, settings remote.Settings, addresses []string, alive func()) (hostconn.Link, error) {
+		return dialer.Dial(ctx, settings, addresses, alive)
+	}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 func planCommand() *cli.Command {
@@ -21,7 +21,7 @@ func planCommand() *cli.Command {
 }
 
 func plan(c *cli.Context) error {
-	run := &nodeRun{command: upgrade.CommandPlan, print: report.Plans}
+	run := &nodeRun{errand: lifecycle.ToPlan, print: report.Plans}
 	if err := cmp.Or(run.readPackageFlags(c), new(nodeRun).readRolloutFlags(c)); err != nil {
 		return err
 	}

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 func stageCommand() *cli.Command {
@@ -12,9 +12,9 @@ func stageCommand() *cli.Command {
 		Name: "stage", Usage: "download and check packages and images while the nodes keep serving",
 		Description: described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
 			"rhel-upgrade stage --pool worker"),
-		Flags: nodeFlags(append(packageFlags(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag())...),
+		Flags: nodeFlags(append(packageFlags(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag())...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{command: upgrade.CommandStage, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToStage, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {
 				return err
 			}

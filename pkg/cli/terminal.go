@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -12,8 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/rollout"
 )
 
 func isTerminal(stream any) bool {
@@ -29,7 +31,7 @@ func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
 			return cmp.Or(columns, 80), cmp.Or(rows, 24)
 		}
 	}
-	progress = report.NewProgress(c.App.ErrWriter, size)
+	progress = report.NewProgress(interruptsOf(c.Context).outlastReader(c.App.ErrWriter), size)
 	running, end := context.WithCancel(context.Background())
 	go func() {
 		ticks := time.NewTicker(200 * time.Millisecond)
@@ -49,11 +51,17 @@ func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
 	return progress, func() { end(); progress.Clear() }
 }
 
-func confirm(c *cli.Context, plans []upgrade.Result) bool {
-	if report.Plans(c.App.ErrWriter, plans) != nil {
+func confirm(c *cli.Context, server string, question rollout.Question) bool {
+	out := c.App.ErrWriter
+	if !mayReachTerminal(out) {
+		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			defer terminal.Close()
+			out = io.MultiWriter(terminal, out)
+		}
+	}
+	if report.Question(out, redact.String(server), question) != nil {
 		return false
 	}
-	fmt.Fprint(c.App.ErrWriter, "\nGo ahead? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
@@ -65,4 +73,14 @@ func confirm(c *cli.Context, plans []upgrade.Result) bool {
 	case <-c.Done():
 		return false
 	}
+}
+
+// mayReachTerminal takes a pipe to lead to something like tee.
+func mayReachTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	if !ok || isTerminal(file) {
+		return true
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 // rolloutFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
@@ -23,13 +23,14 @@ func rolloutFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Category: category, Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "max-unavailable", Usage: "allow `N` or N% of a pool out of service (default: the pool's maxUnavailable)"},
-		&cli.StringFlag{Category: category, Name: "not-after", Usage: "start no node after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
-		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(upgrade.StepNames(), ", ")},
-		&cli.StringSliceFlag{Category: category, Name: "hook", KeepSpace: true, Usage: "run `POINT=PROGRAM` here for each node, at " + strings.Join(upgrade.HookPoints, ", ")},
+		&cli.StringFlag{Category: category, Name: "not-after", Usage: "start no node and no install after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
+		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(lifecycle.Steps, ", ")},
+		&cli.StringSliceFlag{Category: category, Name: "hook", KeepSpace: true, Usage: "run `POINT=PROGRAM` here for each node, at " + strings.Join(lifecycle.HookPoints, ", ")},
 		toggle(category, "try-blocked-drain", "cordon and wait even if a disruption budget never allows an eviction"),
 		&cli.DurationFlag{Category: category, Name: "drain-timeout", Value: 30 * time.Minute, Usage: "give up a drain after `DURATION`"},
 		&cli.DurationFlag{Category: category, Name: "reboot-timeout", Value: 30 * time.Minute, Usage: "give a host `DURATION` to come back, and as long to be confirmed"},
-		&cli.DurationFlag{Category: category, Name: "wait-timeout", Value: time.Hour, Usage: "give up waiting for a pool that has not moved for `DURATION`"},
+		&cli.DurationFlag{Category: category, Name: "hook-timeout", Value: time.Hour, Usage: "fail a hook that runs longer than `DURATION`"},
+		waitTimeoutFlag(),
 		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
 		noOSUpdatesFlag(),
 	}
@@ -46,7 +47,7 @@ func upgradeCommand() *cli.Command {
 			if c.Bool("dry-run") {
 				return plan(c)
 			}
-			run := &nodeRun{command: upgrade.CommandUpgrade, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToUpgrade, print: report.Results}
 			if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
 				return err
 			}
@@ -59,18 +60,18 @@ var countOrPercent = regexp.MustCompile(`^([1-9]\d{0,5}|([1-9]\d?|100)%)$`)
 
 func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 	o := &r.options
-	o.DrainTimeout, o.RebootTimeout, o.WaitTimeout = c.Duration("drain-timeout"), c.Duration("reboot-timeout"), c.Duration("wait-timeout")
-	if min(o.DrainTimeout, o.RebootTimeout, o.WaitTimeout) <= 0 {
-		return usage("a timeout must be longer than zero")
+	o.DrainTimeout, o.RebootTimeout, o.HookTimeout = c.Duration("drain-timeout"), c.Duration("reboot-timeout"), c.Duration("hook-timeout")
+	if min(o.DrainTimeout, o.RebootTimeout, o.HookTimeout) <= 0 {
+		return errNoTime
 	}
-	if o.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(upgrade.StepNames()[1:], o.Until) {
-		return usage("--until takes one of %s", strings.Join(upgrade.StepNames()[1:], ", "))
+	if r.rollout.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {
+		return usage("--until takes one of %s", strings.Join(lifecycle.Steps[1:], ", "))
 	}
 	if limit := c.String("max-unavailable"); c.IsSet("max-unavailable") {
 		if !countOrPercent.MatchString(limit) {
 			return usage("--max-unavailable takes a number from 1 or a percentage from 1%% to 100%%, not %q", limit)
 		}
-		r.rollout.MaxUnavailable = new(intstr.Parse(limit))
+		o.MaxUnavailable = new(intstr.Parse(limit))
 	}
 	if c.IsSet("not-after") {
 		if r.rollout.NotAfter, err = parseTime(c.String("not-after"), time.Now()); err != nil {
@@ -78,10 +79,7 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 		}
 	}
 	cache, _ := os.UserCacheDir()
-	o.EvidenceDir = cmp.Or(c.String("evidence-dir"), filepath.Join(cmp.Or(cache, os.TempDir()), "rhel-upgrade", "evidence"))
-	if kubeconfig := c.String("kubeconfig"); kubeconfig != "" {
-		o.HookEnv = []string{"KUBECONFIG=" + kubeconfig}
-	}
+	r.evidenceDir = cmp.Or(c.String("evidence-dir"), filepath.Join(cmp.Or(cache, os.TempDir()), "rhel-upgrade", "evidence"))
 	o.Hooks, err = parseHooks(c.StringSlice("hook"))
 	return err
 }
@@ -112,8 +110,8 @@ func parseHooks(values []string) (map[string][]string, error) {
 	hooks := map[string][]string{}
 	for _, value := range values {
 		point, program, _ := strings.Cut(value, "=")
-		if point = strings.ToLower(point); !slices.Contains(upgrade.HookPoints, point) {
-			return nil, usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(upgrade.HookPoints, ", "))
+		if point = strings.ToLower(point); !slices.Contains(lifecycle.HookPoints, point) {
+			return nil, usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(lifecycle.HookPoints, ", "))
 		}
 		if _, err := exec.LookPath(program); err != nil {
 			return nil, usage("the %s hook cannot be run: %w; give the path of an executable file, with no arguments", point, err)

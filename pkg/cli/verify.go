@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 func verifyCommand() *cli.Command {
@@ -13,7 +13,7 @@ func verifyCommand() *cli.Command {
 		Description: described("Judges as the machine-config daemon does, and leaves nothing on the host. Exits 3 if there is drift.",
 			"rhel-upgrade verify --pool worker", "rhel-upgrade verify --node master-0 --ssh-user core"),
 		Flags:  nodeFlags(toggle("Nodes", "include-coreos", "let --pool, --all and --selector match CoreOS nodes too")),
-		Action: (&nodeRun{command: upgrade.CommandVerify, print: report.Inspections}).run,
+		Action: (&nodeRun{errand: lifecycle.ToVerify, print: report.Inspections}).run,
 	}
 }
 
@@ -21,7 +21,7 @@ func repairCommand() *cli.Command {
 	return &cli.Command{
 		Name: "repair", Usage: "restore drifted files, with no drain and no reboot",
 		Description: described("Keeps a copy of what it replaces, and waits for the machine-config daemon to recover.", "rhel-upgrade repair --node rhel-0"),
-		Flags:       nodeFlags(),
-		Action:      (&nodeRun{command: upgrade.CommandRepair, print: report.Inspections}).run,
+		Flags:       nodeFlags(waitTimeoutFlag()),
+		Action:      (&nodeRun{errand: lifecycle.ToRepair, print: report.Inspections}).run,
 	}
 }

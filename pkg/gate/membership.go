@@ -25,6 +25,17 @@ func (s *Snapshot) PoolOf(node *corev1.Node) (pool *mcfgv1.MachineConfigPool, di
 	return newMembership(s).poolOf(node)
 }
 
+// Members returns the nodes of each pool, by the pool's name. They are the snapshot's own.
+func (s *Snapshot) Members() map[string][]*corev1.Node {
+	membership, members := newMembership(s), map[string][]*corev1.Node{}
+	for i := range s.Nodes {
+		if pool, _ := membership.poolOf(&s.Nodes[i]); pool != nil {
+			members[pool.Name] = append(members[pool.Name], &s.Nodes[i])
+		}
+	}
+	return members
+}
+
 // membership holds the pools' selectors, compiled once for all nodes.
 type membership struct {
 	pools             []mcfgv1.MachineConfigPool

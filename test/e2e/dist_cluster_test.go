@@ -16,17 +16,22 @@ import (
 
 const manifests = "../../packaging/cluster/"
 
-func TestDistRoleSufficesAndTheJobKeepsOffTheWorkers(t *testing.T) {
-	w := start(t, lab.Options{})
-	w.admin("oc", "apply", "-f", manifests+"rbac.yaml")
-	w.admin("oc", "patch", "proxy", "cluster", "--type=merge", "-p", `{"spec":{"trustedCA":{"name":"site-ca"}}}`)
+// kubeconfigOfTheRole applies an rbac.yaml, and returns the option that makes a command its service account.
+func (w *world) kubeconfigOfTheRole(rbac string) string {
+	w.admin("oc", "apply", "-f", w.write(w.home("rbac.yaml"), rbac, 0o644))
 	config, err := clientcmd.LoadFromFile(w.Kubeconfig())
 	w.check(err)
 	for name := range config.AuthInfos {
 		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: w.admin("oc", "-n", "rhel-upgrade", "create", "token", "rhel-upgrade")}
 	}
-	restricted := "--kubeconfig=" + w.home("restricted")
 	w.check(clientcmd.WriteToFile(*config, w.home("restricted")))
+	return "--kubeconfig=" + w.home("restricted")
+}
+
+func TestDistRoleSufficesAndTheJobKeepsOffTheWorkers(t *testing.T) {
+	w := start(t, lab.Options{})
+	restricted := w.kubeconfigOfTheRole(w.read(manifests + "rbac.yaml"))
+	w.admin("oc", "patch", "proxy", "cluster", "--type=merge", "-p", `{"spec":{"trustedCA":{"name":"site-ca"}}}`)
 	for _, request := range []string{"get secrets -A", "delete pods -A", "delete nodes", "update leases -n kube-node-lease", "patch machineconfigpools"} {
 		w.beginProgram(nil, "oc", append([]string{restricted, "auth", "can-i"}, strings.Fields(request)...)...).exits(1).says(`(?m)^no`)
 	}

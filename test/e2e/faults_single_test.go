@@ -19,7 +19,7 @@ func singleFaults() []fault {
 		{"node_does_not_come_back", nodeDoesNotComeBack}, {"somebody_uncordons", somebodyUncordons},
 		{"mco_retargets", mcoRetargets}, {"mco_retargets_during_the_install", mcoRetargetsDuringTheInstall},
 		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot},
-		{"first_interrupt", firstInterrupt}, {"second_interrupt", secondInterrupt}, {"run_from_a_dead_machine", runFromADeadMachine},
+		{"run_from_a_dead_machine", runFromADeadMachine},
 	}
 }
 
@@ -195,38 +195,6 @@ func mcoRetargetsDuringTheInstall(w *world) {
 	release()
 	tool.exits(0)
 	w.assertAtConfig(config, 2) // the MCO's reboot and ours
-}
-
-func firstInterrupt(w *world) {
-	w.setBudget("0")
-	tool := w.begin("--all", "--try-blocked-drain").reaches(`drain +waiting`)
-	tool.signal(os.Interrupt)
-	tool.exits(1).says("interrupted")
-	w.assertBackInService()
-	w.setBudget("1")
-
-	// Once packages change, the safe point is the end of that node.
-	reached, release := w.stallInstall()
-	tool = w.begin("--all")
-	reached()
-	tool.signal(os.Interrupt)
-	tool.reaches("Stopping at a safe point")
-	release()
-	tool.exits(1)
-	w.assertRecovered(1)
-	w.assertNeverTaken("rhel-1")
-}
-
-func secondInterrupt(w *world) {
-	reached, release := w.stallInstall()
-	tool := w.begin("--node", "rhel-0")
-	reached()
-	tool.signal(os.Interrupt)
-	tool.reaches("Stopping at a safe point").signal(os.Interrupt)
-	tool.exits(1) // while the install is still stalled
-	release()
-	w.run(0, "--node", "rhel-0")
-	w.assertRecovered(1)
 }
 
 // The Lease of a run on another machine says nothing of whether it lives, so the next run waits for it to expire.

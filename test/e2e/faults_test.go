@@ -20,7 +20,8 @@ var allFaults = flag.Bool("all-faults", false, "run the whole fault matrix, not 
 var sample = []string{
 	"kill_at_drain", "kill_at_install", "kill_at_confirm", "ssh_cut_at_stage", "ssh_cut_at_install", "power_cut_at_install",
 	"api_server_restarts", "scriptlet_fails", "budget_blocks_the_drain", "somebody_uncordons", "mco_retargets", "first_interrupt",
-	"mco_updates_without_a_reboot",
+	"mco_updates_without_a_reboot", "no_on_a_drained_node", "prompt_through_a_pipe", "set_staged_unchecked", "hook_hangs",
+	"sudo_password_changes", "watch_is_refused", "interrupt_through_a_pipe", "staging_fails_late",
 }
 
 type fault struct {
@@ -30,15 +31,17 @@ type fault struct {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	faults := singleFaults()
+	faults := slices.Concat(singleFaults(), consentFaults(), timeLimitFaults(), interruptFaults())
 	for _, step := range stepsToCut {
 		for _, cut := range cuts {
 			faults = append(faults, fault{cut.name + "_at_" + step.name, func(w *world) { cutAt(w, step, cut) }})
 		}
 	}
-	for _, f := range faults {
-		if *allFaults || slices.Contains(sample, f.name) {
-			t.Run(f.name, func(t *testing.T) { f.run(start(t, lab.Options{})) })
+	for nodes, faults := range map[int][]fault{2: faults, 3: poolFaults()} {
+		for _, f := range faults {
+			if *allFaults || slices.Contains(sample, f.name) {
+				t.Run(f.name, func(t *testing.T) { f.run(start(t, lab.Options{Nodes: nodes})) })
+			}
 		}
 	}
 }

@@ -166,8 +166,8 @@ func TestAConfigOfRealSizeAndARotationOfCertificates(t *testing.T) {
 }
 
 // beginHeldAt starts the upgrade of rhel-0 and returns once it waits at a hook.
-func (w *world) beginHeldAt(point string) (tool *process, goOn func()) {
-	tool = w.begin(w.once(point, `until [ -e "$0.go" ]; do sleep 0.1; done`)...).reaches("running the " + point + " hook")
+func (w *world) beginHeldAt(point string, more ...string) (tool *process, goOn func()) {
+	tool = w.begin(w.once(point, `until [ -e "$0.go" ]; do sleep 0.1; done`, more...)...).reaches("running the " + point + " hook")
 	return tool, func() { w.write(filepath.Join(w.Home(), "once.go"), "", 0o644) }
 }
 

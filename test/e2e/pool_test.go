@@ -142,6 +142,6 @@ func TestHooksAndUntilLetOthersWorkBetweenTheSteps(t *testing.T) {
 	w.assertNeverTaken("rhel-2")
 
 	// On a terminal it shows the plan and asks.
-	w.beginProgram(nil, "sh", "-c", `echo n | script -qec 'rhel-upgrade --node rhel-2' /dev/null`).exits(3).says(`Upgrade +cri-o`, `Go ahead\?`, "not confirmed")
+	w.onTerminal("n", "rhel-upgrade --node rhel-2").exits(3).says(`Upgrade +cri-o`, `Go ahead\?`, "not confirmed")
 	w.assertNeverTaken("rhel-2")
 }

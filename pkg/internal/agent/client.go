@@ -17,10 +17,13 @@ var ErrLost = errors.New("lost the connection to the host")
 type Client struct {
 	Events   *bufio.Reader
 	Requests io.Writer
-	// Hangup ends the conversation at once, and Close after the host has tidied up.
+	// Hangup ends the conversation at once, and Leave after the host has tidied up.
 	Hangup func()
-	Close  func()
+	Leave  func()
 }
+
+// Close leaves, if the conversation is still going.
+func (c *Client) Close() { c.Leave() }
 
 // Call sends a request and decodes its result. Cancelling it hangs up.
 func (c *Client) Call(ctx context.Context, request Request, result any, progress func(string)) error {

@@ -54,9 +54,9 @@ func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error)
 	return version, err
 }
 
-// Drain evicts a node's pods and waits until they are gone, or with a dead kubelet only until they are evicted.
+// Drain evicts a node's pods and waits until they are gone, or until all are evicted and stranded says that nobody will report them gone.
 // It lists them afresh each round, and a round begins whenever a pod or a budget that refused changes.
-func (c *Client) Drain(ctx context.Context, node string, kubeletDead bool, progress func(string)) error {
+func (c *Client) Drain(ctx context.Context, node string, stranded func() bool, progress func(string)) error {
 	policy, err := c.policyVersion(ctx)
 	if err != nil {
 		return err
@@ -64,9 +64,9 @@ func (c *Client) Drain(ctx context.Context, node string, kubeletDead bool, progr
 	waitingFor := "the API server"
 	for err == nil {
 		var round drainRound
-		if round, err = c.drainOnce(ctx, node, policy, kubeletDead); err != nil {
+		if round, err = c.drainOnce(ctx, node, policy); err != nil {
 			break
-		} else if len(round.waitingFor) == 0 {
+		} else if len(round.waitingFor) == 0 || !round.refused && stranded() {
 			return nil
 		}
 		slices.Sort(round.waitingFor)
@@ -85,10 +85,11 @@ func (c *Client) Drain(ctx context.Context, node string, kubeletDead bool, progr
 
 type drainRound struct {
 	waitingFor []string
+	refused    bool
 	watchers   []watcher
 }
 
-func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion, kubeletDead bool) (round drainRound, err error) {
+func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion) (round drainRound, err error) {
 	// The version is taken before the evictions, so that no change in between is missed.
 	all, err := c.Pods(ctx, node)
 	if err != nil {
@@ -111,9 +112,9 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 			mu.Lock()
 			defer mu.Unlock()
 			if refusal != "" {
-				refusing[pod.Namespace] = true
+				refusing[pod.Namespace], round.refused = true, true
 				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, refusal))
-			} else if !kubeletDead {
+			} else {
 				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s to stop", pod.Namespace, pod.Name))
 			}
 			return err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -25,6 +26,20 @@ type Edit struct {
 	Cordoned bool
 	Run      *nodestate.Run
 	Armed    *nodestate.Armed
+	Owed     *nodestate.Owed
+}
+
+// EditOf returns the edit that would change nothing, but for the claim to a cordon that is no longer ours.
+func EditOf(node *corev1.Node) (*Edit, error) {
+	edit := &Edit{Cordoned: node.Spec.Unschedulable}
+	var runErr, armedErr, owedErr error
+	edit.Run, runErr = nodestate.ReadRun(node)
+	edit.Armed, armedErr = nodestate.ReadArmed(node)
+	edit.Owed, owedErr = nodestate.ReadOwed(node)
+	if edit.Run != nil && !ownsCordon(node) {
+		edit.Run.OwnsCordon = false
+	}
+	return edit, cmp.Or(runErr, armedErr, owedErr)
 }
 
 // EditNode changes the cordon and our annotations together, and only on the node as change saw it.
@@ -35,17 +50,11 @@ func (c *Client) EditNode(ctx context.Context, name string, change func(*corev1.
 		if err != nil {
 			return nil, err
 		}
-		edit := Edit{Cordoned: node.Spec.Unschedulable}
-		if edit.Run, err = nodestate.ReadRun(node); err != nil {
+		edit, err := EditOf(node)
+		if err != nil {
 			return nil, err
 		}
-		if edit.Armed, err = nodestate.ReadArmed(node); err != nil {
-			return nil, err
-		}
-		if edit.Run != nil && !ownsCordon(node) {
-			edit.Run.OwnsCordon = false
-		}
-		if err := change(node, &edit); err != nil {
+		if err := change(node, edit); err != nil {
 			return nil, err
 		}
 		patch, err := edit.patch(node)
@@ -66,7 +75,7 @@ func ownsCordon(node *corev1.Node) bool {
 // patch is nil if nothing differs.
 func (e Edit) patch(node *corev1.Node) ([]byte, error) {
 	annotations := map[string]any{}
-	for key, value := range map[string]any{nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed} {
+	for key, value := range map[string]any{nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed, nodestate.OwedAnnotation: e.Owed} {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return nil, err

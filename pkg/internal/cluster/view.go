@@ -2,73 +2,90 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
 )
 
+// pollInterval is how often the cluster is read where it cannot be watched.
+const pollInterval = 5 * time.Second
+
 // View is the cluster as watches last showed it, shared by all the nodes of a run.
 type View struct {
-	mu       sync.Mutex
-	snapshot *gate.Snapshot
-	err      error
-	changed  chan struct{}
+	mu      sync.Mutex
+	sight   *Sight
+	changed chan struct{}
+}
+
+// Sight is one moment of a View. It must not be changed.
+type Sight struct {
+	*gate.Snapshot
+	// Trouble says why it may be out of date, and is nil while the watches work.
+	Trouble error
+	// Changed closes when there is a newer one.
+	Changed <-chan struct{}
+	// The snapshot's members and findings are worked out once, when they are first asked for.
+	Members  func() map[string][]*corev1.Node
+	Findings func() []gate.Finding
+}
+
+// Show replaces what the view shows. With no snapshot it keeps the last.
+func (v *View) Show(snapshot *gate.Snapshot, trouble error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if snapshot == nil {
+		snapshot = v.sight.Snapshot
+	}
+	if v.changed != nil {
+		close(v.changed)
+	}
+	v.changed = make(chan struct{})
+	v.sight = &Sight{Snapshot: snapshot, Trouble: trouble, Changed: v.changed, Members: sync.OnceValue(snapshot.Members)}
+	v.sight.Findings = sync.OnceValue(func() []gate.Finding {
+		report, _ := gate.Assess(snapshot, "") // only a named pool can be an error
+		return report.Findings
+	})
+}
+
+// Now returns the latest sight.
+func (v *View) Now() *Sight {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.sight
 }
 
 // Watch reads the cluster, and follows it until ctx ends.
 func (c *Client) Watch(ctx context.Context) (*View, error) {
-	first, err := c.live.Read(ctx)
+	reading, cancel := context.WithTimeout(ctx, outage)
+	defer cancel()
+	first, err := c.live.Read(reading)
 	if err != nil {
 		return nil, err
 	}
-	view := &View{snapshot: first, changed: make(chan struct{})}
-	go func() {
-		err := c.live.Follow(ctx, func(s *gate.Snapshot) (bool, error) {
-			view.update(func() { view.snapshot = s })
-			return false, nil
-		})
-		view.update(func() { view.err = err })
-	}()
+	view := &View{}
+	view.Show(first, nil)
+	go c.keepCurrent(ctx, view)
 	return view, nil
 }
 
-func (v *View) update(change func()) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	change()
-	close(v.changed)
-	v.changed = make(chan struct{})
-}
-
-// Wake has every waiter look again, for a change that is not the cluster's.
-func (v *View) Wake() { v.update(func() {}) }
-
-// Now returns the latest snapshot, which must not be changed, and a channel that closes when there is a newer one.
-func (v *View) Now() (*gate.Snapshot, <-chan struct{}) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.snapshot, v.changed
-}
-
-// Until calls done now and after each change, until it is true or fails.
-func (v *View) Until(ctx context.Context, done func(*gate.Snapshot) (bool, error)) error {
-	for {
-		v.mu.Lock()
-		snapshot, changed, broken := v.snapshot, v.changed, v.err
-		v.mu.Unlock()
-		if ok, err := done(snapshot); ok || err != nil {
-			return err
+// keepCurrent falls back to reading, since nodes that are out of service have to be seen through even if watches are refused.
+func (c *Client) keepCurrent(ctx context.Context, view *View) {
+	broken := func(err error) error { return fmt.Errorf("the watch on the cluster is broken: %w", err) }
+	refusal := c.live.FollowAndTell(ctx, func(s *gate.Snapshot) (bool, error) {
+		view.Show(s, nil)
+		return false, nil
+	}, func(err error) { view.Show(nil, broken(err)) })
+	for ctx.Err() == nil {
+		if snapshot, err := c.Snapshot(ctx); err != nil {
+			view.Show(nil, broken(err))
+		} else {
+			view.Show(snapshot, fmt.Errorf("%w; reading it every %s instead", broken(refusal), pollInterval))
 		}
-		if broken != nil {
-			return broken
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-changed:
-		}
+		_ = awaitChange(ctx, pollInterval) // the loop sees the context's end
 	}
 }
 

@@ -116,10 +116,11 @@ func (in *installer) stopServices(ctx context.Context) error {
 		in.run.LookAgain = true
 		return problem.New(format, args...).Then("run this again")
 	}
-	if err := errors.Join(in.hold(ctx), in.systemd.Stop(ctx, kubeletUnit)); err != nil {
+	kubelet, err := in.systemd.Service(ctx, kubeletUnit)
+	if err := errors.Join(err, in.hold(ctx), in.systemd.Stop(ctx, kubeletUnit)); err != nil {
 		return err
 	}
-	if in.run.RequireEmpty {
+	if in.run.RequireEmpty || kubelet.Active { // one that was dead may have come back since the request
 		if pods, err := in.workloads(ctx); err != nil {
 			return err
 		} else if len(pods) > 0 {
@@ -182,6 +183,9 @@ func (in *installer) mend(ctx context.Context) error {
 }
 
 func (in *installer) applySettings(ctx context.Context) error {
+	if err := in.extractTrust(ctx, in.run.To); err != nil {
+		in.run.Warnings = append(in.run.Warnings, err.Error())
+	}
 	return errors.Join(in.t.DisableModule(), settings.Host{Root: in.root, Installed: in.t.Installed}.Apply(ctx, in.t.needs.Settings))
 }
 

@@ -24,9 +24,9 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	excluded := job.Packages.Exclude
+	excluded, unverified := job.Packages.Exclude, set != nil && set.Options.NoGPGCheck && !job.Packages.NoGPGCheck
 	if set != nil {
-		job.Packages = set.Options
+		job.Packages = stagedOptions(set, job)
 	}
 	t, err := h.transaction(ctx, job)
 	if err != nil {
@@ -53,6 +53,11 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if run.Cut() { // the way past a package that fails every time
 		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return matchesAny(excluded, c.Name) })
 		plan.Warnings = append(plan.Warnings, "an earlier install did not finish, so its staged set is installed again; of the package options only --exclude applies")
+	}
+	if unverified && run.Cut() {
+		note(problem.New("the unfinished install is of a set staged with --no-gpg-check, and a half-installed host cannot check it").Then("run this again with --no-gpg-check"))
+	} else if unverified {
+		plan.Warnings = append(plan.Warnings, "this set was staged with --no-gpg-check; without that option its signatures are checked before the cordon")
 	}
 	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
 	if resolveErr == nil {
@@ -90,11 +95,18 @@ func (h *Host) setFor(job agent.Job) (*store.Set, error) {
 	if err != nil || run.Cut() {
 		return set, err
 	}
-	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{}) || reflect.DeepEqual(job.Packages, set.Options)
+	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{NoGPGCheck: job.Packages.NoGPGCheck}) || reflect.DeepEqual(job.Packages, stagedOptions(set, job))
 	if installed := run.Complete() && run.To == job.To && (run.BootID != h.bootID() || run.Phase == agent.Mended); job.Fresh || !asStaged || installed {
 		return nil, nil
 	}
 	return set, nil
+}
+
+// stagedOptions are those that a set was staged with, but a signature check is waived only by the run that says so.
+func stagedOptions(set *store.Set, job agent.Job) agent.PackageOptions {
+	options := set.Options
+	options.NoGPGCheck = job.Packages.NoGPGCheck
+	return options
 }
 
 // configs returns what MCD validates now, and what the new packages will run with.

@@ -15,6 +15,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // stage fetches and checks all that a plan needs, while the node keeps serving.
@@ -42,14 +43,24 @@ func (h *Host) stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 			staging.Warnings = append(staging.Warnings, problem.New("%s was not pulled ahead, so CRI-O will have to: %v", image, err).Cause)
 		}
 	}
-	// MCD writes the cluster's CAs as an anchor file and does not always extract them. It is slow, so it is done while the node serves.
-	if downloaded && command.Exists("update-ca-trust") {
-		if _, err := command.Run(ctx, "update-ca-trust"); err != nil {
-			staging.Warnings = append(staging.Warnings, err.Error())
-		}
+	if err := h.extractTrust(ctx, job.To); err != nil { // it is slow, so it is done while the node serves
+		staging.Warnings = append(staging.Warnings, err.Error())
 	}
 	_, err = h.keepProgram()
 	return staging, err
+}
+
+// extractTrust is owed once for each staged set: MCD writes the cluster's CAs as an anchor file and does not always extract them.
+func (h *Host) extractTrust(ctx context.Context, to release.Minor) error {
+	set, err := h.store.Set(to)
+	if set == nil || set.TrustExtracted || !command.Exists("update-ca-trust") {
+		return err
+	}
+	if _, err := command.Run(ctx, "update-ca-trust"); err != nil {
+		return err
+	}
+	set.TrustExtracted = true
+	return h.store.SaveSet(set)
 }
 
 // lock takes the host's state for a change, which must not happen under a running install.
@@ -74,7 +85,7 @@ func (h *Host) stagePackages(ctx context.Context, job agent.Job, plan *agent.Pla
 		return false, err
 	}
 	if set != nil && !plan.StagedAt.IsZero() {
-		job.Packages, set.Changes = set.Options, plan.Changes
+		job.Packages, set.Changes = stagedOptions(set, job), plan.Changes
 	} else if set != nil && (!slices.Equal(set.Changes, plan.Changes) || set.CheckFiles() != nil) {
 		set = nil
 	}

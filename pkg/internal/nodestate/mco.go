@@ -62,16 +62,19 @@ func Failing(node *corev1.Node) bool {
 var harmfulConditions = []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeNetworkUnavailable, "OutOfDisk"}
 
 // Unavailable reports whether the node counts against its pool's maxUnavailable. All that the MCO counts do.
-func Unavailable(node *corev1.Node) bool {
+func Unavailable(node *corev1.Node) bool { return node.Spec.Unschedulable || !Sound(node) }
+
+// Sound reports whether nothing but a cordon could make the node unavailable.
+func Sound(node *corev1.Node) bool {
 	for _, condition := range node.Status.Conditions {
 		if slices.Contains(harmfulConditions, condition.Type) && condition.Status != corev1.ConditionFalse {
-			return true
+			return false
 		}
 	}
 	has := node.Annotations
 	done := has[State] == Done && has[CurrentConfig] != "" && has[CurrentConfig] == has[DesiredConfig] && has[currentImage] == has[desiredImage]
 	// A node under a run of ours may be rebooting while it still looks Ready.
-	return Down(node) || !done || has[RunAnnotation] != ""
+	return Ready(node) && done && has[RunAnnotation] == ""
 }
 
 // MCOWantsCordon reports whether the MCO has asked for a drain, after which it may reboot the node without another.
@@ -82,5 +85,5 @@ func MCOWantsCordon(node *corev1.Node) bool {
 	return Updating(node) && node.Spec.Unschedulable // up to 4.10 MCD drains by itself and records nothing
 }
 
-// Down reports whether the node is out of service already, so that working on it costs the pool nothing more.
+// Down reports whether the Node says that it is out of service. It may still be serving.
 func Down(node *corev1.Node) bool { return node.Spec.Unschedulable || !Ready(node) }

@@ -15,6 +15,7 @@ import (
 const (
 	RunAnnotation   = "rhel-upgrade/run"
 	ArmedAnnotation = "rhel-upgrade/armed"
+	OwedAnnotation  = "rhel-upgrade/owed"
 	FormatVersion   = 1
 )
 
@@ -22,13 +23,23 @@ const (
 type Run struct {
 	Version int           `json:"version"`
 	To      release.Minor `json:"to"`
-	// Step is the last step that began.
+	// Step is the last step that began. It stays StepCordon until the pool has been counted with the cordon in place.
 	Step string `json:"step"`
 	// OwnsCordon is written in the same update as the cordon itself.
 	OwnsCordon bool `json:"ownsCordon"`
 	// Changed is written before the install starts. From then on only success lifts the cordon.
 	Changed bool      `json:"changed"`
 	Started time.Time `json:"started"`
+}
+
+// StepCordon is the step of a run that does not have the node's turn yet.
+const StepCordon = "cordon"
+
+// Owed is a hook that has yet to succeed for a node that is back in service.
+type Owed struct {
+	Version int           `json:"version"`
+	To      release.Minor `json:"to"`
+	Hook    string        `json:"hook"`
 }
 
 // Armed says that the host will install a release during the MCO's reboot.
@@ -42,6 +53,9 @@ func ReadRun(node *corev1.Node) (*Run, error) { return read[Run](node, RunAnnota
 
 // ReadArmed returns what the node is armed for, or nil.
 func ReadArmed(node *corev1.Node) (*Armed, error) { return read[Armed](node, ArmedAnnotation) }
+
+// ReadOwed returns what is owed for the node, or nil.
+func ReadOwed(node *corev1.Node) (*Owed, error) { return read[Owed](node, OwedAnnotation) }
 
 func read[T any](node *corev1.Node, key string) (*T, error) {
 	text, present := node.Annotations[key]

@@ -7,16 +7,23 @@ import (
 )
 
 // Greedy up to the last @, because proxy passwords are often written unescaped.
-var urlPassword = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*://[^\s:/@]*):\S*@`)
+var (
+	urlPassword = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*://[^\s:/]*):\S*@`)
+	// A proxy's address needs no scheme. What follows a scheme's own colon, or a key's in JSON, is no password.
+	barePassword = regexp.MustCompile(`([^\s:/"']):/?[^\s/]\S*@`)
+)
 
 // Stands in for the @ of an image digest, where a port would look like a password.
-const digestMark = "\x00sha256:"
+const digestMark = "\x00sha256\x00"
 
 // Hidden is what stands in a secret's place.
 const Hidden = "xxxxx"
 
-// String hides the password of every URL in s.
+// String hides the password of every URL in s, also of one that has no scheme.
 func String(s string) string {
 	s = strings.ReplaceAll(s, "@sha256:", digestMark)
-	return strings.ReplaceAll(urlPassword.ReplaceAllString(s, "$1:"+Hidden+"@"), digestMark, "@sha256:")
+	for _, password := range []*regexp.Regexp{urlPassword, barePassword} {
+		s = password.ReplaceAllString(s, "${1}:"+Hidden+"@")
+	}
+	return strings.ReplaceAll(s, digestMark, "@sha256:")
 }

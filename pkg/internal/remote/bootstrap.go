@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,15 +17,19 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 )
 
+// uploadChunk is small enough that a slow link still shows signs of life.
+const uploadChunk = 256 << 10
+
 var errNeedsTerminal = errors.New("sudo wants a terminal")
 
 // bootstrap talks the script through to a running host side.
-func (d *Dialer) bootstrap(ctx context.Context, via transport, settings Settings, terminal bool) (client *agent.Client, err error) {
+func (d *Dialer) bootstrap(ctx context.Context, via transport, settings Settings, terminal bool, alive func()) (client *agent.Client, err error) {
+	defer context.AfterFunc(ctx, func() { via.Close() })() // opening a session can hang too
 	s, err := via.start(ctx, commandLine(settings.SudoPassword != ""), terminal)
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { via.Close(); s.kill() })()
+	defer context.AfterFunc(ctx, s.kill)()
 	defer func() {
 		if err != nil {
 			s.kill()
@@ -44,12 +49,13 @@ func (d *Dialer) bootstrap(ctx context.Context, via transport, settings Settings
 		case strings.HasPrefix(line, "rhel-upgrade:agent "):
 			return nil, problem.New("the binary on the host is of another release").Then("give --host-binary the file of this release")
 		case line == passwordMark && prompted:
-			return nil, problem.New("sudo refused the password").Then("check the password given for sudo")
+			return nil, errSudoPassword()
 		case line == passwordMark:
 			prompted = true
 			_, _ = io.WriteString(s.in, settings.SudoPassword+"\n") // a failed write shows as the end of the output
 		case isHost:
 			said = nil
+			alive()
 			arch, installed, _ := strings.Cut(description, " ")
 			if settings.Program == "" && buildinfo.Identifies() && installed == "rhel-upgrade "+buildinfo.String() {
 				_, _ = io.WriteString(s.in, "installed\n\n\n")
@@ -59,19 +65,29 @@ func (d *Dialer) bootstrap(ctx context.Context, via transport, settings Settings
 				_, _ = fmt.Fprintf(s.in, "%s\n%d\n%s\n", upload.sha256, len(upload.contents), dir)
 			}
 		case line == uploadMark && upload != nil:
-			_, _ = s.in.Write(upload.contents)
+			for chunk := range slices.Chunk(upload.contents, uploadChunk) {
+				if _, err := s.in.Write(chunk); err == nil {
+					alive()
+				}
+			}
 		case line != "":
 			said = append(said, line)
 		}
-		if readErr != nil {
+		if readErr != nil && prompted && strings.Contains(strings.Join(said, " "), "incorrect password") {
+			return nil, errSudoPassword() // sudoers may allow only one try
+		} else if readErr != nil {
 			return nil, explainBootstrap(strings.Join(said[max(0, len(said)-4):], " "), s.wait(), dir, terminal)
 		}
 	}
 }
 
+func errSudoPassword() error {
+	return rejection{problem.New("sudo refused the password").Then("check the password given for sudo")}
+}
+
 func clientOf(via transport, s *session, lines *bufio.Reader, terminal bool) *agent.Client {
 	hangup := sync.OnceFunc(func() { via.Close(); s.kill() })
-	return &agent.Client{Events: lines, Requests: s.in, Hangup: hangup, Close: func() {
+	return &agent.Client{Events: lines, Requests: s.in, Hangup: hangup, Leave: func() {
 		defer hangup()
 		defer time.AfterFunc(5*time.Second, hangup).Stop()
 		if terminal {

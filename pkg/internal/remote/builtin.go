@@ -72,7 +72,9 @@ func (d *Dialer) handshake(ctx context.Context, dial dialFunc, h hop, acceptNew 
 	})}
 
 	secured, channels, requests, err := ssh.NewClientConn(conn, h.address, config)
-	if known, ok := errors.AsType[*problem.Problem](err); ok {
+	if known, ok := errors.AsType[rejection](err); ok {
+		return nil, known
+	} else if known, ok := errors.AsType[*problem.Problem](err); ok {
 		return nil, known
 	} else if err != nil && (strings.Contains(err.Error(), "unable to authenticate") || strings.Contains(err.Error(), "authentication failures")) {
 		return nil, problem.New("%s refused the SSH login as %s (%s)", h.address, h.user, strings.Join(login.notes, "; ")).

@@ -48,8 +48,8 @@ func (d *Dialer) verifyHostKeys(config *ssh.ClientConfig, h hop, acceptNew bool)
 		case knownhosts.IsHostUnknown(err):
 			return problem.New("the host key of %s is unknown (%s %s)", name, key.Type(), ssh.FingerprintSHA256(key)).Then(unknownKeyRemedy)
 		}
-		return problem.New("the host key of %s (%s) does not match %s: %v", name, ssh.FingerprintSHA256(key), strings.Join(files, " or "), err).
-			Then("find out why it changed; if the host was rebuilt, run ssh-keygen -R %s", name)
+		return rejection{problem.New("the host key of %s (%s) does not match %s: %v", name, ssh.FingerprintSHA256(key), strings.Join(files, " or "), err).
+			Then("find out why it changed; if the host was rebuilt, run ssh-keygen -R %s", name)}
 	}
 	return nil
 }

@@ -23,6 +23,14 @@ const (
 // ErrUnreachable marks a failure that another address, or a later attempt, may get past.
 var ErrUnreachable = errors.New("cannot reach")
 
+// ErrRejected marks one that trying again cannot mend, and may make worse by locking an account.
+var ErrRejected = errors.New("rejected")
+
+// rejection is an ErrRejected in its own words.
+type rejection struct{ error }
+
+func (r rejection) Unwrap() []error { return []error{r.error, ErrRejected} }
+
 // Settings say how to reach a host. What is empty comes from the SSH configuration.
 type Settings struct {
 	// Host replaces the node's own names and addresses.
@@ -68,7 +76,8 @@ type session struct {
 }
 
 // Dial tries each of a node's names and addresses, the node's name first, until one answers.
-func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string) (*agent.Client, error) {
+// It calls alive whenever it gets further.
+func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string, alive func()) (*agent.Client, error) {
 	alias := ""
 	if settings.Host != "" {
 		addresses = []string{settings.Host}
@@ -77,7 +86,8 @@ func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string
 	}
 	var failures []string
 	for _, address := range addresses {
-		client, err := d.dialOne(ctx, settings, address, alias)
+		alive()
+		client, err := d.dialOne(ctx, settings, address, alias, alive)
 		if !errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
 			return client, err
 		}
@@ -87,7 +97,7 @@ func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string
 		problem.New("the host over SSH: %s", strings.Join(failures, "; ")).Then("check that it is up; --ssh-host names another address, and --jump a bastion"))
 }
 
-func (d *Dialer) dialOne(ctx context.Context, settings Settings, address, alias string) (*agent.Client, error) {
+func (d *Dialer) dialOne(ctx context.Context, settings Settings, address, alias string, alive func()) (*agent.Client, error) {
 	var via transport = systemSSH{settings, address}
 	if !settings.System {
 		var err error
@@ -95,9 +105,9 @@ func (d *Dialer) dialOne(ctx context.Context, settings Settings, address, alias 
 			return nil, err
 		}
 	}
-	client, err := d.bootstrap(ctx, via, settings, false)
+	client, err := d.bootstrap(ctx, via, settings, false, alive)
 	if errors.Is(err, errNeedsTerminal) {
-		client, err = d.bootstrap(ctx, via, settings, true)
+		client, err = d.bootstrap(ctx, via, settings, true, alive)
 	}
 	if err != nil {
 		via.Close()

@@ -72,7 +72,7 @@ func (s systemSSH) start(_ context.Context, command string, terminal bool) (*ses
 		case cmd.ProcessState.ExitCode() != 255: // the status of the remote command
 			return nil
 		case strings.Contains(said, "Host key verification failed"):
-			return problem.New("the host key of %s is unknown or has changed: %s", s.address, said).Then(unknownKeyRemedy)
+			return rejection{problem.New("the host key of %s is unknown or has changed: %s", s.address, said).Then(unknownKeyRemedy)}
 		case said == "" || networkFailure.MatchString(said) && !strings.Contains(said, "Permission denied"):
 			return fmt.Errorf("%w %s: %s", ErrUnreachable, s.address, said)
 		}

@@ -40,6 +40,9 @@ func writeTrouble(screen *bytes.Buffer, result upgrade.Result) {
 	switch {
 	case result.Outcome == upgrade.Skipped:
 		fmt.Fprintf(screen, "%s: %s\n", nameOf(result), result.Problems[0].Cause)
+		if result.State != "" && result.State != upgrade.InService {
+			field(screen, "State", result.State)
+		}
 	case result.Outcome == upgrade.Stopped:
 		fmt.Fprintf(screen, "%s: stopped after step %s\n", nameOf(result), result.Step)
 		field(screen, "State", result.State)

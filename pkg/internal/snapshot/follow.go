@@ -25,11 +25,16 @@ const (
 // until visit is done or fails, or ctx ends. Snapshots share memory, so visit
 // must not change them. Follow outlasts an API server's restart.
 func (l *Live) Follow(ctx context.Context, visit func(*gate.Snapshot) (done bool, err error)) error {
+	return l.FollowAndTell(ctx, visit, func(error) {})
+}
+
+// FollowAndTell is Follow, and also tells of each failure that it goes on from.
+func (l *Live) FollowAndTell(ctx context.Context, visit func(*gate.Snapshot) (done bool, err error), failed func(error)) error {
 	var visitErr error
 	err := l.follow(ctx, func(s *gate.Snapshot) (done bool, _ error) {
 		done, visitErr = visit(s)
 		return done || visitErr != nil, nil
-	})
+	}, failed)
 	if visitErr != nil {
 		return visitErr
 	}
@@ -37,7 +42,7 @@ func (l *Live) Follow(ctx context.Context, visit func(*gate.Snapshot) (done bool
 }
 
 // follow takes an error from visit as the API server's, and tries again.
-func (l *Live) follow(ctx context.Context, visit func(*gate.Snapshot) (bool, error)) error {
+func (l *Live) follow(ctx context.Context, visit func(*gate.Snapshot) (bool, error), failed func(error)) error {
 	start := time.Now()
 	var reached, mayBeRestart bool
 	var refusedSince time.Time
@@ -69,6 +74,7 @@ func (l *Live) follow(ctx context.Context, visit func(*gate.Snapshot) (bool, err
 			return err
 		}
 		outage = err
+		failed(err)
 		pause(ctx, retryInterval)
 	}
 	if outage != nil {
@@ -114,7 +120,7 @@ func (l *Live) Await(ctx context.Context, pool string, waiting func(gate.Report)
 		}
 		last = report
 		return report.Passed, nil
-	})
+	}, func(error) {})
 	if unknownPool != nil {
 		return last, unknownPool
 	}

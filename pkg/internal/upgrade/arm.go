@@ -2,12 +2,12 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -38,27 +38,29 @@ func (n *Node) tooLateToArm() error {
 
 // arm stages, and has the host install during the MCO's own reboot.
 func (n *Node) arm(ctx context.Context) error {
-	if err := n.change(ctx, agent.OpArm); err != nil && n.facts.BootID != n.plannedBoot {
-		return fmt.Errorf("the host rebooted; %w", errLookAgain)
-	} else if l := n.lookNow(); err != nil && n.host == nil && l.isOfRelease(describeConfig(l.snapshot.Config(l.node.Annotations[nodestate.DesiredConfig]))) {
-		return n.tooLateToArm() // the host is still away, in the MCO's reboot
-	} else if err != nil {
-		return err
+	err := n.change(ctx, agent.OpArm)
+	if err == nil {
+		return n.recordArm(&nodestate.Armed{Version: nodestate.FormatVersion, To: n.job.To})
 	}
-	return n.recordArm(ctx, &nodestate.Armed{Version: nodestate.FormatVersion, To: n.job.To})
+	if !n.host.Connected() && n.readNode(ctx) == nil {
+		if l := n.look(); l.isOfRelease(describeConfig(l.snapshot.Config(n.node.Annotations[nodestate.DesiredConfig]))) {
+			return n.tooLateToArm() // the host is still away, in the MCO's reboot
+		}
+	}
+	return err
 }
 
 func (n *Node) disarm(ctx context.Context) error {
 	if err := n.change(ctx, agent.OpDisarm); err != nil {
 		return err
 	}
-	return n.recordArm(ctx, nil)
+	return n.recordArm(nil)
 }
 
-func (n *Node) recordArm(ctx context.Context, armed *nodestate.Armed) error {
-	return n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {
+func (n *Node) recordArm(armed *nodestate.Armed) error {
+	return n.reach(lifecycle.AtEnd, n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		n.Result.Changed = n.Result.Changed || (edit.Armed == nil) != (armed == nil)
 		edit.Armed = armed
 		return nil
-	})
+	}))
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
@@ -16,49 +14,59 @@ import (
 
 // confirm waits for proof, from the cluster and from the host, that the node is back and sound.
 func (n *Node) confirm(ctx context.Context) error {
-	if err := n.noteStep(ctx, "confirm"); err != nil {
+	if err := n.noteStep("confirm"); err != nil {
 		return err
 	}
-	err := n.awaitProof(ctx)
-	if err != nil && ctx.Err() == nil && n.host != nil {
-		// This install is over, badly. The next run should plan anew and not merely wait again.
-		_ = n.call(ctx, agent.Request{Op: agent.OpFinish, Job: n.job}, nil)
+	outOfTime := problem.New("after %s still waiting for the host", n.Options.RebootTimeout).Then("look at its console, then run this again")
+	limited, cancel := context.WithTimeoutCause(ctx, n.Options.RebootTimeout, outOfTime)
+	defer cancel()
+	missing, err := n.awaitProof(limited)
+	if err == nil || ctx.Err() != nil {
+		return n.reach(lifecycle.AtConfirmed, err)
 	}
+	if limited.Err() != nil && missing != "" {
+		err = problem.New("after %s still waiting for %s", n.Options.RebootTimeout, missing).Then("%s; remove the cause, then run this again", n.look().whereToLook())
+	}
+	// This install is over, badly. The next run should plan anew and not merely wait again.
+	brief, cancel := context.WithTimeout(ctx, lastLook)
+	defer cancel()
+	_ = n.host.Call(brief, agent.Request{Op: agent.OpFinish, Job: n.job}, nil)
 	return err
 }
 
-func (n *Node) awaitProof(ctx context.Context) error {
-	for start := time.Now(); ; {
-		// An error on a live connection is a host that the MCO is rebooting again.
-		if err := n.askFacts(ctx, agent.OpAwaitMCD); err != nil && n.host == nil {
-			return err
+// awaitProof also returns what was missing when it last looked.
+func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
+	for {
+		facts := &agent.Facts{}
+		hostErr := n.host.Call(ctx, agent.Request{Op: agent.OpAwaitMCD}, facts)
+		if hostErr != nil && !n.host.Connected() {
+			return missing, hostErr
+		} else if err := n.readNode(ctx); err != nil {
+			return missing, err
 		}
-		var missing string
-		err := n.until(ctx, hostLookInterval, func(*corev1.Node) bool {
-			if missing = n.lookNow().missingHealth(); n.mustUncordon() {
-				missing = n.lookNow().missingProof()
-			}
-			return missing == ""
-		})
-		if err != nil {
-			return err
+		if hostErr != nil { // the MCO may be rebooting it again
+			missing = "the host to answer (" + hostErr.Error() + ")"
+		} else if n.facts = facts; n.record != nil || n.install() == lifecycle.InstallBooted {
+			missing = n.look().missingProof()
+		} else {
+			missing = n.look().missingHealth()
 		}
 		if missing == "" {
 			var inspection agent.Inspection
-			if err := n.call(ctx, agent.Request{Op: agent.OpVerify, Job: n.job}, &inspection); err != nil {
-				return err
-			} else if len(inspection.Drift) == 0 {
-				return nil
-			} else if !nodestate.Updating(n.current()) {
-				return problem.New("%s differs from the config after the reboot", inspection.Drift[0].Path).
+			if err := n.host.Call(ctx, agent.Request{Op: agent.OpVerify, Job: n.job}, &inspection); err != nil || len(inspection.Drift) == 0 {
+				return "", err
+			} else if err := n.readNode(ctx); err != nil {
+				return "", err
+			} else if !nodestate.Updating(n.node) {
+				return "", problem.New("%s differs from the config after the reboot", inspection.Drift[0].Path).
 					Then("find what changes it at boot; rhel-upgrade verify --node %s shows how it differs", n.Result.Node)
 			}
-			continue
+			missing = "the MCO to finish its update"
 		}
-		if time.Since(start) > n.Options.RebootTimeout {
-			return problem.New("after %s still waiting for %s", n.Options.RebootTimeout, missing).Then("%s; remove the cause, then run this again", n.lookNow().whereToLook())
+		n.doing("waiting for " + missing)
+		if err := n.awaitChange(ctx, hostLookInterval); err != nil {
+			return missing, err
 		}
-		n.Doing("waiting for " + missing)
 	}
 }
 

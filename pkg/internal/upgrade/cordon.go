@@ -1,106 +1,105 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lease"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/schedule"
 )
 
-var errNeedsPlace = errors.New("the node is in service")
+// errNoRoom sends a node back to the queue. The schedule goes by the watch, which may lag.
+var errNoRoom = errors.New("the pool has no room after all")
 
-// claim waits for a place in the pool's disruption budget. A node that is already down needs none.
-func (n *Node) claim(ctx context.Context) error { return n.Budget.Await(ctx, n) }
+// A run holds a pool's Lease for a few requests.
+const poolLeasePatience = 10 * time.Minute
 
-// cordon takes the place. The cordon is itself the claim: every run, and the MCO, counts it.
+// cordon takes the node's turn. The cordon and our record are themselves the claim, and so outlast a run that dies.
 func (n *Node) cordon(ctx context.Context) error {
-	if n.record == nil {
-		if err := n.hook(ctx, PreCordon); err != nil {
+	standing := standingOf(n.node, n.record, n.facts)
+	if standing == schedule.Down {
+		return n.reach(lifecycle.AtCordoned, n.markOut(n.leased(), standing, "drain"))
+	}
+	n.host.Rest()
+	waiting, cancel := context.WithTimeoutCause(ctx, poolLeasePatience,
+		problem.New("the Lease of pool %s has not come free for %s", n.Result.Pool, poolLeasePatience).Then("end the run that holds it, then run this again"))
+	defer cancel()
+	lock, err := n.Leases.Acquire(waiting, "pool-"+n.Result.Pool, func(holder string) error {
+		n.doing("waiting for " + holder + " to count the pool")
+		return nil
+	})
+	if err != nil {
+		return cmp.Or(context.Cause(waiting), err)
+	}
+	defer lock.Release()
+	bothLeases, stop := context.WithCancelCause(n.leased())
+	defer stop(nil)
+	defer context.AfterFunc(lock.Held, func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
+
+	// The MCO knows nothing of our Leases, and may pick a node at the same moment. So the pool is counted before and after.
+	for _, step := range []string{nodestate.StepCordon, "drain"} {
+		if err := n.checkRoom(ctx, standing); errors.Is(err, errNoRoom) && n.record != nil {
+			return cmp.Or(n.backOut(ctx), err)
+		} else if err != nil {
+			return err
+		}
+		if err := n.markOut(bothLeases, standing, step); err != nil {
 			return err
 		}
 	}
-	for {
-		if err := n.checkDaemonAgain(ctx); err != nil {
-			return err
-		}
-		err := n.markOut(ctx, false)
-		if !errors.Is(err, errNeedsPlace) {
-			return err
-		}
-		if taken, err := n.Budget.Take(ctx, n, func() error { return n.markOut(ctx, true) }, n.backOut); taken || err != nil {
-			return err
-		}
-		n.Budget.Leave(n)
-		if err := errors.Join(n.nap(ctx, 200*time.Millisecond), n.claim(ctx)); err != nil { // the nap lets the watch catch up
-			return err
-		}
-	}
+	return n.reach(lifecycle.AtCordoned, nil)
 }
 
-// markOut cordons the node and records whose cordon it is, in one write.
-func (n *Node) markOut(ctx context.Context, placed bool) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+func (n *Node) checkRoom(ctx context.Context, standing schedule.Standing) error {
+	snapshot, err := n.Cluster.Snapshot(ctx)
+	if err != nil {
+		return err
 	}
-	planned := n.node
-	// Not cancelled halfway, or there could be a cordon that this run does not know of.
-	return n.edit(context.WithoutCancel(ctx), func(node *corev1.Node, edit *cluster.Edit) error {
-		if err := n.checkUnmoved(planned, node); err != nil {
+	members := snapshot.Members()[n.Result.Pool]
+	if !slices.ContainsFunc(members, func(node *corev1.Node) bool { return node.Name == n.Result.Node }) {
+		return lookAgain("the node has left pool %s", n.Result.Pool)
+	} else if !describePool(snapshot, n.Result.Pool, members, n.Options.MaxUnavailable).HasRoom(n.Result.Node, standing, nil) {
+		return errNoRoom
+	}
+	return context.Cause(ctx)
+}
+
+// markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.
+func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step string) error {
+	n.tookOut = true
+	return n.editWithin(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
+		if err := n.checkUnmoved(node, edit.Run); err != nil {
 			return err
 		}
-		if !placed && !nodestate.Down(node) && (edit.Run == nil || !edit.Run.Changed) {
-			return errNeedsPlace
+		lifted := step != nodestate.StepCordon && standing != schedule.Down && !edit.Cordoned
+		if lifted || standingOf(node, edit.Run, n.facts) < standing {
+			return lookAgain("the node is in service again")
 		}
 		if edit.Run == nil {
 			edit.Run = &nodestate.Run{Version: nodestate.FormatVersion, Started: time.Now().UTC().Truncate(time.Second)}
 		}
-		edit.Run.To, edit.Run.Step = n.job.To, "drain"
+		edit.Run.To, edit.Run.Step = n.job.To, step
 		edit.Run.OwnsCordon = edit.Run.OwnsCordon || !edit.Cordoned
 		edit.Cordoned = true
 		return nil
 	})
 }
 
-// checkUnmoved makes sure that the MCO has not begun anything with the node since it was planned for.
-func (n *Node) checkUnmoved(planned, node *corev1.Node) error {
-	for _, key := range []string{nodestate.DesiredConfig, nodestate.CurrentConfig, nodestate.State, nodestate.DesiredDrain} {
-		if node.Annotations[key] != planned.Annotations[key] {
-			return fmt.Errorf("the MCO has turned to the node; %w", errLookAgain)
-		}
-	}
-	return nil
-}
-
-func (n *Node) edit(ctx context.Context, change func(*corev1.Node, *cluster.Edit) error) error {
-	node, err := n.Cluster.EditNode(ctx, n.Result.Node, change)
-	if err != nil {
-		return err
-	}
-	n.Result.Changed = n.Result.Changed || node.Spec.Unschedulable != n.node.Spec.Unschedulable
-	n.node = node
-	n.record, err = nodestate.ReadRun(node)
-	return err
-}
-
 // noteStep keeps the Node's record current, for status and for a later run.
-func (n *Node) noteStep(ctx context.Context, step string) error {
-	return n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {
+func (n *Node) noteStep(step string) error {
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil {
 			edit.Run.Step = step
 		}
 		return nil
 	})
-}
-
-// releaseNode ends our record. It lifts the cordon if that is ours, unless the MCO now counts on it and will lift it itself.
-func releaseNode(node *corev1.Node, edit *cluster.Edit) {
-	if edit.Run != nil && edit.Run.OwnsCordon && !nodestate.MCOWantsCordon(node) {
-		edit.Cordoned = false
-	}
-	edit.Run = nil
 }

@@ -1,9 +1,6 @@
 package upgrade
 
 import (
-	"context"
-	"fmt"
-
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
@@ -29,17 +26,6 @@ func (l look) checkDaemon() error {
 	}
 	return problem.New("MCD could not confirm an upgrade: %s", fault.Cause).
 		Then("%s; if the upgrade is the cure, cordon the node and run this again", fault.Next)
-}
-
-// checkDaemonAgain catches what has gone wrong while the node waited for its turn.
-func (n *Node) checkDaemonAgain(ctx context.Context) error {
-	if err := n.askFacts(ctx, agent.OpFacts); err != nil {
-		return err
-	}
-	if n.lookNow().checkDaemon() != nil || n.facts.MCDRunning && n.facts.ForceFile && !n.facts.Run.Cut() {
-		return fmt.Errorf("MCD is no longer as it was; %w", errLookAgain)
-	}
-	return nil
 }
 
 func forceFileProblem() *problem.Problem {

@@ -1,56 +1,36 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 )
 
-func (n *Node) kubeletDead() bool { return !n.facts.KubeletActive || !nodestate.Ready(n.node) }
-
 // drain empties the node.
 func (n *Node) drain(ctx context.Context) error {
-	if err := n.askFacts(ctx, agent.OpFacts); err != nil {
-		return err
+	// Pods that run nowhere need no eviction, which a PodDisruptionBudget might never allow.
+	if !n.kubeletWorks() && n.hostEmpty(ctx) {
+		return n.reach(lifecycle.AtDrained, nil)
 	}
-	// NotReady does not mean empty, for containers outlive the kubelet.
-	if n.kubeletDead() && n.knownEmpty(ctx) {
-		return nil
-	}
+	n.host.Rest()
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
-	if err := n.Cluster.Drain(limited, n.Result.Node, n.kubeletDead(), n.Doing); err != nil || !n.kubeletDead() {
-		return err
-	}
-	return n.allowGrace(ctx)
+	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func() bool { return n.stranded(limited) }, n.doing))
 }
 
-// allowGrace gives evicted pods their time to stop, for as long as the kubelet shows any sign of life.
-func (n *Node) allowGrace(ctx context.Context) error {
-	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
-	var grace time.Duration
-	for _, pod := range pods {
-		if seconds := pod.DeletionGracePeriodSeconds; seconds != nil {
-			grace = max(grace, time.Duration(*seconds)*time.Second)
-		}
+func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.node) }
+
+// stranded reports whether it is no use waiting for the kubelet to report evicted pods gone. Only the host can say so.
+func (n *Node) stranded(ctx context.Context) bool {
+	if n.readNode(ctx) != nil || n.kubeletWorks() {
+		return false
 	}
-	for start := time.Now(); err == nil && time.Since(start) < min(grace, n.Options.DrainTimeout); {
-		if !n.facts.KubeletActive && !nodestate.Ready(n.current()) || n.knownEmpty(ctx) {
-			break
-		}
-		n.Doing("giving the evicted pods their grace period")
-		err = cmp.Or(n.nap(ctx, hostLookInterval), n.askFacts(ctx, agent.OpFacts))
-	}
-	return err
+	return n.askFacts(ctx) == nil && (!n.facts.KubeletActive || n.hostEmpty(ctx))
 }
 
-func (n *Node) knownEmpty(ctx context.Context) bool {
-	if nodestate.DrainedByMCO(n.node) {
-		return true
-	}
+func (n *Node) hostEmpty(ctx context.Context) bool {
 	var pods []string
-	return n.call(ctx, agent.Request{Op: agent.OpWorkloads}, &pods) == nil && len(pods) == 0
+	return n.host.Call(ctx, agent.Request{Op: agent.OpWorkloads}, &pods) == nil && len(pods) == 0
 }

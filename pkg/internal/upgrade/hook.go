@@ -2,48 +2,49 @@ package upgrade
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"slices"
-	"strings"
-	"syscall"
-	"time"
+	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
-// The points at which hooks run.
-const (
-	PreCordon   = "pre-cordon"
-	PreUpgrade  = "pre-upgrade"
-	PreUncordon = "pre-uncordon"
-	PostUpgrade = "post-upgrade"
-)
-
-// HookPoints lists them in order.
-var HookPoints = []string{PreCordon, PreUpgrade, PreUncordon, PostUpgrade}
-
-// hook runs the admin's programs for a point, on this machine.
+// hook runs the admin's programs for a point.
 func (n *Node) hook(ctx context.Context, point string) error {
-	// Our own variables may hold passwords.
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "RHEL_UPGRADE_") })
+	n.host.Rest()
+	env := []string{"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool, "RHEL_UPGRADE_RELEASE=" + n.job.To.String()}
 	for _, program := range n.Options.Hooks[point] {
-		n.Doing("running the " + point + " hook " + program)
-		cmd := exec.CommandContext(ctx, program)
-		cmd.Env = slices.Concat(inherited, n.Options.HookEnv, []string{
-			"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool, "RHEL_UPGRADE_RELEASE=" + n.job.To.String(),
-		})
-		// In a process group of its own, the terminal's Ctrl-C does not end it behind our back.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-		cmd.WaitDelay = time.Second // for a child that it leaves running
-		output, err := cmd.CombinedOutput()
-		for line := range strings.Lines(string(output)) {
-			n.report(StepSaid, point+": "+strings.TrimRight(line, "\r\n"), 0)
-		}
-		if err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
+		n.doing("running the " + point + " hook " + program)
+		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))
+		err := n.Hooks.Run(limited, program, env, func(line string) { n.report(StepSaid, point+": "+line, 0) })
+		cancel()
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("%w during the %s hook", context.Cause(ctx), point)
+		} else if err != nil {
 			return problem.New("the %s hook %s failed: %v", point, program, err).Then("see its output above, then run this again")
 		}
 	}
+	n.known.hooked[point] = true
 	return nil
+}
+
+// hookOwed reports a debt that this run can pay.
+func (n *Node) hookOwed() bool { return n.owed != nil && len(n.Options.Hooks[n.owed.Hook]) > 0 }
+
+func (n *Node) warnOfDebt() {
+	if n.owed != nil && !n.hookOwed() {
+		n.warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade with that --hook again, or drop it with: oc annotate node %s %s-",
+			n.owed.Hook, n.Result.Node, nodestate.OwedAnnotation))
+	}
+}
+
+func (n *Node) clearDebt(context.Context) error {
+	n.known.reached, n.returned, n.Result.Changed = lifecycle.AtReturned, true, true
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
+		edit.Owed = nil
+		return nil
+	})
 }

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -9,40 +10,45 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/hostconn"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // identify makes sure that the node is a package-based worker, and that the SSH host is that node.
 func (n *Node) identify(ctx context.Context) (err error) {
-	snapshot, _ := n.View.Now()
+	snapshot := n.View.Now().Snapshot
 	if n.Result.Node == "" {
-		if err := n.connect(ctx); err != nil {
+		if err := n.askFacts(ctx); err != nil {
 			return err
 		}
 		if n.Result.Node, err = nodeOfHost(snapshot, n.facts); err != nil {
 			return err
 		}
 	}
-	if n.node = cluster.NodeIn(snapshot, n.Result.Node); n.node == nil {
+	node := cluster.NodeIn(snapshot, n.Result.Node)
+	if node == nil {
 		return problem.New("the cluster has no node %q", n.Result.Node).Then("rhel-upgrade status lists the nodes")
 	}
-	n.Result.KubeletBefore = n.node.Status.NodeInfo.KubeletVersion
-	if pool, _ := snapshot.PoolOf(n.node); pool != nil {
-		n.Result.Pool = pool.Name
+	n.Result.KubeletBefore = node.Status.NodeInfo.KubeletVersion
+	recordErr := n.noteNode(node)
+	n.Result.Pool = n.look().poolName()
+	if n.Errand != lifecycle.ToVerify {
+		err = CheckKind(node)
 	}
-	if n.Command != CommandVerify {
-		if err := CheckKind(n.node); err != nil {
+	if err := cmp.Or(err, recordErr); err != nil {
+		return err
+	}
+	if other, twice := n.chosen.LoadOrStore(n.Result.Node, n.Result.Host); twice && n.Errand != lifecycle.ToPlan && n.Errand != lifecycle.ToVerify {
+		return problem.New("the host is node %s, and so is %s", n.Result.Node, other).Then("list it once")
+	}
+	if n.facts == nil {
+		if err := n.askFacts(ctx); err != nil {
 			return err
 		}
 	}
-	if n.record, err = nodestate.ReadRun(n.node); err != nil {
-		return err
-	}
-	if err := n.connect(ctx); err != nil {
-		return err
-	}
-	if n.facts.OSTree && n.Command != CommandVerify {
+	if n.facts.OSTree && n.Errand != lifecycle.ToVerify {
 		return problem.New("the host is booted from ostree (CoreOS), whatever its Node says").Then("leave it to the Machine Config Operator")
 	}
 	if found, err := nodeOfHost(snapshot, n.facts); err != nil {
@@ -50,7 +56,9 @@ func (n *Node) identify(ctx context.Context) (err error) {
 	} else if found != n.Result.Node {
 		return problem.New("the SSH host is node %s, not %s", found, n.Result.Node).Then("give its address with --ssh-host")
 	}
-	return nil
+	clusterRelease, _ := release.ParseMinor(snapshot.Release()) // the plan refuses one that is unknown
+	n.job.To = cmp.Or(n.Options.To, clusterRelease)
+	return n.reach(lifecycle.AtIdentified, nil)
 }
 
 // CheckKind refuses any node that is not a package-based RHEL worker.
@@ -69,21 +77,11 @@ func CheckKind(node *corev1.Node) error {
 	return problem.New("%s runs %q, not RHEL", node.Name, node.Status.NodeInfo.OSImage).Then("rhel-upgrade status lists the RHEL workers")
 }
 
-func checkSameMachine(node *corev1.Node, facts *agent.Facts) error {
-	info := node.Status.NodeInfo
-	// The machine ID too, as the partitions of one POWER system share their system UUID.
-	if info.SystemUUID != "" && strings.EqualFold(info.SystemUUID, facts.SystemUUID) && info.MachineID == facts.MachineID {
-		return nil
-	}
-	return problem.New("the SSH host (%s, system UUID %s, machine ID %s) is not node %s (system UUID %s, machine ID %s)",
-		facts.Hostname, facts.SystemUUID, facts.MachineID, node.Name, info.SystemUUID, info.MachineID).Then("give the node's address with --ssh-host")
-}
-
 // nodeOfHost goes by the boot ID where clones share the rest.
 func nodeOfHost(snapshot *gate.Snapshot, facts *agent.Facts) (string, error) {
 	var matches []string
 	for i := range snapshot.Nodes {
-		if node := &snapshot.Nodes[i]; checkSameMachine(node, facts) == nil {
+		if node := &snapshot.Nodes[i]; hostconn.SameMachine(node, facts) {
 			if node.Status.NodeInfo.BootID == facts.BootID {
 				return node.Name, nil
 			}

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,65 +14,89 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 )
 
-// install has the host install and reboot on its own, and follows it there.
-func (n *Node) install(ctx context.Context) error {
-	// An earlier run's own mark does not count if the host says that nothing came of it.
-	changedBefore := n.record != nil && n.record.Changed && (n.facts.Run == nil || n.facts.Run.Changed)
-	wanted := n.facts.Run
-	if !n.resuming {
-		if err := n.commit(ctx); err != nil {
-			return err
-		}
-		wanted = &agent.Run{To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: !n.kubeletDead()}
-	}
-	run := &agent.Run{}
-	if err := n.call(ctx, agent.Request{Op: agent.OpInstall, Run: wanted}, run); err != nil {
+// begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
+func (n *Node) begin(ctx context.Context) error {
+	if err := n.checkStillEmpty(ctx); err != nil {
 		return err
 	}
-	n.facts.Run = run
-	n.warn(run.Warnings...)
-	if run.Complete() {
+	n.known.unchangedBefore = !n.record.Changed
+	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+		if err := n.checkUnmoved(node, edit.Run); err != nil {
+			return err
+		}
+		edit.Run.Step, edit.Run.Changed = "install", true
+		return nil
+	})
+	if err != nil {
+		return err
+	} else if ctx.Err() != nil {
+		return cmp.Or(n.unmark(), context.Cause(ctx))
+	}
+
+	// Containers outlive a dead kubelet, and then only the reboot stops them.
+	wanted := &agent.Run{To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive}
+	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
+	run := &agent.Run{}
+	if err := n.host.Send(n.leased(), agent.Request{Op: agent.OpInstall, Run: wanted}, run); errors.Is(err, agent.ErrLost) {
+		n.doing("lost the connection; connecting again")
+		return nil // the next observation shows whether it began
+	} else if err != nil {
+		return err
+	}
+	return n.noteInstall(run)
+}
+
+func (n *Node) checkStillEmpty(ctx context.Context) error {
+	if !n.kubeletWorks() {
+		return nil
+	}
+	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
+	for _, pod := range pods {
+		if pod.DeletionTimestamp == nil {
+			return lookAgain("pod %s/%s has come to the node since the drain", pod.Namespace, pod.Name)
+		}
+	}
+	return err
+}
+
+// follow waits for the end of an install that has begun. Naming no boot, its request cannot start one.
+func (n *Node) follow(ctx context.Context) error {
+	n.known.following = n.facts.Run.Started
+	run := &agent.Run{}
+	if err := n.host.Call(ctx, agent.Request{Op: agent.OpInstall, Run: &agent.Run{To: n.job.To}}, run); err != nil {
+		return err
+	}
+	return n.noteInstall(run)
+}
+
+func (n *Node) noteInstall(run *agent.Run) error {
+	ours := run.Started.Equal(n.known.following)
+	n.facts.Run, n.facts.Installing = run, false
+	if n.warn(run.Warnings...); ours && run.Complete() {
 		n.Result.Changed = true
 		return nil
 	}
-
-	n.Result.Changed = n.Result.Changed || run.Changed
-	if err := n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {
-		if edit.Run != nil {
-			edit.Run.Changed = run.Changed || changedBefore
+	if !run.Changed {
+		if err := n.unmark(); err != nil {
+			return err
 		}
-		return nil
-	}); err != nil {
-		return err
 	}
 	cause := cmp.Or(run.Problem, problem.New("the install ended as %q", run.Phase))
-	if run.LookAgain {
+	switch {
+	case run.LookAgain:
 		return fmt.Errorf("%w; %w", cause, errLookAgain)
+	case !ours:
+		return lookAgain("the host did not begin the install")
 	}
 	return cause
 }
 
-// commit is the last look before the point of no return.
-func (n *Node) commit(ctx context.Context) error {
-	if err := n.hook(ctx, PreUpgrade); err != nil {
-		return err
-	}
-	if n.Interrupted.Err() != nil {
-		return context.Cause(n.Interrupted)
-	}
-	if !n.kubeletDead() {
-		if pods, err := n.Cluster.Evictable(ctx, n.Result.Node); err != nil {
-			return err
-		} else if len(pods) > 0 {
-			return fmt.Errorf("pod %s/%s has come to the node since the drain; %w", pods[0].Namespace, pods[0].Name, errLookAgain)
+// unmark takes back this run's own note that packages may have changed.
+func (n *Node) unmark() error {
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
+		if edit.Run != nil && n.known.unchangedBefore {
+			edit.Run.Step, edit.Run.Changed = "drain", false
 		}
-	}
-	drained := n.node
-	return n.edit(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
-		if !edit.Cordoned || edit.Run == nil {
-			return fmt.Errorf("somebody has lifted the cordon; %w", errLookAgain)
-		}
-		edit.Run.Step, edit.Run.Changed = "install", true
-		return n.checkUnmoved(drained, node)
+		return nil
 	})
 }

@@ -5,44 +5,46 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/schedule"
 )
 
-func members(snapshot *gate.Snapshot, pool string) []*corev1.Node {
-	var nodes []*corev1.Node
-	for i := range snapshot.Nodes {
-		if owner, _ := snapshot.PoolOf(&snapshot.Nodes[i]); owner != nil && owner.Name == pool {
-			nodes = append(nodes, &snapshot.Nodes[i])
-		}
-	}
-	return nodes
+// Pool describes a pool to the schedule, with this run's maxUnavailable.
+func (s *Session) Pool(sight *cluster.Sight, name string) schedule.Pool {
+	return describePool(sight.Snapshot, name, sight.Members()[name], s.Options.MaxUnavailable)
 }
 
-// Holders lists the nodes that use up a pool's budget, whatever their OS and whoever took them out.
-func Holders(snapshot *gate.Snapshot, pool string) []*corev1.Node {
-	var nodes []*corev1.Node
-	for _, node := range members(snapshot, pool) {
+// describePool reckons the limit as the MCO does: a percentage is rounded down, and it is at least 1.
+func describePool(snapshot *gate.Snapshot, name string, members []*corev1.Node, limit *intstr.IntOrString) schedule.Pool {
+	for i := range snapshot.Pools {
+		if snapshot.Pools[i].Name == name {
+			limit = cmp.Or(limit, snapshot.Pools[i].Spec.MaxUnavailable)
+		}
+	}
+	count, _ := intstr.GetScaledValueFromIntOrPercent(limit, len(members), false) // 0 if unset
+	pool := schedule.Pool{MaxUnavailable: max(count, 1)}
+	for _, node := range members {
 		if nodestate.Unavailable(node) {
-			nodes = append(nodes, node)
+			episode := node.Status.NodeInfo.BootID + " " + node.Annotations[nodestate.DesiredConfig]
+			pool.Out = append(pool.Out, schedule.Member{Name: node.Name, Serving: nodestate.Sound(node), Episode: episode})
 		}
 	}
-	return nodes
+	return pool
 }
 
-// MaxUnavailable is a limit in nodes, as the MCO reckons it: a percentage is rounded down, and it is at least 1.
-func MaxUnavailable(snapshot *gate.Snapshot, pool string, limit *intstr.IntOrString) int {
-	count, _ := intstr.GetScaledValueFromIntOrPercent(limit, len(members(snapshot, pool)), false) // 0 if unset
-	return max(count, 1)
+// Unavailable lists the nodes that count against a pool's maxUnavailable.
+func Unavailable(sight *cluster.Sight, pool string) []*corev1.Node {
+	return slices.DeleteFunc(slices.Clone(sight.Members()[pool]), func(node *corev1.Node) bool { return !nodestate.Unavailable(node) })
 }
 
-// DescribeHolders says who is unavailable and why.
-func (n *Node) DescribeHolders(nodes []*corev1.Node) string {
+// DescribeUnavailable says why each of some nodes is unavailable.
+func DescribeUnavailable(sight *cluster.Sight, nodes []*corev1.Node) string {
 	var parts []string
 	for _, node := range nodes {
 		why := "not healthy"
@@ -50,7 +52,7 @@ func (n *Node) DescribeHolders(nodes []*corev1.Node) string {
 		case node.Annotations[nodestate.RunAnnotation] != "":
 			why = "being upgraded"
 		case nodestate.Failing(node):
-			why = node.Annotations[nodestate.State] + "; " + n.RemedyFor([]*corev1.Node{node})
+			why = node.Annotations[nodestate.State] + "; " + RemedyFor(sight, []*corev1.Node{node})
 		case !nodestate.Ready(node):
 			why = "NotReady"
 		case nodestate.Updating(node):
@@ -64,35 +66,15 @@ func (n *Node) DescribeHolders(nodes []*corev1.Node) string {
 }
 
 // RemedyFor is the gate's remedy for the first of some nodes that is Degraded, or is empty.
-func (n *Node) RemedyFor(nodes []*corev1.Node) string {
+func RemedyFor(sight *cluster.Sight, nodes []*corev1.Node) string {
 	i := slices.IndexFunc(nodes, nodestate.Failing)
 	if i < 0 {
 		return ""
 	}
-	snapshot, _ := n.View.Now()
-	report, _ := gate.Assess(snapshot, "") // only a named pool can be an error
-	for _, finding := range report.Findings {
+	for _, finding := range sight.Findings() {
 		if finding.Node == nodes[i].Name && (finding.Code == gate.NodeConfigDrift || finding.Code == gate.NodeDegraded) {
 			return finding.Remedy
 		}
 	}
 	return "rhel-upgrade status"
-}
-
-// Patience is a deadline that starts anew whenever the pool moves, so that a long queue is not taken for a stall.
-type Patience struct {
-	holders string
-	since   time.Time
-}
-
-// Spent reports whether the same nodes have been out of service for the whole limit.
-func (p *Patience) Spent(holders []*corev1.Node, limit time.Duration) bool {
-	names := ""
-	for _, node := range holders {
-		names += node.Name + " "
-	}
-	if names != p.holders || p.since.IsZero() {
-		p.holders, p.since = names, time.Now()
-	}
-	return time.Since(p.since) >= limit
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -15,20 +12,40 @@ const silentBoot = 10 * time.Second
 
 // awaitReboot only watches: the host reboots itself, so there is nothing here that could be sent twice.
 func (n *Node) awaitReboot(ctx context.Context) error {
-	reported := n.node.Status.NodeInfo.BootID
-	if err := n.noteStep(ctx, "reboot"); err != nil {
+	if err := n.noteStep("reboot"); err != nil {
 		return err
 	}
-	for start := time.Now(); !n.facts.Rebooted(); {
-		if n.facts.Run == nil || time.Since(start) > n.Options.RebootTimeout {
-			return problem.New("the host has not rebooted after %s", time.Since(start).Round(time.Second)).Then("look at its console, then run this again")
+	limit := n.Options.RebootTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, problem.New("the host did not come back from its reboot within %s", limit).Then("look at its console, then run this again"))
+	defer cancel()
+	for n.facts.Run != nil && !n.facts.Rebooted() {
+		n.host.Disconnect()
+		n.doing("waiting for the host to boot")
+		reported := n.watched.boot
+		for quiet := time.Now().Add(min(silentBoot, limit/2)); n.watched.boot == reported && time.Now().Before(quiet); {
+			if err := n.awaitChange(ctx, time.Until(quiet)); err != nil {
+				return err
+			}
 		}
-		n.disconnect()
-		err := n.until(ctx, silentBoot, func(node *corev1.Node) bool { return node.Status.NodeInfo.BootID != reported })
-		if reported = n.current().Status.NodeInfo.BootID; err == nil {
-			err = n.askFacts(ctx, agent.OpFacts)
+		if err := n.askFacts(ctx); err != nil {
+			return err
 		}
-		if err != nil {
+	}
+	return nil
+}
+
+// awaitHost waits out a shutdown, or an install that no run looks after.
+func (n *Node) awaitHost(ctx context.Context) error {
+	limit := n.Options.WaitTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		problem.New("the host has been installing or shutting down for %s", limit).Then("look at its console, or run rhel-upgrade host status there"))
+	defer cancel()
+	for n.facts.Installing || n.facts.Stopping {
+		n.doing("waiting for the host, which is installing or shutting down")
+		if err := n.awaitChange(ctx, hostLookInterval); err != nil {
+			return err
+		}
+		if err := n.askFacts(ctx); err != nil && !n.host.Connected() { // on a live connection it is part of shutting down
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
@@ -18,7 +19,7 @@ const recoveryPatience = 3 * time.Minute
 
 // inspect sends a verify or repair request, under the rules of the MCD that is running.
 func (n *Node) inspect(ctx context.Context, op agent.Op) error {
-	snapshot, _ := n.View.Now()
+	snapshot := n.View.Now()
 	version := snapshot.Release()
 	if snapshot.OSImages != nil {
 		version = snapshot.OSImages.Data["releaseVersion"]
@@ -29,7 +30,7 @@ func (n *Node) inspect(ctx context.Context, op agent.Op) error {
 	job := agent.Job{FallbackConfig: n.job.FallbackConfig}
 	job.To, _ = release.ParseMinor(version) // unknown means the newest rules
 	var inspection agent.Inspection
-	err := n.call(ctx, agent.Request{Op: op, Job: job}, &inspection)
+	err := n.host.Call(ctx, agent.Request{Op: op, Job: job}, &inspection)
 	n.Result.Config, n.Result.Drift, n.Result.Backup = inspection.Config, inspection.Drift, inspection.Backup
 	n.warn(inspection.Warnings...)
 	return err
@@ -40,7 +41,7 @@ func (n *Node) verify(ctx context.Context) error {
 		n.warn("the node is in the middle of an update, so files may differ only for the moment")
 	}
 	if err := n.inspect(ctx, agent.OpVerify); err != nil || len(n.Result.Drift) == 0 {
-		return err
+		return n.reach(lifecycle.AtEnd, err)
 	}
 	found := problem.New("the host differs from %s", n.Result.Config).Then("rhel-upgrade repair --node %s", n.Result.Node)
 	if n.facts.OSTree || CheckKind(n.node) != nil {
@@ -48,40 +49,54 @@ func (n *Node) verify(ctx context.Context) error {
 			"or touch %s on the node, and MCD drains, rewrites and reboots it", agent.ForceFilePath)
 	}
 	n.Result.Problems = problems{found}
-	return nil
+	return n.reach(lifecycle.AtEnd, nil)
 }
 
-func (n *Node) repairCommand(ctx context.Context) error {
-	if err := n.refresh(ctx); err != nil {
-		return err
-	}
+func (n *Node) repair(ctx context.Context) error {
 	if n.look().midUpdate() {
 		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
-	return n.repair(ctx)
+	return n.reach(lifecycle.AtEnd, n.restore(ctx))
 }
 
-// repair restores the files with no drain and no reboot, and waits for MCD to notice.
-func (n *Node) repair(ctx context.Context) error {
+// clearDrift gets drift out of an upgrade's way.
+func (n *Node) clearDrift(ctx context.Context) error {
+	if err := n.backOut(ctx); err != nil {
+		return err
+	}
+	if err := n.restore(ctx); err != nil {
+		return err
+	}
+	return lookAgain("restored %d drifted", len(n.Result.Drift))
+}
+
+// restore puts the files back with no drain and no reboot, and waits for MCD to notice.
+func (n *Node) restore(ctx context.Context) error {
 	if err := n.inspect(ctx, agent.OpRepair); err != nil {
 		return err
 	}
-	n.Result.Changed = n.Result.Changed || len(n.Result.Drift) > 0
-	stuck := func(node *corev1.Node) bool {
-		goingOn := nodestate.Updating(node) && nodestate.MCOWantsCordon(node)
-		return node.Annotations[nodestate.State] == nodestate.Degraded && gate.IsDrift(node.Annotations[nodestate.Reason]) && !goingOn
+	n.repaired = n.repaired || len(n.Result.Drift) > 0
+	n.Result.Changed = n.Result.Changed || n.repaired
+	for start := time.Now(); ; {
+		if err := n.readNode(ctx); err != nil || !stuckOnDrift(n.node) {
+			return err
+		} else if !n.facts.MCDRunning {
+			n.warn("MCD is not running on the host, so the node stays Degraded until it does")
+			return nil
+		} else if time.Since(start) >= recoveryPatience {
+			return problem.New("the files are restored, but MCD is still Degraded: %s", n.node.Annotations[nodestate.Reason]).
+				Then("rhel-upgrade verify --node %s shows whether something keeps changing them", n.Result.Node)
+		}
+		n.doing("waiting for MCD to recover")
+		n.host.Rest()
+		if err := n.awaitChange(ctx, poolLookInterval); err != nil {
+			return err
+		}
 	}
-	if !stuck(n.current()) {
-		return nil
-	} else if !n.facts.MCDRunning {
-		n.warn("MCD is not running on the host, so the node stays Degraded until it does")
-		return nil
-	}
-	n.Doing("waiting for MCD to recover")
-	if err := n.until(ctx, recoveryPatience, func(node *corev1.Node) bool { return !stuck(node) }); err != nil || !stuck(n.current()) {
-		return err
-	}
-	return problem.New("the files are restored, but MCD is still Degraded: %s", n.current().Annotations[nodestate.Reason]).
-		Then("rhel-upgrade verify --node %s shows whether something keeps changing them", n.Result.Node)
+}
+
+func stuckOnDrift(node *corev1.Node) bool {
+	goingOn := nodestate.Updating(node) && nodestate.MCOWantsCordon(node)
+	return node.Annotations[nodestate.State] == nodestate.Degraded && gate.IsDrift(node.Annotations[nodestate.Reason]) && !goingOn
 }

@@ -1,28 +1,21 @@
+// Package upgrade acts on one node: it observes, asks lifecycle, acts and records.
 package upgrade
 
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lease"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/release"
-	"rhel-upgrade/pkg/internal/remote"
-)
-
-// Command is what the admin asked for.
-type Command string
-
-// The commands that work on nodes.
-const (
-	CommandUpgrade Command = "upgrade"
-	CommandPlan    Command = "plan"
-	CommandStage   Command = "stage"
-	CommandArm     Command = "arm"
-	CommandDisarm  Command = "disarm"
-	CommandVerify  Command = "verify"
-	CommandRepair  Command = "repair"
 )
 
 // Options are the admin's choices.
@@ -35,67 +28,83 @@ type Options struct {
 	PreferClusterProxy bool
 	NoTLSVerify        bool
 	TryBlockedDrain    bool
+	// MaxUnavailable replaces the pools' own.
+	MaxUnavailable *intstr.IntOrString
 
-	DrainTimeout, RebootTimeout, WaitTimeout time.Duration
+	DrainTimeout, RebootTimeout, WaitTimeout, HookTimeout time.Duration
 
-	Hooks       map[string][]string
-	HookEnv     []string
-	Until       string
-	EvidenceDir string
+	// Hooks has the programs for each point.
+	Hooks map[string][]string
 }
 
-// Budget shares out the places in the pools' disruption budgets.
-type Budget interface {
-	// Await waits until a place looks free and it is the node's turn.
-	Await(ctx context.Context, n *Node) error
-	// Take calls cordon if the place is really free, and back if the pool then turns out to be over its budget.
-	Take(ctx context.Context, n *Node, cordon, back func() error) (bool, error)
-	// Leave gives up the node's place, or its turn.
-	Leave(n *Node)
-	// Includes reports whether a node is among those that this run works on.
-	Includes(name string) bool
+// Cluster is the API server. cluster.Client says what each method does.
+type Cluster interface {
+	Snapshot(ctx context.Context) (*gate.Snapshot, error)
+	Node(ctx context.Context, name string) (*corev1.Node, error)
+	EditNode(ctx context.Context, name string, change func(*corev1.Node, *cluster.Edit) error) (*corev1.Node, error)
+	Event(node, eventType, reason, message string)
+
+	Pulls(ctx context.Context) (*cluster.Pulls, error)
+	MachineConfig(ctx context.Context, name string) ([]byte, error)
+
+	Pods(ctx context.Context, node string) (*corev1.PodList, error)
+	Evictable(ctx context.Context, node string) ([]corev1.Pod, error)
+	Blockers(ctx context.Context, pods []corev1.Pod) ([]cluster.Blocker, error)
+	Drain(ctx context.Context, node string, stranded func() bool, progress func(string)) error
+}
+
+// Host is a node's own side. hostconn.Conn says what each method does.
+type Host interface {
+	Expect(node *corev1.Node, outOfService bool)
+	Facts(ctx context.Context) (*agent.Facts, error)
+	Call(ctx context.Context, request agent.Request, result any) error
+	Send(ctx context.Context, request agent.Request, result any) error
+	Connected() bool
+	Rest()
+	Disconnect()
+}
+
+// Hooks runs the admin's programs.
+type Hooks interface {
+	Run(ctx context.Context, program string, env []string, output func(line string)) error
 }
 
 // Session is what the nodes of one command share.
 type Session struct {
-	Command  Command
+	Errand   lifecycle.Errand
 	Options  Options
-	Cluster  *cluster.Client
+	Cluster  Cluster
 	View     *cluster.View
-	Dialer   *remote.Dialer
-	Budget   Budget
+	Leases   *lease.Keeper
+	Hooks    Hooks
+	Evidence Evidence
 	Progress Progress
 
-	// Interrupted ends at the first Ctrl-C. Closed also ends when no more nodes may start.
-	Interrupted, Closed context.Context
-
-	reading sync.Mutex
-	pulls   *cluster.Pulls
-	configs map[string][]byte
+	// chosen has the SSH host of each Node in the run.
+	chosen  sync.Map
+	pulls   atomic.Pointer[cluster.Pulls]
+	configs sync.Map
 }
 
-func (s *Session) readPulls(ctx context.Context) (_ *cluster.Pulls, err error) {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	if s.pulls == nil {
-		s.pulls, err = s.Cluster.Pulls(ctx)
+func (s *Session) readPulls(ctx context.Context) (*cluster.Pulls, error) {
+	if known := s.pulls.Load(); known != nil {
+		return known, nil
 	}
-	return s.pulls, err
+	pulls, err := s.Cluster.Pulls(ctx)
+	if err == nil {
+		s.pulls.Store(pulls)
+	}
+	return pulls, err
 }
 
 // readConfig can keep what it reads, as a rendered config's name is the hash of its contents.
 func (s *Session) readConfig(ctx context.Context, name string) ([]byte, error) {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	if s.configs[name] == nil {
-		config, err := s.Cluster.MachineConfig(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if s.configs == nil {
-			s.configs = map[string][]byte{}
-		}
-		s.configs[name] = config
+	if known, found := s.configs.Load(name); found {
+		return known.([]byte), nil
 	}
-	return s.configs[name], nil
+	config, err := s.Cluster.MachineConfig(ctx, name)
+	if err == nil {
+		s.configs.Store(name, config)
+	}
+	return config, err
 }

@@ -76,6 +76,17 @@ func (l look) situation() (situation, error) {
 	return ready, nil
 }
 
+func (l look) poolName() string {
+	if pool, _ := l.snapshot.PoolOf(l.node); pool != nil {
+		return pool.Name
+	}
+	return ""
+}
+
+func (l look) idleAndDegraded() bool {
+	return l.node.Annotations[nodestate.State] == nodestate.Degraded && !l.midUpdate()
+}
+
 // midUpdate reports whether files may differ from currentconfig only because they are being written.
 // The state cannot tell: a Degraded node stays Degraded while it updates.
 func (l look) midUpdate() bool {

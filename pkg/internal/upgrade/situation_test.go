@@ -141,11 +141,11 @@ func TestOnlyOurOwnCordonIsLifted(t *testing.T) {
 func TestMaxUnavailableRoundsDownToAtLeastOne(t *testing.T) {
 	s := idle(t).snapshot // three workers
 	for limit, want := range map[string]int{"2": 2, "0": 1, "10%": 1, "66%": 1, "67%": 2, "100%": 3} {
-		if got := MaxUnavailable(s, "worker", new(intstr.Parse(limit))); got != want {
+		if got := describePool(s, "worker", s.Members()["worker"], new(intstr.Parse(limit))).MaxUnavailable; got != want {
 			t.Errorf("%s gives %d", limit, got)
 		}
 	}
-	if got := MaxUnavailable(s, "worker", nil); got != 1 {
+	if got := describePool(s, "worker", s.Members()["worker"], nil).MaxUnavailable; got != 1 {
 		t.Errorf("unset gives %d", got)
 	}
 }

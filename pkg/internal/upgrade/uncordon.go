@@ -7,37 +7,52 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 )
 
-// uncordon returns the node to service if the cordon is ours, and with that gives up its place.
-func (n *Node) uncordon(ctx context.Context) error {
-	if err := n.hook(ctx, PreUncordon); err != nil {
-		return err
-	}
-	n.finished, n.Result.Changed = true, true
-	err := n.edit(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
-		releaseNode(node, edit)
+// uncordon returns the node to service if the cordon is ours. The same write records the hook that is owed from then on.
+func (n *Node) uncordon(context.Context) error {
+	n.returned, n.Result.Changed = true, true
+	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+		if releaseNode(node, edit); len(n.Options.Hooks[lifecycle.PostUpgrade]) > 0 {
+			edit.Owed = &nodestate.Owed{Version: nodestate.FormatVersion, To: n.job.To, Hook: lifecycle.PostUpgrade}
+		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if n.node.Spec.Unschedulable {
+	if n.known.reached, n.tookOut = lifecycle.AtReturned, false; n.node.Spec.Unschedulable {
 		n.warn("the node stays cordoned, as that cordon is somebody else's")
 	}
-	// The hook still has the place, so that it can hold the next node back until it is content.
-	if err := n.hook(ctx, PostUpgrade); err != nil {
-		return err
-	}
-	n.Budget.Leave(n)
 	return nil
 }
 
-func (n *Node) mustTidy() bool {
+// backOut lifts our own cordon if no package has changed, and otherwise makes sure that there is one.
+func (n *Node) backOut(context.Context) error {
+	return n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+		switch {
+		case edit.Run == nil || !edit.Run.Changed:
+			releaseNode(node, edit)
+		case !edit.Cordoned: // the pool may have filled up since
+			edit.Cordoned, edit.Run.OwnsCordon, edit.Run.Step = true, true, nodestate.StepCordon
+		}
+		return nil
+	})
+}
+
+// releaseNode ends our record. It lifts the cordon if that is ours, unless the MCO now counts on it and will lift it itself.
+func releaseNode(node *corev1.Node, edit *cluster.Edit) {
+	if edit.Run != nil && edit.Run.OwnsCordon && !nodestate.MCOWantsCordon(node) {
+		edit.Cordoned = false
+	}
+	edit.Run = nil
+}
+
+func (n *Node) hasLeftovers() bool {
 	armed, _ := nodestate.ReadArmed(n.node)
-	return n.finished || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To ||
-		n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
+	return n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
 }
 
 // tidy removes the staged files and the run's state.
@@ -45,10 +60,10 @@ func (n *Node) tidy(ctx context.Context) error {
 	if err := n.change(ctx, agent.OpFinish); err != nil {
 		return err
 	}
-	return n.edit(ctx, func(_ *corev1.Node, edit *cluster.Edit) error {
+	return n.reach(lifecycle.AtEnd, n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Armed != nil && edit.Armed.To <= n.job.To {
 			edit.Armed = nil
 		}
 		return nil
-	})
+	}))
 }

@@ -3,106 +3,101 @@ package upgrade
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/schedule"
 )
 
-// A kubelet that cannot start tells the API server nothing, so a node in mid-update has to be asked.
-const hostLookInterval = time.Second
+const (
+	// A kubelet that cannot start tells the API server nothing, so a node in mid-update has to be asked.
+	hostLookInterval = time.Second
+	// poolLookInterval is for a node that the MCO has not got to.
+	poolLookInterval = 5 * time.Second
+	slowReboot       = 10 * time.Minute
+)
 
-const slowReboot = 10 * time.Minute
-
-// awaitMCO lets the MCO do its part, holding no cordon and no place meanwhile.
+// awaitMCO lets the MCO do its part, holding no cordon and no turn meanwhile.
 func (n *Node) awaitMCO(ctx context.Context) error {
-	if err := n.backOut(); err != nil {
+	if err := n.backOut(ctx); err != nil {
 		return err
 	}
-	if n.situation == drifted {
-		if err := n.repair(ctx); err != nil {
-			return err
-		}
-		return fmt.Errorf("restored %d drifted; %w", len(n.Result.Drift), errLookAgain)
-	}
-	var patience Patience
-	var askedHost time.Time
-	var seen string
+	var patience schedule.Patience
+	wasDegraded := n.look().idleAndDegraded()
 	for first := true; ; first = false {
-		snapshot, changed := n.View.Now()
-		n.node = n.current()
-		// The host's facts go stale with every step that the MCO takes on this node.
-		stale := n.node.ResourceVersion != seen
-		if seen = n.node.ResourceVersion; stale || nodestate.Unavailable(n.node) && time.Since(askedHost) >= hostLookInterval {
-			// An error on a live connection is a host that is shutting down.
-			if err := n.askFacts(ctx, agent.OpFacts); err != nil && n.host == nil {
-				return err
-			}
-			askedHost = time.Now()
-		}
 		l := n.look()
 		l.drift = false // what the plan saw may have been MCD's own writing
 		now, err := l.situation()
 		if err != nil {
 			return err
 		}
-		if now == ready || n.newlyDegraded(l) {
+		// A new plan will find the drift that this one did not see.
+		degraded := l.idleAndDegraded()
+		if now == ready || degraded && !wasDegraded {
 			return errLookAgain
 		}
-		n.situation = now
-		holders := Holders(snapshot, n.Result.Pool)
-		if now == turnToCome && n.RemedyFor(holders) != "" {
-			n.Doing("waiting for " + string(now) + "; unavailable: " + n.DescribeHolders(holders))
-		} else {
-			n.Doing("waiting for " + string(now))
-		}
+		wasDegraded = degraded
+
+		sight := n.View.Now()
+		stalled := time.Since(patience.Note(n.Pool(sight, n.Result.Pool), time.Now()))
 		// A node that goes down while we wait may only be rebooting.
-		if settled := patience.Spent(holders, slowReboot); now == turnToCome && (first || settled) {
-			if err := n.stalledBy(snapshot); err != nil {
-				return err
-			}
+		if err := n.checkMCOMoves(sight, now, stalled, first || stalled >= slowReboot); err != nil {
+			return err
 		}
-		if patience.Spent(holders, n.Options.WaitTimeout) {
-			return problem.New("waited %s for %s, and pool %s did not move (out of service: %s)", n.Options.WaitTimeout, now, n.Result.Pool, n.DescribeHolders(holders)).
-				Then("see what holds it up with rhel-upgrade status")
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-changed:
-		case <-time.After(hostLookInterval):
+		if err := n.awaitMCOsNextStep(ctx, n.Options.WaitTimeout-stalled); err != nil {
+			return err
 		}
 	}
 }
 
-// newlyDegraded reports drift that the plan did not see, which a new plan will find and mend.
-func (n *Node) newlyDegraded(l look) bool {
-	degraded := n.node.Annotations[nodestate.State] == nodestate.Degraded && !l.midUpdate()
-	fresh := degraded && !n.sawDegraded
-	n.sawDegraded = degraded
-	return fresh
-}
-
-// stalledBy names a node outside this run that will keep the MCO from ever getting to this one.
-func (n *Node) stalledBy(snapshot *gate.Snapshot) error {
-	pool, _ := snapshot.PoolOf(n.node)
-	var stalled []*corev1.Node
-	for _, other := range Holders(snapshot, n.Result.Pool) {
-		if !n.Budget.Includes(other.Name) && needsHelp(other, n.job.To) {
-			stalled = append(stalled, other)
-		}
+func (n *Node) awaitMCOsNextStep(ctx context.Context, limit time.Duration) error {
+	interval := poolLookInterval
+	if nodestate.Unavailable(n.node) {
+		interval = hostLookInterval
 	}
-	if nodestate.Updating(n.node) || len(stalled) < MaxUnavailable(snapshot, pool.Name, pool.Spec.MaxUnavailable) {
+	n.host.Rest()
+	before := outlineOf(n.node)
+	if err := cmp.Or(n.awaitChange(ctx, min(interval, limit)), n.readNode(ctx)); err != nil {
+		return err
+	}
+	if outlineOf(n.node) == before && !nodestate.Unavailable(n.node) {
 		return nil
 	}
-	return problem.New("pool %s is stalled by %s, which this run does not include", pool.Name, n.DescribeHolders(stalled)).
-		Then("%s", cmp.Or(n.RemedyFor(stalled), "rhel-upgrade --pool "+pool.Name))
+	if err := n.askFacts(ctx); err != nil && !n.host.Connected() { // on a live connection it is a host that is shutting down
+		return err
+	}
+	return nil
+}
+
+// checkMCOMoves says what the node waits for, and gives up on a pool that will not move or has not for too long.
+func (n *Node) checkMCOMoves(sight *cluster.Sight, now situation, stalled time.Duration, settled bool) error {
+	out := Unavailable(sight, n.Result.Pool)
+	if now == turnToCome && slices.ContainsFunc(out, nodestate.Failing) {
+		n.waiting("waiting for " + string(now) + "; unavailable: " + DescribeUnavailable(sight, out))
+	} else {
+		n.waiting("waiting for " + string(now))
+	}
+	blocking := slices.DeleteFunc(slices.Clone(out), func(other *corev1.Node) bool {
+		_, chosen := n.chosen.Load(other.Name)
+		return chosen || !needsHelp(other, n.job.To)
+	})
+	mcosLimit := describePool(sight.Snapshot, n.Result.Pool, sight.Members()[n.Result.Pool], nil).MaxUnavailable
+	switch {
+	case now == turnToCome && settled && !nodestate.Updating(n.node) && len(blocking) >= mcosLimit:
+		return problem.New("pool %s is stalled by %s, which this run does not include", n.Result.Pool, DescribeUnavailable(sight, blocking)).
+			Then("%s", cmp.Or(RemedyFor(sight, blocking), "rhel-upgrade --pool "+n.Result.Pool))
+	case stalled >= n.Options.WaitTimeout:
+		return problem.New("waited %s for %s, and pool %s did not move (out of service: %s)", n.Options.WaitTimeout, now, n.Result.Pool, DescribeUnavailable(sight, out)).
+			Then("see what holds it up with rhel-upgrade status")
+	}
+	return nil
 }
 
 func needsHelp(node *corev1.Node, to release.Minor) bool {
@@ -113,20 +108,4 @@ func needsHelp(node *corev1.Node, to release.Minor) bool {
 	armed, _ := nodestate.ReadArmed(node)
 	inHand := node.Annotations[nodestate.RunAnnotation] != "" || armed != nil && armed.To == to
 	return gate.OSOf(node) == gate.RHEL && !nodestate.Ready(node) && kubelet < to.Kube() && !inHand
-}
-
-// nap waits for a while.
-func (n *Node) nap(ctx context.Context, duration time.Duration) error {
-	return n.until(ctx, duration, func(*corev1.Node) bool { return false })
-}
-
-// until waits for the Node to satisfy a condition, but no longer than limit, which is not an error.
-func (n *Node) until(ctx context.Context, limit time.Duration, done func(*corev1.Node) bool) error {
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := n.View.Until(limited, func(*gate.Snapshot) (bool, error) { return done(n.current()), nil })
-	if limited.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }

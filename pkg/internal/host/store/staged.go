@@ -25,6 +25,8 @@ type Set struct {
 	Files    []File               `json:"files"`
 	// Tested is the fingerprint of the RPM database that the transaction was last tested on.
 	Tested string `json:"tested"`
+	// TrustExtracted says that update-ca-trust has succeeded since the download.
+	TrustExtracted bool `json:"trustExtracted,omitempty"`
 	// FallbackConfig is restored if the host has no currentconfig.
 	FallbackConfig []byte `json:"fallbackConfig,omitempty"`
 }

@@ -1,0 +1,109 @@
+// Package hostconn keeps the connections to hosts: how many are open, whose they are, and how long anything on them may take.
+package hostconn
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/remote"
+)
+
+// Link is one open conversation with a host.
+type Link interface {
+	Call(ctx context.Context, request agent.Request, result any, progress func(string)) error
+	Close()
+}
+
+// Dial logs in once. It calls alive whenever the login gets further.
+type Dial func(ctx context.Context, settings remote.Settings, addresses []string, alive func()) (Link, error)
+
+// urgentWait is how long a node that is out of service waits for room before it goes over the limit.
+const urgentWait = 2 * time.Second
+
+// Pool bounds the open connections of a run.
+type Pool struct {
+	Dial  Dial
+	Limit int
+	// Patience is how long a host that has been lost gets to come back.
+	Patience time.Duration
+
+	mu   sync.Mutex
+	open int
+	// resting has the links that nobody is using, the oldest first.
+	resting []Link
+	freed   chan struct{}
+}
+
+// reserve makes room for one more link, if need be by closing one that rests.
+func (p *Pool) reserve(ctx context.Context, urgent bool, progress func(string)) error {
+	var overdue <-chan time.Time
+	if urgent {
+		overdue = time.After(urgentWait)
+	}
+	for force := false; ; {
+		oldest, freed := p.tryReserve(force)
+		if oldest != nil {
+			p.close(oldest)
+			continue
+		} else if freed == nil {
+			return nil
+		}
+		progress("waiting for one of the connections that --parallel allows")
+		select {
+		case <-freed:
+		case <-overdue:
+			force = true
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// tryReserve returns a link to close first, or a channel to wait on, or neither if it has made room.
+func (p *Pool) tryReserve(force bool) (oldest Link, freed <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.open < p.Limit || force:
+		p.open++
+		return nil, nil
+	case len(p.resting) > 0:
+		oldest, p.resting = p.resting[0], p.resting[1:]
+		return oldest, nil
+	case p.freed == nil:
+		p.freed = make(chan struct{})
+	}
+	return nil, p.freed
+}
+
+func (p *Pool) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if change(); p.freed != nil {
+		close(p.freed)
+		p.freed = nil
+	}
+}
+
+func (p *Pool) unreserve() { p.update(func() { p.open-- }) }
+
+func (p *Pool) close(link Link) {
+	link.Close()
+	p.unreserve()
+}
+
+func (p *Pool) rest(link Link) { p.update(func() { p.resting = append(p.resting, link) }) }
+
+// wake takes a resting link back into use, unless it has been closed meanwhile.
+func (p *Pool) wake(link Link) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.Index(p.resting, link)
+	if i >= 0 {
+		p.resting = slices.Delete(p.resting, i, i+1)
+	}
+	return i >= 0
+}

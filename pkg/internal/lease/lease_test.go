@@ -1,0 +1,125 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+type oneLease struct {
+	sync.Mutex
+	record Record
+	writes int
+}
+
+// route is one run's way to the Lease. Requests hang while it is cut.
+type route struct {
+	*oneLease
+	cut atomic.Bool
+}
+
+func (r *route) serve(ctx context.Context, request func() error) error {
+	if r.cut.Load() {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	r.Lock()
+	defer r.Unlock()
+	return request()
+}
+
+func (r *route) ReadLease(ctx context.Context, _ string) (record Record, err error) {
+	err = r.serve(ctx, func() error { record = r.record; return nil })
+	return record, err
+}
+
+func (r *route) WriteLease(ctx context.Context, _ string, record Record) error {
+	return r.serve(ctx, func() error {
+		if record.Version != r.record.Version {
+			return ErrConflict
+		}
+		r.writes++
+		record.Version = strconv.Itoa(r.writes)
+		r.record = record
+		return nil
+	})
+}
+
+func (r *route) RemoveLease(ctx context.Context, _, _ string) error {
+	return r.serve(ctx, func() error { r.record = Record{}; return nil })
+}
+
+func (r *route) AwaitLease(_ context.Context, _, _ string, limit time.Duration) error {
+	time.Sleep(min(limit, time.Second))
+	return nil
+}
+
+func acquire(name string, store Store, patience time.Duration) (*Lock, error) {
+	start, keeper := time.Now(), &Keeper{Store: store, Holder: Holder{Name: name, Dead: func(string) bool { return false }}}
+	return keeper.Acquire(context.Background(), "node", func(holder string) error {
+		if time.Since(start) > patience {
+			return errors.New("held by " + holder)
+		}
+		return nil
+	})
+}
+
+func TestALiveHolderKeepsItsLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := &oneLease{}
+		first, _ := acquire("first", &route{oneLease: shared}, 0)
+		if _, err := acquire("second", &route{oneLease: shared}, time.Hour); err == nil || err.Error() != "held by first" || first.Held.Err() != nil {
+			t.Errorf("the second got %v, and the first %v", err, first.Held.Err())
+		}
+		first.Release()
+		if shared.record != (Record{}) {
+			t.Errorf("left behind: %+v", shared.record)
+		}
+	})
+}
+
+func TestAHolderThatIsCutOffStopsWellBeforeAnotherStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := &oneLease{}
+		cutOff := &route{oneLease: shared}
+		first, _ := acquire("first", cutOff, 0)
+		stopped := make(chan time.Time, 1)
+		context.AfterFunc(first.Held, func() { stopped <- time.Now() })
+		cutOff.cut.Store(true)
+		second, err := acquire("second", &route{oneLease: shared}, time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer second.Release()
+		if taken := time.Now(); taken.Sub(<-stopped) < 10*time.Second || !errors.Is(context.Cause(first.Held), ErrLost) {
+			t.Errorf("the first stopped too late, or for %v", context.Cause(first.Held))
+		}
+		cutOff.cut.Store(false)
+		first.Release()
+		if record, _ := cutOff.ReadLease(t.Context(), "node"); record.Holder != "second" {
+			t.Errorf("the first took away the second's Lease: %+v", record)
+		}
+	})
+}
+
+func TestOnlyAProcessOfThisMachineIsKnownToBeDead(t *testing.T) {
+	if processTable() == "" {
+		t.Skip("no /proc")
+	}
+	ended := exec.Command("true")
+	if err := ended.Run(); err != nil {
+		t.Fatal(err)
+	}
+	us, pid := ThisProcess(), strconv.Itoa(ended.Process.Pid)
+	for process, want := range map[string]bool{us.Process: false, processTable() + pid: true, "elsewhere " + pid: false, "": false} {
+		if us.Dead(process) != want {
+			t.Errorf("%q is dead: %v", process, !want)
+		}
+	}
+}

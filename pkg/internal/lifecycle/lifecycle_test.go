@@ -1,0 +1,128 @@
+package lifecycle
+
+import (
+	"iter"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+)
+
+// everyObservation also yields those that cannot come about, so that a rule holds whatever a later change observes.
+func everyObservation(yield func(Observation) bool) {
+	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair}
+	for number := 0; ; number++ {
+		rest := number
+		digit := func(base int) (value int) {
+			value, rest = rest%base, rest/base
+			return value
+		}
+		o := Observation{
+			Errand: errands[digit(len(errands))], Lease: Lease(digit(int(LeaseLost) + 1)), Reached: Milestone(digit(int(AtEnd) + 1)),
+			Record: Record(digit(int(RecordBinding) + 1)), Install: Install(digit(int(InstallBooted) + 1)), Obstacle: Obstacle(digit(int(ObstacleMCO) + 1)),
+			Healthy: digit(2) == 1, HookOwed: digit(2) == 1, HostBusy: digit(2) == 1, Leftovers: digit(2) == 1, Disruptive: digit(2) == 1,
+		}
+		if rest > 0 || !yield(o) {
+			return
+		}
+	}
+}
+
+func leadingTo(actions ...Action) iter.Seq[Observation] {
+	return func(yield func(Observation) bool) {
+		for o := range everyObservation {
+			if slices.Contains(actions, moves[StateOf(o)].Action) && !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
+	for rule, c := range map[string]struct {
+		actions []Action
+		holds   func(Observation) bool
+	}{
+		"changes need the Lease": {
+			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, Tidy, Arm, Disarm, Repair},
+			func(o Observation) bool { return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify },
+		},
+		"only an upgrade with work to do and the MCO out of its way takes a node": {
+			[]Action{Claim, Cordon, Drain, Begin},
+			func(o Observation) bool {
+				return o.Errand == ToUpgrade && o.Disruptive && o.Reached >= AtStaged && o.Obstacle == NoObstacle && o.Install == NoInstall
+			},
+		},
+		"an install follows this run's own drain": {[]Action{Begin}, func(o Observation) bool { return o.Reached == AtDrained }},
+		"only a confirmed node is uncordoned":     {[]Action{Uncordon}, func(o Observation) bool { return o.Reached == AtConfirmed }},
+		"what is owed comes before tidying":       {[]Action{Tidy}, func(o Observation) bool { return !o.HookOwed }},
+	} {
+		tried := 0
+		for o := range leadingTo(c.actions...) {
+			if tried++; !c.holds(o) {
+				t.Fatalf("%s, but %+v is %s", rule, o, StateOf(o))
+			}
+		}
+		if tried == 0 {
+			t.Errorf("%s: nothing leads to %v", rule, c.actions)
+		}
+	}
+}
+
+func TestAResumedRunLandsWhereTheLastOneLeftOff(t *testing.T) {
+	for want, o := range map[State]Observation{
+		Stray:       {Reached: AtStaged, Disruptive: true, Record: RecordStray},
+		Readmitted:  {Reached: AtAdmitted, Disruptive: true, Record: RecordBinding},
+		Installing:  {Reached: AtPlanned, Record: RecordBinding, Install: InstallRunning, HostBusy: true},
+		Rebooting:   {Reached: AtPlanned, Record: RecordBinding, Install: InstallRebooting},
+		Unconfirmed: {Reached: AtPlanned, Record: RecordBinding, Install: InstallBooted},
+		HookOwed:    {Reached: AtPlanned, Healthy: true, HookOwed: true},
+		Untidy:      {Reached: AtPlanned, Healthy: true, Leftovers: true},
+		Settled:     {Reached: AtPlanned, Healthy: true},
+	} {
+		if o.Errand, o.Lease = ToUpgrade, LeaseOurs; StateOf(o) != want {
+			t.Errorf("%+v is %s, want %s", o, StateOf(o), want)
+		}
+	}
+}
+
+func TestThePermitDecides(t *testing.T) {
+	for name, c := range map[string]struct {
+		state  State
+		permit Permit
+		want   Verdict
+	}{
+		"a drained node is not installed without consent": {Drained, Permit{Now: Everything &^ Change}, Stop},
+		"an install that has begun is seen through":       {Installing, Permit{Now: Finish}, Act},
+		"a queued node waits for a turn that may come":    {Queued, Permit{Now: Start, Later: Everything}, Wait},
+		"--until includes its step":                       {Cordoned, Permit{Now: Everything, Until: "drain"}, Act},
+		"--until ends before the next":                    {Drained, Permit{Now: Everything, Until: "drain"}, Pause},
+		"--until does not hold an up-to-date node":        {Untidy, Permit{Now: Everything, Until: "stage"}, Act},
+		"leftovers are no reason to complain":             {Untidy, Permit{}, Done},
+	} {
+		if _, got := Next(c.state, c.permit); got != c.want {
+			t.Errorf("%s: verdict %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestTheManualHasEveryStateWithItsStepAndRight(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	documented := map[State]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| ([a-z-]+) \\|[^|]+\\| `?([a-z]*)`? \\| ([a-z ]*) \\|").FindAllStringSubmatch(string(manual), -1) {
+		documented[State(row[1])] = row[2] + "/" + row[3]
+	}
+	rights := map[Rights]string{Look: "look", Prepare: "prepare", Start: "start", TakeOut: "take out", Change: "change", Finish: "finish"}
+	reachable := map[State]string{}
+	for o := range everyObservation {
+		move := moves[StateOf(o)]
+		reachable[StateOf(o)] = move.Step + "/" + rights[move.Needs]
+	}
+	if !maps.Equal(documented, reachable) || len(reachable) != len(moves)+1 {
+		t.Errorf("the manual has\n%v\nand the code, with %d moves,\n%v", documented, len(moves), reachable)
+	}
+}

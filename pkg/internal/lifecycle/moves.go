@@ -1,0 +1,163 @@
+package lifecycle
+
+import "slices"
+
+// Move is the one thing to do in a state.
+type Move struct {
+	// Step is what progress, results and --until call it.
+	Step   string
+	Action Action
+	Needs  Rights
+	// Hook is the admin's point that comes before the action, if any.
+	Hook string
+}
+
+// Action is a piece of work that the upgrade package carries out.
+type Action string
+
+// The actions.
+const (
+	Identify    Action = "identify"
+	TakeLease   Action = "take-lease"
+	AwaitLease  Action = "await-lease"
+	AwaitHost   Action = "await-host"
+	Plan        Action = "plan"
+	Stage       Action = "stage"
+	ClearDrift  Action = "clear-drift"
+	AwaitMCO    Action = "await-mco"
+	BackOut     Action = "back-out"
+	Claim       Action = "claim"
+	Cordon      Action = "cordon"
+	Drain       Action = "drain"
+	Begin       Action = "begin"
+	Follow      Action = "follow"
+	AwaitReboot Action = "await-reboot"
+	Confirm     Action = "confirm"
+	Uncordon    Action = "uncordon"
+	ClearDebt   Action = "clear-debt"
+	Tidy        Action = "tidy"
+	Arm         Action = "arm"
+	Disarm      Action = "disarm"
+	Verify      Action = "verify"
+	Repair      Action = "repair"
+)
+
+// The points at which hooks run.
+const (
+	PreCordon   = "pre-cordon"
+	PreUpgrade  = "pre-upgrade"
+	PreUncordon = "pre-uncordon"
+	PostUpgrade = "post-upgrade"
+)
+
+// HookPoints lists them in order.
+var HookPoints = []string{PreCordon, PreUpgrade, PreUncordon, PostUpgrade}
+
+// Steps lists the steps of an upgrade in order.
+var Steps = []string{"identify", "plan", "stage", "wait", "claim", "cordon", "drain", "install", "reboot", "confirm", "uncordon", "tidy"}
+
+var moves = map[State]Move{
+	Unidentified: {Step: "identify", Action: Identify, Needs: Look},
+	Unleased:     {Step: "identify", Action: TakeLease, Needs: Look},
+	Held:         {Step: "identify", Action: AwaitLease, Needs: Start},
+	Dropped:      {Step: "identify", Action: TakeLease, Needs: Finish},
+	Busy:         {Step: "plan", Action: AwaitHost, Needs: Look},
+	Unplanned:    {Step: "plan", Action: Plan, Needs: Look},
+	Unstaged:     {Step: "stage", Action: Stage, Needs: Prepare},
+	Drifted:      {Step: "wait", Action: ClearDrift, Needs: Start},
+	AwaitingMCO:  {Step: "wait", Action: AwaitMCO, Needs: Start},
+	Stray:        {Step: "claim", Action: BackOut, Needs: Start},
+	Queued:       {Step: "claim", Action: Claim, Needs: TakeOut},
+	Admitted:     {Step: "cordon", Action: Cordon, Needs: TakeOut, Hook: PreCordon},
+	Readmitted:   {Step: "cordon", Action: Cordon, Needs: TakeOut},
+	Cordoned:     {Step: "drain", Action: Drain, Needs: TakeOut},
+	Drained:      {Step: "install", Action: Begin, Needs: Change, Hook: PreUpgrade},
+	Installing:   {Step: "install", Action: Follow, Needs: Finish},
+	Rebooting:    {Step: "reboot", Action: AwaitReboot, Needs: Finish},
+	Unconfirmed:  {Step: "confirm", Action: Confirm, Needs: Finish},
+	Unhealthy:    {Step: "confirm", Action: Confirm, Needs: Start},
+	Confirmed:    {Step: "uncordon", Action: Uncordon, Needs: Finish, Hook: PreUncordon},
+	HookOwed:     {Step: "uncordon", Action: ClearDebt, Needs: Finish, Hook: PostUpgrade},
+	Returned:     {Step: "tidy", Action: Tidy, Needs: Finish},
+	Untidy:       {Step: "tidy", Action: Tidy, Needs: Finish},
+
+	Unarmed:    {Step: "arm", Action: Arm, Needs: Prepare},
+	Armed:      {Step: "disarm", Action: Disarm, Needs: Prepare},
+	Unverified: {Step: "verify", Action: Verify, Needs: Look},
+	Unrepaired: {Step: "repair", Action: Repair, Needs: Prepare},
+}
+
+// Rights are what may be done to a node.
+type Rights uint8
+
+// The rights.
+const (
+	// Look changes nothing but a Lease and dnf's cache.
+	Look Rights = 1 << iota
+	// Prepare changes the host, but not what runs on it.
+	Prepare
+	// Start lets a node wait for whatever is ahead of it.
+	Start
+	// TakeOut is the node's turn to be cordoned and drained.
+	TakeOut
+	// Change lets a transaction begin.
+	Change
+	// Finish sees through a transaction that has begun.
+	Finish
+
+	Everything = Finish<<1 - 1
+)
+
+// Has reports whether all of some rights are among these.
+func (r Rights) Has(rights Rights) bool { return r&rights == rights }
+
+// Permit is what the admin and the schedule allow.
+type Permit struct {
+	// Now may be used, and Later may yet be given in this run.
+	Now, Later Rights
+	// Until is the last step to do, or empty.
+	Until string
+}
+
+// Verdict says what becomes of a move.
+type Verdict int
+
+// The verdicts.
+const (
+	Act Verdict = iota
+	// Wait is for a right that may yet be given.
+	Wait
+	// Stop is for one that will not.
+	Stop
+	// Pause is for a move beyond the permit's last step.
+	Pause
+	// Done says that nothing is left to do.
+	Done
+)
+
+// Next returns the one thing to do in a state, and whether it may be done.
+func Next(state State, permit Permit) (Move, Verdict) {
+	move, found := moves[state]
+	upToDate := state == Unhealthy || state == Untidy // there is no upgrade to stop in
+	switch {
+	case !found:
+		return move, Done
+	case permit.Until != "" && !upToDate && slices.Index(Steps, move.Step) > slices.Index(Steps, permit.Until):
+		return move, Pause
+	case permit.Now.Has(move.Needs):
+		return move, Act
+	case permit.Later.Has(move.Needs):
+		return move, Wait
+	case move.Action == Tidy: // leftovers do no harm
+		return move, Done
+	}
+	return move, Stop
+}
+
+// Finishing reports whether a node in this state holds the next one back, whoever began its upgrade.
+func (s State) Finishing() bool { return moves[s].Needs == Finish && moves[s].Action != Tidy }
+
+// Harmless reports whether a move leaves the node in service, so that a check that fails in it is a refusal.
+func (m Move) Harmless() bool {
+	return slices.Contains([]string{"identify", "plan", "stage", "wait", "claim", "arm"}, m.Step)
+}

@@ -1,0 +1,231 @@
+// Package lifecycle is the one place that decides what may happen to a node. It does no I/O and has no clock.
+package lifecycle
+
+// State is where a node stands. docs/architecture.md says what each means.
+type State string
+
+// The states, in the order of an upgrade, and then those of the other errands.
+const (
+	Unidentified State = "unidentified"
+	Unleased     State = "unleased"
+	Held         State = "held"
+	Dropped      State = "dropped"
+	Busy         State = "busy"
+	Unplanned    State = "unplanned"
+	Unstaged     State = "unstaged"
+	Drifted      State = "drifted"
+	AwaitingMCO  State = "awaiting-mco"
+	Stray        State = "stray"
+	Queued       State = "queued"
+	Admitted     State = "admitted"
+	Readmitted   State = "readmitted"
+	Cordoned     State = "cordoned"
+	Drained      State = "drained"
+	Installing   State = "installing"
+	Rebooting    State = "rebooting"
+	Unconfirmed  State = "unconfirmed"
+	Unhealthy    State = "unhealthy"
+	Confirmed    State = "confirmed"
+	HookOwed     State = "hook-owed"
+	Returned     State = "returned"
+	Untidy       State = "untidy"
+	Settled      State = "settled"
+
+	Unarmed    State = "unarmed"
+	Armed      State = "armed"
+	Unverified State = "unverified"
+	Unrepaired State = "unrepaired"
+)
+
+// Errand is what the admin asked for.
+type Errand string
+
+// The errands, named as their commands are.
+const (
+	ToUpgrade Errand = "upgrade"
+	ToPlan    Errand = "plan"
+	ToStage   Errand = "stage"
+	ToArm     Errand = "arm"
+	ToDisarm  Errand = "disarm"
+	ToVerify  Errand = "verify"
+	ToRepair  Errand = "repair"
+)
+
+// Observation is all that decides a node's state.
+type Observation struct {
+	Errand  Errand
+	Lease   Lease
+	Reached Milestone
+
+	// From the Node.
+	Record   Record
+	Healthy  bool
+	HookOwed bool
+
+	// From the host.
+	Install Install
+	// HostBusy says that it is shutting down, or that one of our units is at work.
+	HostBusy  bool
+	Leftovers bool
+
+	// From the plan, once there is one.
+	Disruptive bool
+	Obstacle   Obstacle
+}
+
+// Lease says who has the node's Lease.
+type Lease int
+
+// The answers.
+const (
+	LeaseUnasked Lease = iota
+	LeaseOurs
+	LeaseTheirs
+	LeaseLost
+)
+
+// Milestone is the last thing that this run has established about the node. A new look takes it back to Identified.
+type Milestone int
+
+// The milestones, in order.
+const (
+	AtStart Milestone = iota
+	AtIdentified
+	AtPlanned
+	AtStaged
+	AtAdmitted
+	AtCordoned
+	AtDrained
+	AtConfirmed
+	AtReturned
+	AtEnd
+)
+
+// Record is what our record on the Node comes to.
+type Record int
+
+// The kinds of record.
+const (
+	NoRecord Record = iota
+	// RecordStray is of a run that changed nothing and does not have the node's turn, or has lost its cordon.
+	RecordStray
+	// RecordBinding is of a run that took the node out of service in its turn, or may have changed its packages.
+	RecordBinding
+)
+
+// Install is how far the host has come with an install that the Node's record or this run vouches for.
+type Install int
+
+// The stages of an install. One that failed and has been reported is none.
+const (
+	NoInstall Install = iota
+	InstallRunning
+	InstallRebooting
+	InstallBooted
+)
+
+// Obstacle is what the MCO has to get past before the node can be taken.
+type Obstacle int
+
+// The obstacles.
+const (
+	NoObstacle Obstacle = iota
+	ObstacleDrift
+	ObstacleMCO
+)
+
+// StateOf reads a node's state. It does not matter which run left the node that way.
+func StateOf(o Observation) State {
+	leased := o.Lease == LeaseOurs || o.Errand == ToPlan || o.Errand == ToVerify
+	switch {
+	case o.Reached == AtEnd:
+		return Settled
+	case o.Reached == AtStart:
+		return Unidentified
+	case !leased && o.Lease == LeaseTheirs:
+		return Held
+	case !leased && o.Lease == LeaseLost && o.Errand == ToUpgrade && (o.Record != NoRecord || o.HookOwed):
+		return Dropped
+	case !leased:
+		return Unleased
+	case o.Errand == ToUpgrade:
+		return upgradeState(o)
+	case o.Errand == ToVerify:
+		return Unverified
+	case o.Errand == ToDisarm:
+		return Armed
+	case o.HostBusy && o.Install == NoInstall:
+		return Busy
+	case o.Errand == ToRepair:
+		return Unrepaired
+	case o.Reached < AtPlanned:
+		return Unplanned
+	case o.Errand == ToArm:
+		return Unarmed
+	case o.Errand == ToStage && o.Disruptive && o.Reached < AtStaged:
+		return Unstaged
+	}
+	return Settled
+}
+
+func upgradeState(o Observation) State {
+	switch {
+	case o.Reached == AtReturned:
+		return afterwards(o)
+	case o.Reached < AtPlanned && o.HostBusy && o.Install == NoInstall:
+		return Busy
+	case o.Reached < AtPlanned:
+		return Unplanned
+	case o.Install == InstallRunning:
+		return Installing
+	case o.Install == InstallRebooting:
+		return Rebooting
+	case o.Reached == AtConfirmed && (o.Record != NoRecord || o.Install == InstallBooted):
+		return Confirmed
+	case o.Reached == AtConfirmed:
+		return afterwards(o)
+	case o.Install == InstallBooted:
+		return Unconfirmed
+	case o.Disruptive && o.Reached < AtStaged:
+		return Unstaged
+	case o.Obstacle == ObstacleDrift:
+		return Drifted
+	case o.Obstacle == ObstacleMCO:
+		return AwaitingMCO
+	case o.Disruptive:
+		return onTheWayOut(o)
+	case o.Record != NoRecord:
+		return Unconfirmed
+	case !o.Healthy:
+		return Unhealthy
+	}
+	return afterwards(o)
+}
+
+func onTheWayOut(o Observation) State {
+	switch {
+	case o.Reached == AtDrained:
+		return Drained
+	case o.Reached == AtCordoned:
+		return Cordoned
+	case o.Record == RecordStray:
+		return Stray
+	case o.Reached == AtStaged:
+		return Queued
+	case o.Record == RecordBinding:
+		return Readmitted
+	}
+	return Admitted
+}
+
+func afterwards(o Observation) State {
+	switch {
+	case o.HookOwed:
+		return HookOwed
+	case o.Reached == AtReturned:
+		return Returned
+	case o.Leftovers:
+		return Untidy
+	}
+	return Settled
+}

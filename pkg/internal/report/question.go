@@ -1,0 +1,31 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"rhel-upgrade/pkg/internal/rollout"
+)
+
+// Question writes all that an upgrade would do to a cluster, and asks.
+func Question(w io.Writer, cluster string, question rollout.Question) error {
+	var screen bytes.Buffer
+	if err := Plans(&screen, question.Plans); err != nil {
+		return err
+	}
+	for _, node := range slices.Sorted(maps.Keys(question.Held)) {
+		fmt.Fprintf(&screen, "\n%s: held by %s; it is planned when that run lets go, and upgraded if it still needs it\n", node, question.Held[node])
+	}
+	fmt.Fprintf(&screen, "\nCluster %s\n", cluster)
+	for _, pool := range slices.Sorted(maps.Keys(question.Pools)) {
+		share := question.Pools[pool]
+		nodes := map[bool]string{true: "node", false: "nodes"}[share.Nodes == 1]
+		fmt.Fprintf(&screen, "  %d %s of pool %s, %d at a time\n", share.Nodes, nodes, pool, min(share.Nodes, share.MaxUnavailable))
+	}
+	screen.WriteString("Go ahead? [y/N] ")
+	_, err := screen.WriteTo(w)
+	return err
+}

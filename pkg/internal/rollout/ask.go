@@ -1,0 +1,42 @@
+package rollout
+
+import (
+	"slices"
+
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// Question is what the admin is asked to agree to.
+type Question struct {
+	// Plans has every node but the held ones.
+	Plans []upgrade.Result
+	// Held names the run that has each of the nodes that could not be planned yet.
+	Held map[string]string
+	// Pools has those in which something may be done.
+	Pools map[string]Share
+}
+
+// Share is one pool's part in a run.
+type Share struct{ Nodes, MaxUnavailable int }
+
+// ask gets the admin's consent if any node that is left may be changed. The consent covers only what it lists.
+func (r *run) ask() {
+	if r.Confirm == nil {
+		return
+	}
+	r.closing.Wait()
+	question := Question{Held: map[string]string{}, Pools: map[string]Share{}}
+	for _, m := range r.members {
+		plan, holder := m.node.Result.Plan, m.node.HeldBy()
+		if m.over {
+			continue
+		} else if holder != "" {
+			question.Held[m.Name] = holder
+		} else if m.Unlisted = plan == nil || !plan.Disruptive() && !m.Begun; plan == nil || !plan.Work {
+			continue
+		}
+		question.Pools[m.Pool] = Share{question.Pools[m.Pool].Nodes + 1, r.session.Pool(r.session.View.Now(), m.Pool).MaxUnavailable}
+	}
+	question.Plans = slices.DeleteFunc(r.results(), func(result upgrade.Result) bool { return result.Outcome == "" && question.Held[result.Node] != "" })
+	r.policy.Declined = len(question.Pools) > 0 && !r.Confirm(question)
+}

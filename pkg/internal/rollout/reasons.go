@@ -1,0 +1,38 @@
+package rollout
+
+import (
+	"cmp"
+
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/schedule"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// explain words the schedule's reason for withdrawing something from a node.
+func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) error {
+	switch reason {
+	case schedule.Interrupted:
+		return upgrade.ErrInterrupted
+	case schedule.NotConfirmed:
+		return upgrade.NotStarted("not confirmed")
+	case schedule.WindowClosed:
+		return upgrade.NotStarted("the maintenance window has closed")
+	case schedule.AnotherFailed:
+		return upgrade.NotStarted("not started, because of " + r.firstFailure)
+	case schedule.PoolParked:
+		return upgrade.NotStarted("the nodes that --until left out of service use up the pool's maxUnavailable")
+	case schedule.WaitedTooLong:
+		out := upgrade.Unavailable(sight, m.Pool)
+		return problem.New("no place came free in pool %s for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, upgrade.DescribeUnavailable(sight, out)).
+			Then("%s", cmp.Or(upgrade.RemedyFor(sight, out), "return those nodes to service, or raise --max-unavailable"))
+	}
+	return nil
+}
+
+func describeWait(sight *cluster.Sight, pool string) string {
+	if out := upgrade.Unavailable(sight, pool); len(out) > 0 {
+		return "waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out)
+	}
+	return "waiting for its turn"
+}

@@ -1,0 +1,111 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/schedule"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// member is a node of the run. While it is Busy, the node belongs to its own goroutine.
+type member struct {
+	node *upgrade.Node
+	schedule.Candidate
+	over     bool
+	queuedAt time.Time
+	// told is the sight by which the admin last heard why it waits.
+	told *cluster.Sight
+}
+
+// round lets every node go as far as the round allows. This one goroutine owns the schedule.
+func (r *run) round(round schedule.Round) {
+	r.policy.Round = round
+	for interrupted := r.interrupted.Done(); ; {
+		sight := r.session.View.Now()
+		r.dispatch(sight)
+		if r.busy == 0 && (round != schedule.Rolling || !slices.ContainsFunc(r.members, func(m *member) bool { return !m.over })) {
+			return
+		}
+		tick := time.Second
+		if left := time.Until(r.NotAfter); left > 0 {
+			tick = min(tick, left)
+		}
+		select {
+		case m := <-r.returned:
+			r.collect(m)
+		case <-interrupted:
+			interrupted = nil
+		case <-sight.Changed:
+		case <-time.After(tick):
+		}
+	}
+}
+
+// dispatch hands every node its permit, and sets going those that have something to do with it.
+func (r *run) dispatch(sight *cluster.Sight) {
+	now := time.Now()
+	r.policy.Interrupted = r.interrupted.Err() != nil
+	members := slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool { return m.over && !m.Parked })
+	pools, moved := map[string]schedule.Pool{}, map[string]time.Time{}
+	candidates := make([]schedule.Candidate, len(members))
+	for i, m := range members {
+		if _, known := pools[m.Pool]; !known {
+			if pools[m.Pool] = r.session.Pool(sight, m.Pool); r.patience[m.Pool] == nil {
+				r.patience[m.Pool] = &schedule.Patience{}
+			}
+			moved[m.Pool] = r.patience[m.Pool].Note(pools[m.Pool], now)
+		}
+		queued := m.State == lifecycle.Queued && r.policy.Round == schedule.Rolling && !m.over
+		if queued && m.queuedAt.IsZero() {
+			m.queuedAt = now
+		}
+		m.Since = slices.MaxFunc([]time.Time{m.queuedAt, moved[m.Pool]}, time.Time.Compare)
+		m.Outdated = queued && !m.Busy && m.node.Disturbed(sight)
+		candidates[i] = m.Candidate
+	}
+	for i, decision := range schedule.Admit(pools, candidates, r.policy, now) {
+		if m := members[i]; !m.over {
+			r.carryOut(m, decision, sight)
+		}
+	}
+}
+
+func (r *run) carryOut(m *member, decision schedule.Decision, sight *cluster.Sight) {
+	m.HasTurn = decision.Now.Has(lifecycle.TakeOut)
+	m.node.Allow(decision.Permit, r.explain(m, decision.Reason, sight))
+	if m.Busy {
+		return
+	}
+	switch _, verdict := lifecycle.Next(m.State, decision.Permit); {
+	case verdict == lifecycle.Act && r.policy.Round != schedule.Rolling && r.busy >= r.Parallel:
+	case verdict != lifecycle.Wait || m.Outdated:
+		m.Busy, m.told = true, nil
+		r.busy++
+		go func() {
+			m.node.Advance()
+			r.returned <- m
+		}()
+	case decision.Reason == schedule.PoolFull && m.told != sight:
+		m.told = sight
+		m.node.Queue(describeWait(sight, m.Pool))
+	}
+}
+
+// collect takes back a node that has gone as far as it could, and with that its turn.
+func (r *run) collect(m *member) {
+	r.busy--
+	unlisted := m.Unlisted
+	m.Candidate, m.over = m.node.Candidate(), m.node.Over()
+	if m.Unlisted = unlisted; !m.over {
+		return
+	}
+	outcome := m.node.Result.Outcome
+	m.Parked = outcome == upgrade.Stopped && m.Begun
+	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && (outcome == upgrade.Failed || outcome == upgrade.Refused) {
+		r.policy.Failed, r.firstFailure = true, m.Name
+	}
+	r.closing.Go(m.node.Close)
+}

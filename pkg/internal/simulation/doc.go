@@ -1,0 +1,3 @@
+// Package simulation has only tests. They run the real rollout, upgrade, schedule, lifecycle, hostconn and lease
+// against a cluster, an MCO and hosts that live in memory, with faults drawn from a seed.
+package simulation

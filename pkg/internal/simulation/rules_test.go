@@ -1,0 +1,178 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// ledger is what the rules remember of a node. They go by the world's own truth, never by the tool's records.
+type ledger struct {
+	// raised is set while the pool has been over its maxUnavailable ever since a run took this node. It is how to count that.
+	raised func(*machine) bool
+	// changedBy is the run that last began to change packages, until the node has been returned.
+	changedBy string
+	// lastWriter is the run that last wrote to the Node.
+	lastWriter string
+	upgraded   bool
+	hooked     map[string]bool
+	// wasOut says that a run may know the node as out of service.
+	wasOut bool
+}
+
+// inFlight is how old the host's word may be by the time that a run acts on it.
+const inFlight = 30 * time.Second
+
+func (w *world) rule(holds bool, format string, args ...any) {
+	if !holds && w.broken == "" {
+		w.broken, w.brokenAt = fmt.Sprintf(format, args...), len(w.trace)
+	}
+}
+
+func (m *machine) provenDown() bool {
+	return !m.kubelet || !m.lastDown.IsZero() && time.Since(m.lastDown) < inFlight
+}
+
+func (w *world) checkPools() {
+	for _, m := range w.machines {
+		if m.raised != nil && w.count(m.pool, func(other *machine) bool { return other != m && m.raised(other) }) < w.maxUnavailable[m.pool] {
+			m.raised = nil
+		}
+	}
+}
+
+func (m *machine) recorded() bool { return m.node.Annotations["rhel-upgrade/run"] != "" }
+
+func (c *client) checkLease(m *machine, doing string) {
+	holder := c.w.leases["node-"+m.name].Holder
+	c.w.rule(holder == c.name, "%s %s on %s while its Lease is with %q", c.name, doing, m.name, holder)
+	c.w.rule(!m.coreOS, "%s %s on %s, which runs CoreOS", c.name, doing, m.name)
+}
+
+func (c *client) checkConsent(m *machine, doing string) {
+	c.w.rule(c.answer == "" || slices.Contains(c.agreed, m.name), "%s %s on %s without the admin's yes", c.name, doing, m.name)
+}
+
+func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
+	w, was := c.w, m.node.Spec.Unschedulable
+	c.checkLease(m, "writes")
+	m.lastWriter, m.wasOut = c.name, m.wasOut || recorded
+	if was && !cordoned {
+		w.rule(m.cordonIsOurs() && !m.mcoWantsCordon(), "%s lifts %s's cordon, which is not ours to lift", c.name, m.name)
+		w.rule(m.changedBy == "" || m.booted == newPackages && m.installed == newPackages && !m.installing,
+			"%s uncordons %s, which does not run what %s began to install", c.name, m.name, m.changedBy)
+	}
+	switch taken := recorded && (!m.recorded() || cordoned && !was); {
+	case !recorded:
+		m.raised, m.changedBy = nil, ""
+	case !taken:
+	case m.provenDown() && m.unavailable(), m.has("lastAppliedDrain") == "drain-"+m.has("desiredConfig"):
+	case was: // it counted already, but was serving, as other cordoned nodes are
+		m.raised = func(other *machine) bool { return !other.idle() || other.recorded() && other.raised == nil }
+	default:
+		m.raised = (*machine).unavailable
+	}
+	if recorded && !m.recorded() {
+		c.checkConsent(m, "cordons")
+	}
+}
+
+func (c *client) checkDisruption(m *machine, doing string) {
+	c.checkLease(m, doing)
+	c.checkConsent(m, doing)
+	c.w.rule(m.raised == nil, "%s %s on %s, with which it took pool %s over its maxUnavailable", c.name, doing, m.name, m.pool)
+	c.w.rule(c.notAfter.IsZero() || !time.Now().After(c.notAfter), "%s %s on %s after its window has closed", c.name, doing, m.name)
+	c.w.rule(c.interruptedAt.IsZero() || !time.Now().After(c.interruptedAt), "%s %s on %s after an interrupt", c.name, doing, m.name)
+}
+
+func (c *client) checkRequest(m *machine, request agent.Request) {
+	switch {
+	case request.Op == agent.OpInstall && request.Run.BootID != "":
+		c.checkDisruption(m, "asks for an install")
+		c.w.rule(request.Run.RequireEmpty || m.provenDown(), "%s turns off the check for workloads on %s, whose kubelet runs", c.name, m.name)
+		c.w.rule(m.config != oldConfig, "%s asks for new packages on %s's old config", c.name, m.name)
+		c.w.rule(c.until == "" || slices.Index(lifecycle.Steps, c.until) >= slices.Index(lifecycle.Steps, "install"), "%s goes past --until %s", c.name, c.until)
+	case request.Op == agent.OpStage, request.Op == agent.OpRepair:
+		c.checkLease(m, "changes the host")
+		c.w.rule(c.answer != "n", "%s changes the host %s after a no", c.name, m.name)
+	case request.Op == agent.OpFinish:
+		c.checkLease(m, "tidies up")
+	}
+}
+
+// checkTransaction allows for the containers of a kubelet that has died: once they are evicted, only the reboot can stop them.
+func (m *machine) checkTransaction(c *client, hadKubelet bool) {
+	m.w.rule(m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
+	m.w.rule(m.booted != newPackages || !hadKubelet || m.provenDown() || m.run.Changed, "%s reboots %s, which is up to date", c.name, m.name)
+	m.changedBy, m.upgraded = c.name, true
+	delete(m.hooked, lifecycle.PreUncordon)
+	delete(m.hooked, lifecycle.PostUpgrade)
+}
+
+func (m *machine) checkForgetting(c *client) {
+	m.w.rule(m.installed != halfInstalled, "%s removes the record and the files of %s's unfinished install", c.name, m.name)
+}
+
+func (c *client) checkPasswordTry(m *machine) {
+	c.w.rule(!c.passwordTried[m.name], "%s tries a refused password on %s again", c.name, m.name)
+	c.passwordTried[m.name] = true
+}
+
+func (c *client) checkConnections() {
+	inService := 0
+	for l := range c.links {
+		if !l.m.wasOut {
+			inService++
+		}
+	}
+	c.w.rule(inService <= c.parallel, "%s has %d connections open to nodes in service, with --parallel %d", c.name, inService, c.parallel)
+}
+
+// checkReport holds what a run says of each node against what it did there.
+func (c *client) checkReport(results []upgrade.Result) {
+	w := c.w
+	w.rule(len(c.links) == 0, "%s leaves %d connections open", c.name, len(c.links))
+	for _, r := range results {
+		m, cause := w.machine(r.Node), ""
+		if len(r.Problems) > 0 {
+			cause = r.Problems[0].Cause
+		}
+		w.log("%s: %s says %s at %q: %s [%s]", r.Node, c.name, r.Outcome, r.Step, cause, r.State)
+		w.seen[string(r.Outcome)] = true
+		if c.errand != lifecycle.ToUpgrade || m.deleted {
+			continue
+		}
+		succeeded := r.Outcome == upgrade.Upgraded || r.Outcome == upgrade.Unchanged || r.Outcome == upgrade.Repaired
+		leftOut, admits := m.cordonBy == c.name && m.recorded(), strings.Contains(r.State, "cordoned") || strings.HasPrefix(r.State, "unknown")
+		w.rule(r.Outcome != "" && (succeeded || r.State != ""), "%s does not say how it left %s", c.name, m.name)
+		w.rule(!succeeded || m.installed != oldPackages, "%s calls %s %s, which has its old packages", c.name, m.name, r.Outcome)
+		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
+		w.rule(m.changedBy != c.name || !succeeded && r.State != upgrade.InService && !strings.Contains(r.State, "no package"),
+			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)
+		unchanged := !strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"changed":true`)
+		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == upgrade.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
+	}
+}
+
+// checkFinished is for after the one run that follows the faults.
+func (w *world) checkFinished(results []upgrade.Result) {
+	for _, r := range results {
+		w.rule(len(r.Problems) == 0, "with no faults, the last run has %s %s", r.Node, r.Outcome)
+	}
+	for _, m := range w.machines {
+		if m.deleted || m.coreOS {
+			continue
+		}
+		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && !m.staged, "%s is not upgraded and tidy at the end", m.name)
+		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),
+			"%s is left with our cordon or annotations", m.name)
+		for _, point := range lifecycle.HookPoints {
+			w.rule(!m.upgraded || m.hooked[point], "%s is upgraded, and its %s hook has not succeeded", m.name, point)
+		}
+	}
+}

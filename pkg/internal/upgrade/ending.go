@@ -1,0 +1,131 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// InService is the State of a result whose node needs no attention.
+const InService = "in service"
+
+// lastLook bounds the reading of the Node for the report.
+const lastLook = 10 * time.Second
+
+// problems is several failed checks as one error.
+type problems []*problem.Problem
+
+func (p problems) Error() string { return p[0].Cause }
+
+func (n *Node) success() Outcome {
+	switch {
+	case n.Errand == lifecycle.ToPlan && n.Result.Plan.Work:
+		return Planned
+	case n.Errand == lifecycle.ToVerify && len(n.Result.Drift) > 0:
+		return Drifted
+	case n.Errand == lifecycle.ToStage && n.Result.Plan.Disruptive():
+		return Staged
+	case n.Errand == lifecycle.ToArm:
+		return Armed
+	case n.Errand == lifecycle.ToDisarm && n.Result.Changed:
+		return Disarmed
+	case n.returned:
+		return Upgraded
+	case n.repaired:
+		return Repaired
+	}
+	return Unchanged
+}
+
+// fail records why the errand ended, and leaves the node safe.
+func (n *Node) fail(move lifecycle.Move, err error) {
+	result := &n.Result
+	result.Step = move.Step
+	several, isList := errors.AsType[problems](err)
+	_, isCheck := errors.AsType[*problem.Problem](err)
+	_, notStarted := errors.AsType[NotStarted](err)
+	interrupted, upgrading := errors.Is(err, ErrInterrupted), n.Errand == lifecycle.ToUpgrade
+	if result.Problems = several; !isList {
+		result.Problems = problems{problem.From(err)}
+	}
+	switch {
+	case notStarted, interrupted && move.Harmless() && n.record == nil:
+		result.Outcome = Skipped
+	case move.Harmless() && (isList || isCheck) && (n.record == nil || !n.record.Changed || !upgrading || n.HeldBy() != ""):
+		result.Outcome = Refused
+	default:
+		result.Outcome = Failed
+	}
+	// A run that is told to stop undoes only what it did itself. Without the Lease the node is another run's to look after.
+	ownFault := !notStarted && !interrupted
+	if upgrading && n.lock != nil && (n.tookOut || ownFault && n.record != nil) {
+		if err := n.backOut(n.leased()); err != nil && !apierrors.IsNotFound(err) {
+			result.Outcome = Failed
+			result.Problems = append(result.Problems, problem.From(fmt.Errorf("could not put the Node in order: %w", err)))
+		}
+	}
+	for _, p := range result.Problems {
+		if p.Next == "" {
+			p.Next = "run the same command again"
+		}
+	}
+	if n.step.name == move.Step {
+		n.endStep(StepFailed, "")
+	}
+	n.endStep(StepEnded, "")
+	n.wantsEvidence = upgrading && ownFault && result.Outcome == Failed && n.node != nil
+}
+
+// Close completes the result of a node whose errand is over, and lets go of the node.
+func (n *Node) Close() {
+	if n.wantsEvidence {
+		n.event(corev1.EventTypeWarning, "failed", fmt.Sprintf("Step %s failed: %s", n.Result.Step, n.Result.Problems[0].Cause))
+		n.saveEvidence()
+	}
+	n.host.Disconnect()
+	n.node = cmp.Or(n.node, cluster.NodeIn(n.View.Now().Snapshot, n.Result.Node)) // it may have been stopped before it was identified
+	if n.Errand == lifecycle.ToUpgrade && n.node != nil && n.Result.Step != "" {
+		n.Result.State = n.describeState()
+	}
+	if n.node != nil {
+		n.Result.Kubelet = n.node.Status.NodeInfo.KubeletVersion
+		n.Result.KubeletBefore = cmp.Or(n.Result.KubeletBefore, n.Result.Kubelet)
+	}
+	if trouble := n.View.Now().Trouble; trouble != nil && n.Errand == lifecycle.ToUpgrade {
+		n.warn(trouble.Error())
+	}
+	if n.lock != nil {
+		n.lock.Release()
+	}
+}
+
+// describeState goes by the Node as it is now, since this run may have waited long, or lost the answer to its last write.
+func (n *Node) describeState() string {
+	ctx, cancel := context.WithTimeout(context.Background(), lastLook)
+	defer cancel()
+	switch err := n.readNode(ctx); {
+	case err != nil:
+		return "unknown (" + problem.From(err).Cause + "); rhel-upgrade status shows it"
+	case n.record != nil && n.record.Changed && n.node.Spec.Unschedulable:
+		return "out of service and cordoned; its packages may have changed, so leave it cordoned until a run finishes"
+	case n.record != nil && n.record.Changed:
+		return "schedulable, although its packages may have changed; cordon it until a run finishes"
+	case n.record != nil && n.node.Spec.Unschedulable:
+		return "cordoned; no package has changed"
+	case n.node.Spec.Unschedulable:
+		return "cordoned, but not by rhel-upgrade"
+	case !nodestate.Ready(n.node):
+		return "schedulable, but not Ready"
+	}
+	return InService
+}
