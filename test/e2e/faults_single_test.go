@@ -18,7 +18,7 @@ func singleFaults() []fault {
 		{"budget_blocks_the_drain", budgetBlocksTheDrain}, {"reboot_status_is_lost", rebootStatusIsLost},
 		{"node_does_not_come_back", nodeDoesNotComeBack}, {"somebody_uncordons", somebodyUncordons},
 		{"mco_retargets", mcoRetargets}, {"mco_retargets_during_the_install", mcoRetargetsDuringTheInstall},
-		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot},
+		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot}, {"cordon_is_lifted_in_the_drain", cordonIsLiftedInTheDrain},
 		{"run_from_a_dead_machine", runFromADeadMachine},
 	}
 }
@@ -160,6 +160,16 @@ func somebodyUncordons(w *world) {
 	if cordons := w.history.Cordons("rhel-0"); len(cordons) != 2 || cordons[1].Drained.IsZero() {
 		w.t.Errorf("the node was not cordoned and drained again: %v", cordons)
 	}
+	w.assertRecovered(1)
+}
+
+func cordonIsLiftedInTheDrain(w *world) {
+	w.setBudget("0")
+	tool := w.begin("--node", "rhel-0", "--try-blocked-drain").reaches(`drain +waiting`)
+	w.admin("oc", "adm", "uncordon", "rhel-0")
+	w.eventually("the node is cordoned again", func() bool { return len(w.history.Cordons("rhel-0")) == 2 })
+	w.setBudget("1")
+	tool.exits(0)
 	w.assertRecovered(1)
 }
 

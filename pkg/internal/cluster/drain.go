@@ -54,9 +54,12 @@ func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error)
 	return version, err
 }
 
-// Drain evicts a node's pods and waits until they are gone, or until all are evicted and stranded says that nobody will report them gone.
+// DrainCheck is asked after each round of evictions whether the drain is over although pods are left.
+type DrainCheck func(allEvicted bool) (over bool, err error)
+
+// Drain evicts a node's pods and waits until they are gone.
 // It lists them afresh each round, and a round begins whenever a pod or a budget that refused changes.
-func (c *Client) Drain(ctx context.Context, node string, stranded func() bool, progress func(string)) error {
+func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progress func(string)) error {
 	policy, err := c.policyVersion(ctx)
 	if err != nil {
 		return err
@@ -66,7 +69,7 @@ func (c *Client) Drain(ctx context.Context, node string, stranded func() bool, p
 		var round drainRound
 		if round, err = c.drainOnce(ctx, node, policy); err != nil {
 			break
-		} else if len(round.waitingFor) == 0 || !round.refused && stranded() {
+		} else if len(round.waitingFor) == 0 {
 			return nil
 		}
 		slices.Sort(round.waitingFor)
@@ -74,10 +77,14 @@ func (c *Client) Drain(ctx context.Context, node string, stranded func() bool, p
 		if more := len(round.waitingFor) - 3; more > 0 {
 			waitingFor += fmt.Sprintf("; and %d more", more)
 		}
+		var over bool
+		if over, err = check(!round.refused); over || err != nil {
+			break
+		}
 		progress("waiting for " + waitingFor)
 		err = awaitChange(ctx, 5*time.Second, round.watchers...)
 	}
-	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("make those pods free to move, or allow more time with --drain-timeout")
 	}
 	return err

@@ -150,14 +150,14 @@ func (c *client) Evictable(ctx context.Context, name string) (pods []corev1.Pod,
 	return pods, err
 }
 
-func (c *client) Drain(ctx context.Context, name string, stranded func() bool, _ func(string)) error {
+func (c *client) Drain(ctx context.Context, name string, check cluster.DrainCheck, _ func(string)) error {
 	for {
 		var left, refused int
 		err := c.request(ctx, name, func() error {
 			m := c.w.machine(name)
 			if m.evicted < m.bound && !time.Now().Before(c.w.pdbBlocks) {
 				c.w.log("%s: %s evicts a pod", name, c.name)
-				c.checkDisruption(m, "evicts")
+				c.checkEviction(m)
 				m.evicted++
 				c.w.settleSoon()
 				c.deed(m)
@@ -165,7 +165,11 @@ func (c *client) Drain(ctx context.Context, name string, stranded func() bool, _
 			left, refused = m.bound, m.bound-m.evicted
 			return nil
 		})
-		if err == nil && (left == 0 || refused == 0 && stranded()) {
+		over := left == 0
+		if err == nil && !over {
+			over, err = check(refused == 0)
+		}
+		if err == nil && over {
 			return nil
 		} else if err == nil {
 			err = sleep(ctx, 4*time.Second)

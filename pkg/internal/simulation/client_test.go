@@ -15,8 +15,12 @@ import (
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
-// longestRun is far more than all of a run's limits together.
-const longestRun = 12 * time.Hour
+const (
+	// longestRun is far more than all of a run's limits together.
+	longestRun = 12 * time.Hour
+	// longestWait is more than the wait timeout and an outage together.
+	longestWait = 15 * time.Minute
+)
 
 // client is one run of the tool, and the world as that run reaches it.
 type client struct {
@@ -35,6 +39,7 @@ type client struct {
 	apiBack, watchBack      time.Time
 	traps                   map[string]bool
 	passwordTried           map[string]bool
+	stepBegan               map[string]time.Time
 }
 
 // play is the whole life of a run.
@@ -42,7 +47,10 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 	time.Sleep(spec.startsAt)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	c := &client{runSpec: spec, w: w, view: &cluster.View{}, links: map[*link]bool{}, stop: stop, died: make(chan struct{}), traps: map[string]bool{}, passwordTried: map[string]bool{}}
+	c := &client{
+		runSpec: spec, w: w, view: &cluster.View{}, links: map[*link]bool{}, stop: stop, died: make(chan struct{}),
+		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{},
+	}
 	options := rollout.Options{Selection: rollout.Selection{Nodes: spec.nodes, All: spec.nodes == nil}, Parallel: spec.parallel, Until: spec.until}
 	if spec.window != 0 {
 		c.notAfter = time.Now().Add(spec.window)
@@ -90,9 +98,10 @@ func (c *client) session() *upgrade.Session {
 }
 
 func (c *client) confirm(question rollout.Question) bool {
-	time.Sleep(c.w.jitter(c.name, 20*time.Second))
+	time.Sleep(c.awayFor + c.w.jitter(c.name, 20*time.Second))
 	c.w.do(func() {
 		c.w.log("%s is answered %s", c.name, c.answer)
+		c.w.changedAt = time.Now()
 		for _, plan := range question.Plans {
 			if c.answer == "y" && plan.Plan != nil && plan.Plan.Work {
 				c.agreed = append(c.agreed, plan.Node)
@@ -129,6 +138,7 @@ func (c *client) Run(ctx context.Context, point string, env []string, _ func(str
 		c.deed(m)
 		hangs = c.hangs(m, "hook")
 	})
+	defer c.checkHookEnd(time.Now())
 	if hangs {
 		return c.hang(ctx)
 	} else if err := sleep(ctx, c.w.jitter(c.name+m.name, 5*time.Second)); err != nil {
@@ -148,11 +158,15 @@ func (c *client) Run(ctx context.Context, point string, env []string, _ func(str
 func (c *client) Save(string, *gate.Snapshot, map[string]string) (string, error) { return "", nil }
 
 func (c *client) Report(u upgrade.Update) {
-	if u.Kind == upgrade.StepEnded || u.Kind == upgrade.StepFailed {
-		c.w.do(func() {
-			if !c.dead {
-				c.w.log("%s: %s ends step %s %s", u.Node, c.name, u.Step, u.Text)
-			}
-		})
-	}
+	c.w.do(func() {
+		switch {
+		case c.dead:
+		case u.Kind == upgrade.StepBegan:
+			c.stepBegan[u.Node] = time.Now()
+		case u.Kind == upgrade.StepDoing:
+			c.checkPatience(u)
+		case u.Kind != upgrade.StepSaid:
+			c.w.log("%s: %s ends step %s %s", u.Node, c.name, u.Step, u.Text)
+		}
+	})
 }

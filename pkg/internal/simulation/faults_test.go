@@ -140,7 +140,8 @@ func (w *world) calmDown() {
 			m.setCordon(false, "admin")
 		}
 		// The MCO cannot update a node whose kubelet has died, and that node cannot be upgraded before it has.
-		if m.dead && m.has("desiredConfig") != m.config || m.dead && m.config != w.target() {
+		// Nor is a node rebooted again by the run that finds its install unconfirmed, as its kubelet may only be slow.
+		if m.dead && (m.has("desiredConfig") != m.config || m.config != w.target() || m.run.Complete()) {
 			m.dead = false
 			m.startKubelet()
 		}

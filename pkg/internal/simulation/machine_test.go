@@ -28,7 +28,8 @@ type machine struct {
 	node    *corev1.Node
 	deleted bool
 	// cordonBy is a run's name, "admin" or "MCO".
-	cordonBy string
+	cordonBy      string
+	cordonChanged time.Time
 	// bound pods are the API server's; evicted ones are those of them that wait for the kubelet. running is the host's truth.
 	bound, evicted, running int
 
@@ -105,6 +106,7 @@ func (m *machine) setCordon(on bool, by string) {
 		return
 	}
 	m.w.log("%s: cordon set to %v by %s", m.name, on, by)
+	m.cordonChanged = time.Now()
 	m.update(func(node *corev1.Node) {
 		if node.Spec.Unschedulable, node.ManagedFields, m.cordonBy = on, nil, ""; on {
 			m.cordonBy = by

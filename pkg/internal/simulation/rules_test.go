@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type ledger struct {
 
 // inFlight is how old the host's word may be by the time that a run acts on it.
 const inFlight = 30 * time.Second
+
+var waitOnTheCluster = regexp.MustCompile(`^waiting for .*(working on this node|its turn|MCO|MCD)`)
 
 func (w *world) rule(holds bool, format string, args ...any) {
 	if !holds && w.broken == "" {
@@ -90,6 +93,11 @@ func (c *client) checkDisruption(m *machine, doing string) {
 	c.w.rule(c.interruptedAt.IsZero() || !time.Now().After(c.interruptedAt), "%s %s on %s after an interrupt", c.name, doing, m.name)
 }
 
+func (c *client) checkEviction(m *machine) {
+	c.checkDisruption(m, "evicts")
+	c.w.rule(m.node.Spec.Unschedulable || time.Since(m.cordonChanged) < inFlight, "%s goes on evicting from %s, whose cordon has been lifted", c.name, m.name)
+}
+
 func (c *client) checkRequest(m *machine, request agent.Request) {
 	switch {
 	case request.Op == agent.OpInstall && request.Run.BootID != "":
@@ -121,6 +129,18 @@ func (m *machine) checkForgetting(c *client) {
 func (c *client) checkPasswordTry(m *machine) {
 	c.w.rule(!c.passwordTried[m.name], "%s tries a refused password on %s again", c.name, m.name)
 	c.passwordTried[m.name] = true
+}
+
+// checkPatience is for waits on the cluster. Those on a host last as long as a request may be silent.
+func (c *client) checkPatience(u upgrade.Update) {
+	still := min(time.Since(c.stepBegan[u.Node]), time.Since(c.w.changedAt))
+	c.w.rule(still < longestWait || !waitOnTheCluster.MatchString(u.Text), "%s is still %s, where nothing has changed for %s", c.name, u.Text, still)
+}
+
+func (c *client) checkHookEnd(began time.Time) {
+	c.w.do(func() {
+		c.w.rule(c.dead || !c.interruptedAt.After(began) || time.Since(c.interruptedAt) < time.Second, "%s lets a hook run on after an interrupt", c.name)
+	})
 }
 
 func (c *client) checkConnections() {

@@ -38,6 +38,8 @@ type runSpec struct {
 	window time.Duration
 	// answer is empty where there is no terminal.
 	answer string
+	// awayFor is how long the admin leaves the prompt, and with it the run's Leases, standing.
+	awayFor time.Duration
 	// local runs can see that each other's process is dead.
 	local bool
 }
@@ -108,6 +110,9 @@ func drawRun(d dice, index int, workers []string) runSpec {
 	r := runSpec{
 		name: string(rune('A' + index)), errand: lifecycle.ToUpgrade, parallel: oneOf(d, 1, 2, 8), local: d.chance(50),
 		answer: oneOf(d, "", "", "", "y", "y", "n"),
+	}
+	if d.chance(3) {
+		r.awayFor = 2 * longestWait
 	}
 	if index > 0 {
 		r.startsAt = d.upTo(oneOf(d, time.Second, time.Minute, 5*time.Minute))

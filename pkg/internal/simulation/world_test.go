@@ -37,7 +37,8 @@ type world struct {
 	leases   map[string]lease.Record
 	version  int
 	// snapshot is nil after a change.
-	snapshot *gate.Snapshot
+	snapshot  *gate.Snapshot
+	changedAt time.Time
 	// settling says that the cluster's controllers are due to look again.
 	settling bool
 
@@ -118,7 +119,7 @@ func (w *world) nextVersion() string {
 }
 
 func (w *world) apiChanged() {
-	w.snapshot = nil
+	w.snapshot, w.changedAt = nil, time.Now()
 	w.settleSoon()
 	for _, c := range w.clients {
 		c.showSoon()

@@ -17,17 +17,21 @@ func (n *Node) drain(ctx context.Context) error {
 	n.host.Rest()
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
-	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func() bool { return n.stranded(limited) }, n.doing))
+	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func(allEvicted bool) (bool, error) {
+		if err := n.readNode(limited); err != nil {
+			return false, err
+		} else if err := n.checkUnmoved(n.node, n.record); err != nil { // without the cordon, evicted pods come back
+			return false, err
+		}
+		return allEvicted && n.stranded(limited), nil
+	}, n.doing))
 }
 
 func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.node) }
 
 // stranded reports whether it is no use waiting for the kubelet to report evicted pods gone. Only the host can say so.
 func (n *Node) stranded(ctx context.Context) bool {
-	if n.readNode(ctx) != nil || n.kubeletWorks() {
-		return false
-	}
-	return n.askFacts(ctx) == nil && (!n.facts.KubeletActive || n.hostEmpty(ctx))
+	return !n.kubeletWorks() && n.askFacts(ctx) == nil && (!n.facts.KubeletActive || n.hostEmpty(ctx))
 }
 
 func (n *Node) hostEmpty(ctx context.Context) bool {

@@ -46,6 +46,7 @@ func (n *Node) install() lifecycle.Install {
 	}
 	switch followed := run.Started.Equal(n.known.following); {
 	case !followed && n.record == nil:
+	case !followed && n.facts.Rebooted() && n.facts.MCDRunning && n.look().idleAndDegraded(): // no proof can come, and a plan finds out why
 	case n.facts.Rebooted():
 		return lifecycle.InstallBooted
 	case run.Complete() && (followed || n.facts.Installing || n.facts.Stopping):
