@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -53,10 +52,10 @@ func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
 
 func confirm(c *cli.Context, server string, question rollout.Question) bool {
 	out := c.App.ErrWriter
-	if !mayReachTerminal(out) {
+	if !isTerminal(out) { // a pipe may hold the question back, or never show it
 		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
 			defer terminal.Close()
-			out = io.MultiWriter(terminal, out)
+			out = terminal
 		}
 	}
 	if report.Question(out, redact.String(server), question) != nil {
@@ -73,14 +72,4 @@ func confirm(c *cli.Context, server string, question rollout.Question) bool {
 	case <-c.Done():
 		return false
 	}
-}
-
-// mayReachTerminal takes a pipe to lead to something like tee.
-func mayReachTerminal(stream io.Writer) bool {
-	file, ok := stream.(*os.File)
-	if !ok || isTerminal(file) {
-		return true
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }

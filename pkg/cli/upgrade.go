@@ -89,7 +89,7 @@ const lateStart = 12 * time.Hour
 
 func parseTime(text string, now time.Time) (time.Time, error) {
 	if duration, err := time.ParseDuration(text); err == nil {
-		return now.Add(duration), nil
+		return now.Round(0).Add(duration), nil // by the wall clock, which goes on while a laptop sleeps
 	}
 	if clock, err := time.Parse("15:04", text); err == nil {
 		at := time.Date(now.Year(), now.Month(), now.Day()-1, clock.Hour(), clock.Minute(), 0, 0, now.Location())

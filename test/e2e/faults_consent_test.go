@@ -41,12 +41,13 @@ func declineOnADrainedNode(w *world, decline func() *process, reason string) {
 }
 
 func promptThroughAPipe(w *world) {
-	w.onTerminal("n", "rhel-upgrade --all 2>&1 | tee "+w.home("log")).wait()
-	w.assertNeverTaken("rhel-0")
-	log := w.read(w.home("log"))
-	for _, want := range []string{"Cluster " + w.admin("oc", "whoami", "--show-server"), "2 nodes of pool worker, 1 at a time", "Go ahead?", "not confirmed"} {
-		if !strings.Contains(log, want) {
-			w.t.Errorf("the log lacks %q", want)
+	for _, reader := range []string{"tee ", "cat >"} {
+		shell := w.onTerminal("n", "rhel-upgrade --all 2>&1 | "+reader+w.home("log"))
+		shell.wait()
+		w.assertNeverTaken("rhel-0")
+		shell.says("Cluster "+w.admin("oc", "whoami", "--show-server"), "2 nodes of pool worker, 1 at a time", `Go ahead\?`)
+		if log := w.read(w.home("log")); !strings.Contains(log, "not confirmed") {
+			w.t.Errorf("the log has:\n%s", log)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error)
 	return version, err
 }
 
-// DrainCheck is asked after each round of evictions whether the drain is over although pods are left.
+// DrainCheck is asked before each further round of evictions whether the drain is over although pods are left.
 type DrainCheck func(allEvicted bool) (over bool, err error)
 
 // Drain evicts a node's pods and waits until they are gone.
@@ -65,7 +65,7 @@ func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progr
 		return err
 	}
 	waitingFor := "the API server"
-	for err == nil {
+	for over := false; err == nil && !over; {
 		var round drainRound
 		if round, err = c.drainOnce(ctx, node, policy); err != nil {
 			break
@@ -77,12 +77,10 @@ func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progr
 		if more := len(round.waitingFor) - 3; more > 0 {
 			waitingFor += fmt.Sprintf("; and %d more", more)
 		}
-		var over bool
-		if over, err = check(!round.refused); over || err != nil {
-			break
-		}
 		progress("waiting for " + waitingFor)
-		err = awaitChange(ctx, 5*time.Second, round.watchers...)
+		if err = awaitChange(ctx, 5*time.Second, round.watchers...); err == nil {
+			over, err = check(!round.refused)
+		}
 	}
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("make those pods free to move, or allow more time with --drain-timeout")

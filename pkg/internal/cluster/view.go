@@ -33,6 +33,14 @@ type Sight struct {
 	Findings func() []gate.Finding
 }
 
+// Qualify owns up to a broken watch, in a message that goes by this sight.
+func (s *Sight) Qualify(message string) string {
+	if s.Trouble == nil {
+		return message
+	}
+	return message + " (" + s.Trouble.Error() + ")"
+}
+
 // Show replaces what the view shows. With no snapshot it keeps the last.
 func (v *View) Show(snapshot *gate.Snapshot, trouble error) {
 	v.mu.Lock()

@@ -37,7 +37,7 @@ func (p *Pool) Conn(settings remote.Settings, progress func(string)) *Conn {
 	return &Conn{pool: p, settings: settings, progress: progress}
 }
 
-// Expect says which Node the host has to be. One that is out of service may be rebooting, and goes first.
+// Expect says which Node the host has to be. One that is out of service, or has its turn, may be rebooting and goes first.
 func (c *Conn) Expect(node *corev1.Node, outOfService bool) {
 	c.node, c.outOfService = node, outOfService
 }

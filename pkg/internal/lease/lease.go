@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -55,9 +56,20 @@ type Keeper struct {
 
 // Lock is a Lease that this run holds and renews.
 type Lock struct {
-	// Held ends with ErrLost as soon as the Lease can no longer be relied on.
-	Held    context.Context
 	Release func()
+
+	held context.Context
+	end  context.CancelCauseFunc
+	// renewed goes by the wall clock, since timers stand still while a laptop sleeps.
+	renewed atomic.Int64
+}
+
+// Held ends with ErrLost as soon as the Lease can no longer be relied on.
+func (l *Lock) Held() context.Context {
+	if time.Since(time.Unix(0, l.renewed.Load())) >= trusted {
+		l.end(ErrLost)
+	}
+	return l.held
 }
 
 // Acquire takes a Lease. Whenever another run has it, it calls held, and gives up if that returns an error.
@@ -111,6 +123,8 @@ func (k *Keeper) write(ctx context.Context, name string, over Record) (time.Time
 
 func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {
 	held, end := context.WithCancelCause(context.Background())
+	lock := &Lock{held: held, end: end}
+	lock.renewed.Store(renewed.UnixNano())
 	expiry := time.AfterFunc(trusted-time.Since(renewed), func() { end(ErrLost) })
 	// A missed renewal is tried again, and a missed removal expires.
 	ifOurs := func(act func(context.Context, Record)) {
@@ -135,16 +149,18 @@ func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {
 			}
 			ifOurs(func(ctx context.Context, record Record) {
 				if renewed, err := k.write(ctx, name, record); err == nil {
+					lock.renewed.Store(renewed.UnixNano())
 					expiry.Reset(trusted - time.Since(renewed))
 				}
 			})
 		}
 	}()
-	return &Lock{Held: held, Release: sync.OnceFunc(func() {
+	lock.Release = sync.OnceFunc(func() {
 		defer released()
 		end(nil)
 		<-renewing
 		expiry.Stop()
 		ifOurs(func(ctx context.Context, record Record) { _ = k.Store.RemoveLease(ctx, name, record.Version) })
-	})}
+	})
+	return lock
 }

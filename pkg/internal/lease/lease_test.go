@@ -74,8 +74,8 @@ func TestALiveHolderKeepsItsLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared := &oneLease{}
 		first, _ := acquire("first", &route{oneLease: shared}, 0)
-		if _, err := acquire("second", &route{oneLease: shared}, time.Hour); err == nil || err.Error() != "held by first" || first.Held.Err() != nil {
-			t.Errorf("the second got %v, and the first %v", err, first.Held.Err())
+		if _, err := acquire("second", &route{oneLease: shared}, time.Hour); err == nil || err.Error() != "held by first" || first.Held().Err() != nil {
+			t.Errorf("the second got %v, and the first %v", err, first.Held().Err())
 		}
 		first.Release()
 		if shared.record != (Record{}) {
@@ -90,15 +90,15 @@ func TestAHolderThatIsCutOffStopsWellBeforeAnotherStarts(t *testing.T) {
 		cutOff := &route{oneLease: shared}
 		first, _ := acquire("first", cutOff, 0)
 		stopped := make(chan time.Time, 1)
-		context.AfterFunc(first.Held, func() { stopped <- time.Now() })
+		context.AfterFunc(first.Held(), func() { stopped <- time.Now() })
 		cutOff.cut.Store(true)
 		second, err := acquire("second", &route{oneLease: shared}, time.Minute)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer second.Release()
-		if taken := time.Now(); taken.Sub(<-stopped) < 10*time.Second || !errors.Is(context.Cause(first.Held), ErrLost) {
-			t.Errorf("the first stopped too late, or for %v", context.Cause(first.Held))
+		if taken := time.Now(); taken.Sub(<-stopped) < 10*time.Second || !errors.Is(context.Cause(first.Held()), ErrLost) {
+			t.Errorf("the first stopped too late, or for %v", context.Cause(first.Held()))
 		}
 		cutOff.cut.Store(false)
 		first.Release()
@@ -106,6 +106,15 @@ func TestAHolderThatIsCutOffStopsWellBeforeAnotherStarts(t *testing.T) {
 			t.Errorf("the first took away the second's Lease: %+v", record)
 		}
 	})
+}
+
+func TestAHolderThatHasSleptDoesNotWaitForItsTimers(t *testing.T) {
+	lock, _ := acquire("first", &route{oneLease: &oneLease{}}, 0)
+	defer lock.Release()
+	lock.renewed.Add(-int64(Duration))
+	if err := context.Cause(lock.Held()); !errors.Is(err, ErrLost) {
+		t.Errorf("it goes on: %v", err)
+	}
 }
 
 func TestOnlyAProcessOfThisMachineIsKnownToBeDead(t *testing.T) {

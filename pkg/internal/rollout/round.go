@@ -16,8 +16,9 @@ type member struct {
 	schedule.Candidate
 	over     bool
 	queuedAt time.Time
-	// told is the sight by which the admin last heard why it waits.
-	told *cluster.Sight
+	// told is what the admin last heard of why it waits, and toldBy the sight that it was last true of.
+	told   string
+	toldBy *cluster.Sight
 }
 
 // round lets every node go as far as the round allows. This one goroutine owns the schedule.
@@ -82,16 +83,25 @@ func (r *run) carryOut(m *member, decision schedule.Decision, sight *cluster.Sig
 	switch _, verdict := lifecycle.Next(m.State, decision.Permit); {
 	case verdict == lifecycle.Act && r.policy.Round != schedule.Rolling && r.busy >= r.Parallel:
 	case verdict != lifecycle.Wait || m.Outdated:
-		m.Busy, m.told = true, nil
-		r.busy++
-		go func() {
-			m.node.Advance()
-			r.returned <- m
-		}()
-	case decision.Reason == schedule.PoolFull && m.told != sight:
-		m.told = sight
-		m.node.Queue(describeWait(sight, m.Pool))
+		m.told, m.toldBy = "", nil
+		r.lend(m, m.node.Advance)
+	case decision.Reason == schedule.PoolFull && m.toldBy != sight:
+		m.toldBy = sight
+		if news := sight.Qualify(describeWait(sight, m.Pool)); news != m.told {
+			m.told = news
+			r.lend(m, func() { m.node.Queue(news) })
+		}
 	}
+}
+
+// lend gives a node to a goroutine of its own. Even a line of output can block, and permits have to be withdrawn on time.
+func (r *run) lend(m *member, work func()) {
+	m.Busy = true
+	r.busy++
+	go func() {
+		work()
+		r.returned <- m
+	}()
 }
 
 // collect takes back a node that has gone as far as it could, and with that its turn.

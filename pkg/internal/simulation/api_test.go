@@ -167,12 +167,12 @@ func (c *client) Drain(ctx context.Context, name string, check cluster.DrainChec
 		})
 		over := left == 0
 		if err == nil && !over {
-			over, err = check(refused == 0)
+			if err = sleep(ctx, 4*time.Second); err == nil {
+				over, err = check(refused == 0)
+			}
 		}
 		if err == nil && over {
 			return nil
-		} else if err == nil {
-			err = sleep(ctx, 4*time.Second)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			return problem.New("the drain ran out of time")

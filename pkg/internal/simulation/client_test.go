@@ -25,21 +25,21 @@ const (
 // client is one run of the tool, and the world as that run reaches it.
 type client struct {
 	runSpec
-	w       *world
-	view    *cluster.View
-	showing bool
-	links   map[*link]bool
-	stop    context.CancelFunc
-	died    chan struct{}
+	w                *world
+	view             *cluster.View
+	showing, rolling bool
+	links            map[*link]bool
+	stop             context.CancelFunc
+	died             chan struct{}
 
 	// agreed has the nodes that the admin said yes to, and is nil until then.
-	agreed                  []string
-	notAfter, interruptedAt time.Time
-	dead, ended, wasCutOff  bool
-	apiBack, watchBack      time.Time
-	traps                   map[string]bool
-	passwordTried           map[string]bool
-	stepBegan               map[string]time.Time
+	agreed                         []string
+	notAfter, interruptedAt        time.Time
+	dead, ended, wasCutOff         bool
+	apiBack, watchBack, outputBack time.Time
+	traps                          map[string]bool
+	passwordTried                  map[string]bool
+	stepBegan                      map[string]time.Time
 }
 
 // play is the whole life of a run.
@@ -158,11 +158,14 @@ func (c *client) Run(ctx context.Context, point string, env []string, _ func(str
 func (c *client) Save(string, *gate.Snapshot, map[string]string) (string, error) { return "", nil }
 
 func (c *client) Report(u upgrade.Update) {
+	var stalled time.Duration
+	c.w.do(func() { stalled = time.Until(c.outputBack) })
+	time.Sleep(stalled)
 	c.w.do(func() {
 		switch {
 		case c.dead:
 		case u.Kind == upgrade.StepBegan:
-			c.stepBegan[u.Node] = time.Now()
+			c.stepBegan[u.Node], c.rolling = time.Now(), c.rolling || u.Step == "claim"
 		case u.Kind == upgrade.StepDoing:
 			c.checkPatience(u)
 		case u.Kind != upgrade.StepSaid:

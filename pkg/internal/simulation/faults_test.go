@@ -21,11 +21,13 @@ var strikes = map[string]strike{
 			other.cutOff(length)
 		}
 	},
-	"stale watch":  func(c *client, _ *machine, length time.Duration) { c.watchBack = time.Now().Add(length) },
-	"hung login":   func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" login"] = true },
-	"hung request": func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" request"] = true },
-	"hung hook":    func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" hook"] = true },
-	"failing hook": func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" hook's failure"] = true },
+	"stale watch":    func(c *client, _ *machine, length time.Duration) { c.watchBack = time.Now().Add(length) },
+	"stalled output": func(c *client, _ *machine, length time.Duration) { c.outputBack = time.Now().Add(length) },
+	"lost install":   func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" request to install"] = true },
+	"hung login":     func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" login"] = true },
+	"hung request":   func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" request"] = true },
+	"hung hook":      func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" hook"] = true },
+	"failing hook":   func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" hook's failure"] = true },
 
 	"cut SSH":          func(_ *client, m *machine, length time.Duration) { m.sshBack = time.Now().Add(length) },
 	"changed password": func(_ *client, m *machine, _ time.Duration) { m.passwordRefused = true },

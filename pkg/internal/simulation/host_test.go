@@ -67,6 +67,7 @@ func (l *link) Call(ctx context.Context, request agent.Request, result any, _ fu
 		if l.alive() {
 			l.c.checkRequest(l.m, request)
 			hangs = l.c.hangs(l.m, "request")
+			l.broken = request.Op == agent.OpInstall && l.c.hangs(l.m, "request to install")
 		}
 	})
 	if hangs {

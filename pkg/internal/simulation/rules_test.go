@@ -145,6 +145,9 @@ func (c *client) checkHookEnd(began time.Time) {
 
 func (c *client) checkConnections() {
 	inService := 0
+	if c.rolling { // a node may connect as soon as it has its turn
+		inService -= c.w.maxUnavailable["worker"] + c.w.maxUnavailable["infra"]
+	}
 	for l := range c.links {
 		if !l.m.wasOut {
 			inService++

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -83,5 +84,38 @@ func TestSimulation(t *testing.T) {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= 50 && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)
 		}
+	}
+}
+
+// Seeds seldom bring these two together: one node is being taken, and another has news of its wait to tell.
+func TestTheWindowClosesThoughOutputIsStalled(t *testing.T) {
+	for deed := range deedsPerNode {
+		for _, window := range []time.Duration{20 * time.Second, 30 * time.Second} {
+			w := simulate(t, scenario{
+				nodes: []nodeSpec{{name: "n00", pool: "worker"}, {name: "n01", pool: "worker"}}, maxUnavailable: map[string]int{"worker": 1},
+				runs:   []runSpec{{name: "A", errand: lifecycle.ToUpgrade, parallel: 8, window: window}},
+				faults: []fault{{kind: "stalled output", deed: deed, length: time.Minute}},
+			})
+			if w.broken != "" {
+				t.Fatalf("%s\n%s", w.broken, w.story(*lines))
+			}
+		}
+	}
+}
+
+func TestFewConnectionsDoNotSlowTheRoll(t *testing.T) {
+	s := scenario{maxUnavailable: map[string]int{"worker": 12}, runs: []runSpec{{name: "A", errand: lifecycle.ToUpgrade, parallel: 1}}}
+	for i := range 24 {
+		s.nodes = append(s.nodes, nodeSpec{name: fmt.Sprintf("n%02d", i), pool: "worker"})
+	}
+	w := simulate(t, s)
+	var cordons []time.Duration
+	for _, e := range w.trace {
+		if strings.Contains(fmt.Sprintf(e.format, e.args...), "cordon set to true") {
+			cordons = append(cordons, e.at)
+		}
+	}
+	if w.broken != "" || len(cordons) != 24 || cordons[23]-cordons[0] > 2*time.Minute { // a node takes about one
+		t.Errorf("%s; cordons at %v", w.broken, cordons)
 	}
 }

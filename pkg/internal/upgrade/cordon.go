@@ -43,7 +43,7 @@ func (n *Node) cordon(ctx context.Context) error {
 	defer lock.Release()
 	bothLeases, stop := context.WithCancelCause(n.leased())
 	defer stop(nil)
-	defer context.AfterFunc(lock.Held, func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
+	defer context.AfterFunc(lock.Held(), func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
 
 	// The MCO knows nothing of our Leases, and may pick a node at the same moment. So the pool is counted before and after.
 	for _, step := range []string{nodestate.StepCordon, "drain"} {

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 
 	"rhel-upgrade/pkg/internal/agent"
@@ -18,7 +19,7 @@ func (n *Node) drain(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
 	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func(allEvicted bool) (bool, error) {
-		if err := n.readNode(limited); err != nil {
+		if err := cmp.Or(n.readNode(limited), context.Cause(n.leased())); err != nil {
 			return false, err
 		} else if err := n.checkUnmoved(n.node, n.record); err != nil { // without the cordon, evicted pods come back
 			return false, err

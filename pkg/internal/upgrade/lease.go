@@ -17,7 +17,7 @@ func (n *Node) leased() context.Context {
 	if n.lock == nil {
 		return context.Background()
 	}
-	return n.lock.Held
+	return n.lock.Held()
 }
 
 func (n *Node) noteLostLease() {

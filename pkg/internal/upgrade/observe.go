@@ -91,7 +91,8 @@ func (n *Node) noteNode(node *corev1.Node) (err error) {
 	if n.record, err = nodestate.ReadRun(node); err == nil {
 		n.owed, err = nodestate.ReadOwed(node)
 	}
-	n.host.Expect(node, n.Errand == lifecycle.ToUpgrade && (n.record != nil || nodestate.Updating(node)))
+	permit, _ := n.allowed.current()
+	n.host.Expect(node, n.Errand == lifecycle.ToUpgrade && (n.record != nil || nodestate.Updating(node) || permit.Now.Has(lifecycle.TakeOut)))
 	return err
 }
 

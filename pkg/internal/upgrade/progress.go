@@ -76,18 +76,10 @@ func (n *Node) report(kind UpdateKind, text string, took time.Duration) {
 // doing tells the admin what the current step is busy with.
 func (n *Node) doing(text string) { n.report(StepDoing, text, 0) }
 
-// waiting is for a wait that goes by the watch, and so owns up to a broken one.
-func (n *Node) waiting(text string) {
-	if trouble := n.View.Now().Trouble; trouble != nil {
-		text += " (" + trouble.Error() + ")"
-	}
-	n.doing(text)
-}
-
 // Queue tells the admin why the node does not have its turn.
 func (n *Node) Queue(text string) {
 	n.turnTo("claim", true)
-	n.waiting(text)
+	n.doing(text)
 }
 
 func (n *Node) warn(warnings ...string) {

@@ -80,9 +80,9 @@ func (n *Node) awaitMCOsNextStep(ctx context.Context, limit time.Duration) error
 func (n *Node) checkMCOMoves(sight *cluster.Sight, now situation, stalled time.Duration, settled bool) error {
 	out := Unavailable(sight, n.Result.Pool)
 	if now == turnToCome && slices.ContainsFunc(out, nodestate.Failing) {
-		n.waiting("waiting for " + string(now) + "; unavailable: " + DescribeUnavailable(sight, out))
+		n.doing(sight.Qualify("waiting for " + string(now) + "; unavailable: " + DescribeUnavailable(sight, out)))
 	} else {
-		n.waiting("waiting for " + string(now))
+		n.doing(sight.Qualify("waiting for " + string(now)))
 	}
 	blocking := slices.DeleteFunc(slices.Clone(out), func(other *corev1.Node) bool {
 		_, chosen := n.chosen.Load(other.Name)
