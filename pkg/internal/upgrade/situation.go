@@ -90,7 +90,9 @@ func (l look) idleAndDegraded() bool {
 // midUpdate reports whether files may differ from currentconfig only because they are being written.
 // The state cannot tell: a Degraded node stays Degraded while it updates.
 func (l look) midUpdate() bool {
-	written := l.facts.Config != nil && l.facts.Config.Name == l.node.Annotations[nodestate.DesiredConfig]
+	// A request to drain stands until its update is confirmed, even if the node has been given another config since.
+	drainedFor := strings.TrimPrefix(l.node.Annotations[nodestate.DesiredDrain], "drain-")
+	written := l.facts.Config != nil && slices.Contains([]string{l.node.Annotations[nodestate.DesiredConfig], drainedFor}, l.facts.Config.Name)
 	working := l.node.Annotations[nodestate.State] == nodestate.Working || nodestate.Updating(l.node) && nodestate.MCOWantsCordon(l.node) && !written
 	return l.facts.Stopping || l.facts.Installing || l.facts.MCDRunning && working
 }

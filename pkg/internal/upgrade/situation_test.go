@@ -55,6 +55,9 @@ func TestSituations(t *testing.T) {
 		"still Degraded while it updates": {want: mcdBusy, change: func(l *look) {
 			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 		}},
+		"degraded after an update, and given the next": {want: drifted, change: func(l *look) {
+			l.at(oldConfig, "rendered-worker-next", newConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
+		}},
 		"drift that the install will mend":      {change: func(l *look) { l.drift = true }},
 		"drift and nothing else":                {change: func(l *look) { l.drift, l.disruptive = true, false }, want: drifted},
 		"a force file":                          {change: func(l *look) { l.facts.ForceFile = true }, refusal: agent.ForceFilePath},
