@@ -41,7 +41,7 @@ func standingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) sc
 		return schedule.Down
 	case !nodestate.Ready(node) && nodestate.DrainedByMCO(node): // a kubelet that keeps crashing is active for moments
 		return schedule.Down
-	case node.Spec.Unschedulable:
+	case node.Spec.Unschedulable && (record == nil || !record.OwnsCordon): // ours is what raised the count
 		return schedule.Cordoned
 	}
 	return schedule.InService

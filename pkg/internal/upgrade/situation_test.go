@@ -10,6 +10,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/snapshot"
 )
 
@@ -137,6 +138,20 @@ func TestOnlyOurOwnCordonIsLifted(t *testing.T) {
 		edit := &cluster.Edit{Cordoned: true, Run: &nodestate.Run{OwnsCordon: c.ours}}
 		if releaseNode(node, edit); edit.Cordoned == c.lifted || edit.Run != nil {
 			t.Errorf("%+v: %+v", c, edit)
+		}
+	}
+}
+
+func TestOurOwnCordonEarnsNoTurn(t *testing.T) {
+	l := idle(t)
+	l.node.Spec.Unschedulable = true
+	for record, want := range map[nodestate.Run]schedule.Standing{
+		{Step: nodestate.StepCordon}:                                  schedule.Cordoned,
+		{Step: nodestate.StepCordon, OwnsCordon: true, Changed: true}: schedule.InService,
+		{Step: "drain", OwnsCordon: true}:                             schedule.Down,
+	} {
+		if got := standingOf(l.node, &record, l.facts); got != want {
+			t.Errorf("%+v: %v", record, got)
 		}
 	}
 }
