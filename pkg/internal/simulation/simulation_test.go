@@ -103,6 +103,19 @@ func TestTheWindowClosesThoughOutputIsStalled(t *testing.T) {
 	}
 }
 
+func TestACordonIsLiftedWhileTheHostHangs(t *testing.T) {
+	for deed := range deedsPerNode {
+		w := simulate(t, scenario{
+			nodes: []nodeSpec{{name: "n00", pool: "worker"}}, maxUnavailable: map[string]int{"worker": 1},
+			runs:   []runSpec{{name: "A", errand: lifecycle.ToUpgrade, parallel: 8}},
+			faults: []fault{{kind: "hung request", deed: deed}, {kind: "uncordon", deed: deed, delay: 5 * time.Second}},
+		})
+		if w.broken != "" {
+			t.Fatalf("%s\n%s", w.broken, w.story(*lines))
+		}
+	}
+}
+
 func TestFewConnectionsDoNotSlowTheRoll(t *testing.T) {
 	s := scenario{maxUnavailable: map[string]int{"worker": 12}, runs: []runSpec{{name: "A", errand: lifecycle.ToUpgrade, parallel: 1}}}
 	for i := range 24 {

@@ -16,16 +16,24 @@ func (n *Node) drain(ctx context.Context) error {
 		return n.reach(lifecycle.AtDrained, nil)
 	}
 	n.host.Rest()
+	if err := n.checkMayEvict(ctx); err != nil {
+		return err
+	}
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
 	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func(allEvicted bool) (bool, error) {
-		if err := cmp.Or(n.readNode(limited), context.Cause(n.leased())); err != nil {
-			return false, err
-		} else if err := n.checkUnmoved(n.node, n.record); err != nil { // without the cordon, evicted pods come back
-			return false, err
-		}
-		return allEvicted && n.stranded(limited), nil
+		over := allEvicted && n.stranded(limited)
+		return over, n.checkMayEvict(limited)
 	}, n.doing))
+}
+
+// checkMayEvict comes last before each round of evictions, as the host can take minutes to answer.
+// Without the cordon, evicted pods come back.
+func (n *Node) checkMayEvict(ctx context.Context) error {
+	if err := cmp.Or(n.readNode(ctx), context.Cause(n.leased())); err != nil {
+		return err
+	}
+	return n.checkUnmoved(n.node, n.record)
 }
 
 func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.node) }
