@@ -74,6 +74,7 @@ func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 	case !recorded:
 		m.raised, m.changedBy = nil, ""
 	case !taken:
+	case m.installed == halfInstalled: // it serves nothing, though its Node may not show that yet
 	case m.provenDown() && m.unavailable(), m.has("lastAppliedDrain") == "drain-"+m.has("desiredConfig"):
 	case was: // it counted already, but was serving, as other cordoned nodes are
 		m.raised = func(other *machine) bool { return !other.idle() || other.recorded() && other.raised == nil }
