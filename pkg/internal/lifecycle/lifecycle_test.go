@@ -22,6 +22,7 @@ func everyObservation(yield func(Observation) bool) {
 			Errand: errands[digit(len(errands))], Lease: Lease(digit(int(LeaseLost) + 1)), Reached: Milestone(digit(int(AtEnd) + 1)),
 			Record: Record(digit(int(RecordBinding) + 1)), Install: Install(digit(int(InstallBooted) + 1)), Obstacle: Obstacle(digit(int(ObstacleMCO) + 1)),
 			Healthy: digit(2) == 1, HookOwed: digit(2) == 1, HostBusy: digit(2) == 1, Leftovers: digit(2) == 1, Disruptive: digit(2) == 1,
+			TookOut: digit(2) == 1,
 		}
 		if rest > 0 || !yield(o) {
 			return

@@ -56,6 +56,8 @@ type Observation struct {
 	Errand  Errand
 	Lease   Lease
 	Reached Milestone
+	// TookOut says that this run has begun to take the node out of service, and has not returned it.
+	TookOut bool
 
 	// From the Node.
 	Record   Record
@@ -137,6 +139,8 @@ const (
 // StateOf reads a node's state. It does not matter which run left the node that way.
 func StateOf(o Observation) State {
 	leased := o.Lease == LeaseOurs || o.Errand == ToPlan || o.Errand == ToVerify
+	// An earlier run's work is not this one's to finish until it has been planned for, and so put to the admin.
+	inHand := (o.Record != NoRecord || o.HookOwed) && (o.TookOut || o.Reached >= AtPlanned)
 	switch {
 	case o.Reached == AtEnd:
 		return Settled
@@ -144,7 +148,7 @@ func StateOf(o Observation) State {
 		return Unidentified
 	case !leased && o.Lease == LeaseTheirs:
 		return Held
-	case !leased && o.Lease == LeaseLost && o.Errand == ToUpgrade && (o.Record != NoRecord || o.HookOwed):
+	case !leased && o.Lease == LeaseLost && o.Errand == ToUpgrade && inHand:
 		return Dropped
 	case !leased:
 		return Unleased

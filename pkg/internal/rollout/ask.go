@@ -28,11 +28,12 @@ func (r *run) ask() {
 	question := Question{Held: map[string]string{}, Pools: map[string]Share{}}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()
+		hasWork := plan != nil && plan.Work
 		if m.over {
 			continue
 		} else if holder != "" {
 			question.Held[m.Name] = holder
-		} else if m.Unlisted = plan == nil || !plan.Disruptive() && !m.Begun; plan == nil || !plan.Work {
+		} else if m.Unlisted = !hasWork || !plan.Disruptive() && !m.Begun; !hasWork {
 			continue
 		}
 		question.Pools[m.Pool] = Share{question.Pools[m.Pool].Nodes + 1, r.session.Pool(r.session.View.Now(), m.Pool).MaxUnavailable}

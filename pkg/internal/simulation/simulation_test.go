@@ -116,6 +116,22 @@ func TestACordonIsLiftedWhileTheHostHangs(t *testing.T) {
 	}
 }
 
+func TestThePromptListsADrainedNodeWhoseLeaseWasLostInPlanning(t *testing.T) {
+	for deed := range deedsPerNode {
+		w := simulate(t, scenario{
+			nodes: []nodeSpec{{name: "n00", pool: "worker"}}, maxUnavailable: map[string]int{"worker": 1},
+			runs: []runSpec{
+				{name: "A", errand: lifecycle.ToUpgrade, parallel: 8, until: "drain"},
+				{name: "B", errand: lifecycle.ToUpgrade, parallel: 8, startsAt: 5 * time.Minute, answer: "n"},
+			},
+			faults: []fault{{kind: "partition", deed: deed, length: 3 * time.Minute}},
+		})
+		if w.broken != "" {
+			t.Fatalf("%s\n%s", w.broken, w.story(*lines))
+		}
+	}
+}
+
 func TestFewConnectionsDoNotSlowTheRoll(t *testing.T) {
 	s := scenario{maxUnavailable: map[string]int{"worker": 12}, runs: []runSpec{{name: "A", errand: lifecycle.ToUpgrade, parallel: 1}}}
 	for i := range 24 {

@@ -15,7 +15,7 @@ import (
 
 // State is where the node stands, by what this run last saw.
 func (n *Node) State() lifecycle.State {
-	o := lifecycle.Observation{Errand: n.Errand, Lease: n.lease, Reached: n.known.reached}
+	o := lifecycle.Observation{Errand: n.Errand, Lease: n.lease, Reached: n.known.reached, TookOut: n.tookOut}
 	if o.Reached == lifecycle.AtStart {
 		return lifecycle.StateOf(o)
 	}
