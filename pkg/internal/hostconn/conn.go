@@ -16,6 +16,11 @@ import (
 
 const mostLostConnections = 5
 
+// noFacts is the failure of a host that let us in and could not say how it is, as when its systemd has already gone.
+type noFacts struct{ error }
+
+func (e noFacts) Unwrap() error { return e.error }
+
 // Conn is one host's connection, made again as often as it takes. It serves one goroutine at a time.
 type Conn struct {
 	pool     *Pool
@@ -126,8 +131,10 @@ func (c *Conn) connect(ctx context.Context) (*agent.Facts, error) {
 		}
 		since = cmp.Or(since, time.Now())
 		facts, err := c.login(ctx)
+		_, letIn := errors.AsType[noFacts](err)
+		mayBeGoingDown := letIn && time.Since(since) < shutdownGrace
 		// A host that let us in before may refuse logins for a while as it boots.
-		mayPass := c.reached || c.outOfService && errors.Is(err, remote.ErrUnreachable)
+		mayPass := c.reached || c.outOfService && (mayBeGoingDown || errors.Is(err, remote.ErrUnreachable))
 		if err == nil || c.rejected != nil || !mayPass || ctx.Err() != nil {
 			return facts, err
 		}
@@ -162,7 +169,7 @@ func (c *Conn) login(ctx context.Context) (*agent.Facts, error) {
 	alive()
 	facts := &agent.Facts{}
 	if err = link.Call(limited, agent.Request{Op: agent.OpFacts}, facts, c.progress); err != nil {
-		err = cmp.Or(context.Cause(limited), err)
+		err = noFacts{cmp.Or(context.Cause(limited), err)}
 	} else if c.node != nil && !SameMachine(c.node, facts) {
 		err = wrongMachine(c.node, facts)
 		c.rejected = err

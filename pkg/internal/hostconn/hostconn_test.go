@@ -20,6 +20,7 @@ type site struct {
 	Pool
 	logins, openLinks int
 	machineID         string
+	factsFailure      error
 	login             func(context.Context) error
 	serve             func(ctx context.Context, progress func(string)) error
 }
@@ -47,7 +48,7 @@ func (l *link) Call(ctx context.Context, request agent.Request, result any, prog
 		return l.site.serve(ctx, progress)
 	}
 	*result.(*agent.Facts) = agent.Facts{SystemUUID: "uuid", MachineID: l.site.machineID}
-	return nil
+	return l.site.factsFailure
 }
 
 func (s *site) connect(t *testing.T, outOfService bool) *Conn {
@@ -91,6 +92,37 @@ func TestAHostThatHasBeenLostIsTriedOnlyWhileThatCanHelp(t *testing.T) {
 			}
 			if _, _ = conn.Facts(t.Context()); s.logins > 2 != c.retried {
 				t.Errorf("%s: %d logins", name, s.logins)
+			}
+		})
+	}
+}
+
+func TestAHostThatLetsUsInAsItShutsDownIsWaitedFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		outOfService, reboots bool
+		within                time.Duration
+	}{
+		"it reboots":       {true, true, 6 * time.Minute},
+		"it stays as is":   {true, false, 2 * time.Minute},
+		"it is in service": {false, false, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, start := newSite(1), time.Now()
+			noSystemd := errors.New("connect to systemd: connection refused")
+			s.factsFailure = noSystemd
+			s.login = func(context.Context) error {
+				if c.reboots && time.Since(start) > 5*time.Minute {
+					s.factsFailure = nil
+				} else if c.reboots && time.Since(start) > 10*time.Second {
+					return remote.ErrUnreachable
+				}
+				return nil
+			}
+			conn := s.Conn(remote.Settings{}, func(string) {})
+			conn.Expect(nil, c.outOfService)
+			_, err := conn.Facts(t.Context())
+			if (err == nil) != c.reboots || err != nil && !errors.Is(err, noSystemd) || time.Since(start) > c.within {
+				t.Errorf("%s: after %s: %v", name, time.Since(start), err)
 			}
 		})
 	}

@@ -12,6 +12,8 @@ const (
 	loginSilence = 90 * time.Second
 	// quickSilence is for the requests that only read.
 	quickSilence = time.Minute
+	// shutdownGrace is how long sshd may outlive the rest of a host that is going down.
+	shutdownGrace = 30 * time.Second
 )
 
 // longSilence is how long a host may say nothing in the course of each of the other requests.
