@@ -110,7 +110,8 @@ func (h *History) seeNode(node *corev1.Node) {
 	unavailable := 0
 	for _, n := range h.nodes {
 		_, worker := n.Labels["node-role.kubernetes.io/worker"]
-		done := n.Annotations[mco+"state"] == "Done" && n.Annotations[mco+"currentConfig"] == n.Annotations[mco+"desiredConfig"]
+		// The real daemon may follow an update with an empty one, in which the node serves. That is nobody's turn.
+		done := slices.Contains([]string{"Done", "Working"}, n.Annotations[mco+"state"]) && n.Annotations[mco+"currentConfig"] == n.Annotations[mco+"desiredConfig"]
 		if worker && (n.Spec.Unschedulable || !Ready(n) || !done) {
 			unavailable++
 		}
