@@ -4,10 +4,11 @@ import "rhel-upgrade/test/lab/internal/site"
 
 // Scenarios.
 const (
-	Skew   = site.Skew
-	Stuck  = site.Stuck
-	Drift  = site.Drift
-	Paused = site.Paused
+	Skew    = site.Skew
+	Stuck   = site.Stuck
+	Drift   = site.Drift
+	Paused  = site.Paused
+	Current = site.Current
 )
 
 // The proxy, and the registry and repository server behind it.
@@ -22,13 +23,14 @@ const (
 	RepoHost         = site.RepoHost
 )
 
-// Repository IDs. Each is defined on a node in /etc/yum.repos.d/ID.repo; the last three are disabled.
+// Repository IDs. Each is defined on a node in /etc/yum.repos.d/ID.repo; the last four are disabled.
 const (
 	RepoBase   = site.RepoBase
 	Repo417    = site.Repo417
 	Repo418    = site.Repo418
 	Repo419    = site.Repo419
 	RepoErrata = site.RepoErrata
+	RepoPatch  = site.RepoPatch
 	RepoBadSig = site.RepoBadSig
 	RepoLegacy = site.RepoLegacy
 )

@@ -53,6 +53,7 @@ func Catalog(programs Programs) []Package {
 		{Repo: site.RepoBase, Name: "kernel", Version: "4.18.0", Release: "553.el8_10", Tags: []string{"Provides: installonlypkg(kernel)"}},
 		{Repo: site.RepoBase, Name: "systemd", Version: "239", Release: "82.el8"},
 		{Repo: site.RepoBase, Name: "tar", Version: "1.30", Release: "9.el8"},
+		{Repo: site.RepoBase, Name: "oci-umount", Version: "2.3.4", Release: "2.el8", Files: run.Tree{"/usr/libexec/oci/hooks.d/oci-umount": run.Script("exit 0")}},
 		{Repo: site.RepoBase, Name: "podman", Version: "4.3.1", Release: "1.el8", Ghosts: []string{"/usr/bin/podman"}},
 		{Repo: site.RepoBase, Name: "conmon", Version: "2.1.6", Release: "1.el8", Ghosts: []string{"/usr/bin/conmon"}},
 		{Repo: site.RepoBase, Name: "crun", Version: "1.8.1", Release: "1.el8", Ghosts: []string{"/usr/bin/crun"}},
@@ -81,7 +82,27 @@ func Catalog(programs Programs) []Package {
 	}
 	all = append(all, nodePackages(site.Repo417, site.Old, "202412030000", "82", programs)...)
 	all = append(all, nodePackages(site.Repo418, site.New, "202502260000", "86", programs)...)
+	all = append(all, patchRelease(programs)...)
 	return append(all, nodePackages(site.Repo419, Next, "202506100000", "90", programs)...)
+}
+
+// patchRelease has every kind of change: upgrades, a new dependency, an obsoleted package and a kernel.
+func patchRelease(programs Programs) []Package {
+	packages := []Package{
+		{Repo: site.RepoPatch, Name: "kernel", Version: "4.18.0", Release: "553.30.1.el8_10", Tags: []string{"Provides: installonlypkg(kernel)"}},
+		{Repo: site.RepoPatch, Name: "selinux-policy-targeted", Version: "1.0", Release: "2.el8"},
+		{Repo: site.RepoPatch, Name: "conmon-rs", Version: "0.6.6", Release: "1.el8", Files: run.Tree{"/usr/bin/conmonrs": run.Script("exit 0")}},
+	}
+	for _, p := range nodePackages(site.RepoPatch, site.New, "202503120000", "87", programs) {
+		switch p.Name {
+		case "cri-o":
+			p.Release, p.Tags = "3.rhaos4.18.el8", append(p.Tags, "Requires: conmon-rs", "Obsoletes: oci-umount")
+			packages = append(packages, p)
+		case "containers-common", "openshift-clients":
+			packages = append(packages, p)
+		}
+	}
+	return packages
 }
 
 // nodePackages are those that every release has its own build of.

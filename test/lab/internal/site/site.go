@@ -42,6 +42,7 @@ const (
 	Repo418    = "rhocp-4.18-for-rhel-8-x86_64-rpms"
 	Repo419    = "rhocp-4.19-for-rhel-8-x86_64-rpms"
 	RepoErrata = "errata"
+	RepoPatch  = "patch"
 	RepoBadSig = "badsig"
 	RepoLegacy = "legacy"
 )
@@ -87,10 +88,11 @@ var (
 
 // Scenarios.
 const (
-	Skew   = "skew"
-	Stuck  = "stuck"
-	Drift  = "drift"
-	Paused = "paused"
+	Skew    = "skew"
+	Stuck   = "stuck"
+	Drift   = "drift"
+	Paused  = "paused"
+	Current = "current"
 )
 
 // Shape is what a lab is asked to be.
@@ -106,8 +108,8 @@ func (s Shape) Check() error {
 	switch {
 	case s.Nodes < 1 || s.Nodes > MaxNodes:
 		return fmt.Errorf("a lab has 1 to %d nodes, not %d", MaxNodes, s.Nodes)
-	case !slices.Contains([]string{Skew, Stuck, Drift, Paused}, s.Scenario):
-		return fmt.Errorf("unknown scenario %q: choose skew, stuck, drift or paused", s.Scenario)
+	case !slices.Contains([]string{Skew, Stuck, Drift, Paused, Current}, s.Scenario):
+		return fmt.Errorf("unknown scenario %q: choose skew, stuck, drift, paused or current", s.Scenario)
 	case s.MaxUnavailable < 1:
 		return fmt.Errorf("max-unavailable must be 1 or more, not %d", s.MaxUnavailable)
 	}

@@ -45,7 +45,7 @@ func (s *supervisor) installMachines(context.Context) error {
 		Layers: s.Cache.Layers[site.Old.Version], Hosts: s.Shape.Hosts(), AdminKey: admin.Public,
 		ClusterCA: s.cluster.CA.Cert, RegistryCA: s.registryCA.Cert, PauseImage: s.Cache.Images.Pause,
 	}
-	if s.Shape.Scenario == site.Drift {
+	if s.Shape.Scenario == site.Drift || s.Shape.Scenario == site.Current {
 		image.Layers = s.Cache.Layers[site.New.Version]
 	}
 	if image.Config, err = ondisk.Parse(data); err != nil {
