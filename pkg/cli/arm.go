@@ -13,7 +13,8 @@ func armCommand() *cli.Command {
 		Description: described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
 			"rhel-upgrade arm --to 4.18 --pool worker"),
 		Flags: nodeFlags(append(packageFlags(),
-			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"), waitTimeoutFlag())...),
+			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"),
+			waitTimeoutFlag(), installTimeoutFlag())...),
 		Action: func(c *cli.Context) error {
 			run := &nodeRun{errand: lifecycle.ToArm, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {

@@ -76,7 +76,7 @@ func newApp(program string) *cli.App {
 			"Exit codes: 0 done or yes, 1 failed, 2 wrong usage or unreadable input, 3 no or refused.",
 			"rhel-upgrade status", "rhel-upgrade --node rhel-0", "rhel-upgrade upgrade --help"),
 		Commands: []*cli.Command{
-			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(),
+			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), abortCommand(), rollbackCommand(),
 			statusCommand(), gateCommand(), verifyCommand(), repairCommand(), hostCommand(), manCommand(),
 		},
 		EnableBashCompletion: true, DisableSliceFlagSeparator: true,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -34,7 +35,7 @@ func hostCommand() *cli.Command {
 			{
 				Name: "upgrade", Usage: "upgrade and reboot this node, which somebody else has drained",
 				Description: described("The host's config has to be of that release already. Uncordon the node yourself afterwards.", "sudo rhel-upgrade host upgrade --to 4.18"),
-				Flags:       append(packageFlags(), toFlag("the release `4.Y`"), noOSUpdatesFlag(), toggle("", "dry-run", "show the plan and change nothing")),
+				Flags:       slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("the release `4.Y`"), noOSUpdatesFlag(), installTimeoutFlag(), dryRunFlag()}),
 				Action:      onHost(hostUpgrade),
 			},
 			hostVerifyCommand(), hostApplyCommand(),
@@ -74,10 +75,12 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	to, toErr := targetRelease(c, true)
 	packages, packagesErr := packageOptions(c)
 	proxy, proxyErr := proxyOptions(c)
-	if err := cmp.Or(toErr, packagesErr, proxyErr); err != nil {
+	rollback, rollbackErr := rollbackOptions(c)
+	timeout, timeoutErr := installTimeout(c)
+	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr); err != nil {
 		return err
 	}
-	job := agent.Job{To: to, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify")}
+	job := agent.Job{To: to, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
 	result := upgrade.Result{Host: hostname(), Outcome: upgrade.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {
@@ -103,11 +106,13 @@ func installByHand(c *cli.Context, h *host.Host, job agent.Job, result *upgrade.
 		return nil
 	}
 	result.Step = "stage"
-	if _, err := h.StageByHand(c.Context, job, &result.Plan.Plan); err != nil {
+	staging, err := h.StageByHand(c.Context, job, &result.Plan.Plan)
+	if err != nil {
 		return err
 	}
+	result.Warnings, result.Plan.Rollback = append(result.Warnings, staging.Warnings...), staging.Rollback
 	result.Outcome, result.Step, result.Changed = upgrade.Failed, "install", true
-	if err := h.InstallByHand(c.Context, job.To); err != nil {
+	if err := h.InstallByHand(c.Context, job); err != nil {
 		return err
 	}
 	result.Outcome, result.Step = upgrade.Upgraded, ""

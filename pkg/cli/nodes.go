@@ -50,13 +50,15 @@ func nodeFlags(own ...cli.Flag) []cli.Flag {
 
 // readPackageFlags takes in the options of a command that resolves a transaction.
 func (r *nodeRun) readPackageFlags(c *cli.Context) error {
-	var toErr, packagesErr, proxyErr error
+	var toErr, packagesErr, proxyErr, rollbackErr, timeoutErr error
 	r.options.To, toErr = targetRelease(c, r.errand == lifecycle.ToArm)
 	r.options.Packages, packagesErr = packageOptions(c)
 	r.options.Proxy, proxyErr = proxyOptions(c)
+	r.options.Rollback, rollbackErr = rollbackOptions(c)
+	r.options.InstallTimeout, timeoutErr = installTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
 	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
-	return cmp.Or(toErr, packagesErr, proxyErr)
+	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
 }
 
 func (r *nodeRun) run(c *cli.Context) error {
@@ -74,6 +76,7 @@ func (r *nodeRun) run(c *cli.Context) error {
 		return errNoTime
 	}
 	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
+	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = commaList(c, "ignore-unit"), commaList(c, "ignore-daemonset")
 	config, err := restConfig(c)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,14 +14,14 @@ func planCommand() *cli.Command {
 		Name: "plan", Usage: "show what an upgrade would do, and what would block it",
 		Description: described("Changes nothing but dnf's metadata cache. Exits 3 if a check fails.",
 			"rhel-upgrade plan --pool worker", "rhel-upgrade plan --all --to 4.18 --enable-repo rhocp-4.18-for-rhel-8-x86_64-rpms"),
-		Flags:  nodeFlags(slices.Concat([]cli.Flag{toFlag("show what the hosts lack for release `4.Y`, before the cluster is updated")}, rolloutFlags(), packageFlags())...),
+		Flags:  nodeFlags(append(upgradeFlags(), toFlag("show what the hosts lack for release `4.Y`, before the cluster is updated"))...),
 		Action: plan,
 	}
 }
 
 func plan(c *cli.Context) error {
 	run := &nodeRun{errand: lifecycle.ToPlan, print: report.Plans}
-	if err := cmp.Or(run.readPackageFlags(c), new(nodeRun).readRolloutFlags(c)); err != nil {
+	if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
 		return err
 	}
 	return run.run(c)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
@@ -12,7 +14,7 @@ func stageCommand() *cli.Command {
 		Name: "stage", Usage: "download and check packages and images while the nodes keep serving",
 		Description: described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
 			"rhel-upgrade stage --pool worker"),
-		Flags: nodeFlags(append(packageFlags(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag())...),
+		Flags: nodeFlags(slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag()})...),
 		Action: func(c *cli.Context) error {
 			run := &nodeRun{errand: lifecycle.ToStage, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {

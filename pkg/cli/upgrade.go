@@ -13,14 +13,43 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/rollout"
 )
 
-// rolloutFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
+func dryRunFlag() cli.Flag { return toggle("", "dry-run", "show the plan and change nothing") }
+
+func installTimeoutFlag() cli.Flag {
+	return &cli.DurationFlag{
+		Category: "Rollout", Name: "install-timeout", Value: agent.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
+	}
+}
+
+func installTimeout(c *cli.Context) (agent.Timeout, error) {
+	if c.IsSet("install-timeout") && c.Duration("install-timeout") <= 0 {
+		return 0, errNoTime
+	}
+	return agent.Timeout(c.Duration("install-timeout")), nil
+}
+
+func ignoreFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Category: "Rollout", Name: "ignore-unit", Usage: "call a node sound although the systemd unit `NAME` has not come back"},
+		&cli.StringSliceFlag{Category: "Rollout", Name: "ignore-daemonset", Usage: "call a node sound although its pod of `NAMESPACE/NAME` has not come back"},
+	}
+}
+
+// upgradeFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
+func upgradeFlags() []cli.Flag {
+	return slices.Concat(rolloutFlags(), packageFlags(), wayBackFlags(),
+		[]cli.Flag{noOSUpdatesFlag(), toggle(rollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
+}
+
 func rolloutFlags() []cli.Flag {
 	const category = "Rollout"
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.BoolFlag{Category: category, Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "max-unavailable", Usage: "allow `N` or N% of a pool out of service (default: the pool's maxUnavailable)"},
 		&cli.StringFlag{Category: category, Name: "not-after", Usage: "start no node and no install after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
@@ -30,10 +59,10 @@ func rolloutFlags() []cli.Flag {
 		&cli.DurationFlag{Category: category, Name: "drain-timeout", Value: 30 * time.Minute, Usage: "give up a drain after `DURATION`"},
 		&cli.DurationFlag{Category: category, Name: "reboot-timeout", Value: 30 * time.Minute, Usage: "give a host `DURATION` to come back, and as long to be confirmed"},
 		&cli.DurationFlag{Category: category, Name: "hook-timeout", Value: time.Hour, Usage: "fail a hook that runs longer than `DURATION`"},
-		waitTimeoutFlag(),
+		waitTimeoutFlag(), installTimeoutFlag(),
 		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
-		noOSUpdatesFlag(),
-	}
+		&cli.StringSliceFlag{Category: rollbackCategory, Name: "allow-downgrade", Usage: "let a rollback downgrade `NAME` (glibc, dbus or selinux-policy), which Red Hat does not support"},
+	}, ignoreFlags()...)
 }
 
 func upgradeCommand() *cli.Command {
@@ -42,7 +71,7 @@ func upgradeCommand() *cli.Command {
 		Description: described("Checks and downloads everything first, then drains, installs, restores the machine config, reboots and confirms.\n"+
 			"Running the same command again finishes an interrupted run.",
 			"rhel-upgrade --node rhel-0", "rhel-upgrade --pool worker --max-unavailable 25% --not-after 04:30 --yes"),
-		Flags: nodeFlags(slices.Concat([]cli.Flag{toggle("", "dry-run", "show the plan and change nothing")}, rolloutFlags(), packageFlags())...),
+		Flags: nodeFlags(append(upgradeFlags(), dryRunFlag())...),
 		Action: func(c *cli.Context) error {
 			if c.Bool("dry-run") {
 				return plan(c)
@@ -80,7 +109,9 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 	}
 	cache, _ := os.UserCacheDir()
 	r.evidenceDir = cmp.Or(c.String("evidence-dir"), filepath.Join(cmp.Or(cache, os.TempDir()), "rhel-upgrade", "evidence"))
-	o.Hooks, err = parseHooks(c.StringSlice("hook"))
+	if o.Hooks, err = parseHooks(c.StringSlice("hook")); r.errand != lifecycle.ToUpgrade { // the others only check these options
+		o.Hooks, o.RebootTimeout, r.rollout = nil, 0, rollout.Options{}
+	}
 	return err
 }
 

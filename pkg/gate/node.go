@@ -47,6 +47,7 @@ func (a *assessment) judgeNode(node *corev1.Node, members membership) {
 	if n.pool != nil {
 		n.countInPool(len(a.report.Findings) == before)
 	}
+	n.judgeLeftoverRun() // only a warning, so it comes after the count
 }
 
 func (n *nodeCase) find(code Code, remedy, format string, args ...any) {
@@ -76,7 +77,7 @@ func (n *nodeCase) describe() error {
 	}
 	run, runErr := nodestate.ReadRun(node)
 	if run != nil {
-		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started}
+		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, Problem: run.Problem}
 	}
 	armed, armedErr := nodestate.ReadArmed(node)
 	if armed != nil && n.kubelet < armed.To.Kube() {
@@ -181,7 +182,9 @@ func (n *nodeCase) judgeService() {
 	oldKubeletOnNewConfig := n.upgradable() && n.kubeletBehind() && n.row.ConfigState != ConfigPending && n.pool.stale == ""
 	switch {
 	case notReady && n.row.Run != nil:
-		n.find(NodeNotReady, n.upgrade(), "not Ready, in an unfinished upgrade to %s", n.row.Run.To)
+		n.find(NodeNotReady, n.finishRun(), "not Ready, in %s", n.row.Run.describe())
+	case notReady && oldKubeletOnNewConfig && n.row.Armed != "":
+		n.find(NodeNotReady, n.upgrade(), "not Ready; it was armed for %s, and its kubelet is held back if the install at boot is still running or has failed halfway; rhel-upgrade plan says which", n.row.Armed)
 	case notReady && oldKubeletOnNewConfig:
 		n.find(NodeNotReady, n.upgrade(), "not Ready; kubelet 1.%d may be unable to start with the config of %s", n.kubelet, n.minor)
 	case notReady:
@@ -190,7 +193,7 @@ func (n *nodeCase) judgeService() {
 	switch {
 	case !n.row.Cordoned:
 	case n.row.Run != nil:
-		n.find(NodeCordoned, n.upgrade(), "cordoned, in an unfinished upgrade to %s", n.row.Run.To)
+		n.find(NodeCordoned, n.finishRun(), "cordoned, in %s", n.row.Run.describe())
 	case nodestate.Updating(n.node) || nodestate.DrainedByMCO(n.node):
 		n.find(NodeCordoned, n.rolloutRemedy(), "cordoned for a config update; the operator lifts the cordon when that is Done")
 	case notReady:
@@ -198,6 +201,24 @@ func (n *nodeCase) judgeService() {
 	default:
 		n.find(NodeCordoned, n.onNode("oc adm uncordon"), "cordoned, with no update under way; find out why before lifting the cordon")
 	}
+}
+
+// judgeLeftoverRun is for a node that somebody has returned to service by hand.
+func (n *nodeCase) judgeLeftoverRun() {
+	if n.row.Run != nil && !n.row.Cordoned && n.row.Ready != nil && *n.row.Ready {
+		n.find(RunUnfinished, n.onNode("rhel-upgrade abort --node"), "in service, but counts against maxUnavailable for rhel-upgrade, with the record of %s", n.row.Run.describe())
+	}
+}
+
+func (r *Run) describe() string {
+	text := "an unfinished upgrade to " + r.To
+	if r.Rollback {
+		text = "an unfinished rollback"
+	}
+	if r.Problem != "" {
+		text += " that failed: " + r.Problem
+	}
+	return text
 }
 
 func (n *nodeCase) judgeVersions() {

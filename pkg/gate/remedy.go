@@ -35,6 +35,13 @@ func (n *nodeCase) onNode(fixed string) string { return command(fixed, n.node.Na
 func (n *nodeCase) upgrade() string            { return n.onNode("rhel-upgrade --node") }
 func (n *nodeCase) describeNode() string       { return n.onNode("oc describe node") }
 
+func (n *nodeCase) finishRun() string {
+	if n.row.Run.Rollback {
+		return n.onNode("rhel-upgrade rollback --node")
+	}
+	return n.upgrade()
+}
+
 func (n *nodeCase) rhelWorker() bool {
 	return n.row.OS == RHEL && n.pool != nil && n.row.Pool != masterPool
 }

@@ -53,11 +53,14 @@ type Node struct {
 	Armed string `json:"armed,omitempty"`
 }
 
-// Run is an upgrade by rhel-upgrade that has not finished.
+// Run is an upgrade or a rollback by rhel-upgrade that has not finished.
 type Run struct {
-	To      string    `json:"to"`
-	Step    string    `json:"step"`
-	Started time.Time `json:"started"`
+	To       string    `json:"to"`
+	Step     string    `json:"step"`
+	Started  time.Time `json:"started"`
+	Rollback bool      `json:"rollback,omitempty"`
+	// Problem is why the run failed, if it has.
+	Problem string `json:"problem,omitempty"`
 }
 
 // ConfigState is where a node stands with its pool's config.
@@ -119,6 +122,7 @@ const (
 
 // The warnings.
 const (
+	RunUnfinished         Code = "RunUnfinished"
 	OperatorReportedEarly Code = "OperatorReportedEarly"
 	ConfigIgnoredOnRHEL   Code = "ConfigIgnoredOnRHEL"
 	RHELBlocksNextRelease Code = "RHELBlocksNextRelease"
@@ -133,5 +137,5 @@ var (
 		KubeletSkewUnsupported, KubeletAhead, KubeletBehind, RuntimeBehind, NodeConfigBehind, NodeCordoned,
 		PoolNotObserved, ControllerVersionMismatch, FactMissing,
 	}
-	warnings = []Code{OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease}
+	warnings = []Code{RunUnfinished, OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease}
 )

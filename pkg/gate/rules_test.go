@@ -159,7 +159,8 @@ func TestEachRule(t *testing.T) {
 		{"no conditions", "", func(c cluster) { c.node("rhel-0").Status.Conditions = nil }, "FactMissing:rhel-0"},
 		{"no annotations", "", func(c cluster) { c.node("rhel-0").Annotations = nil }, "FactMissing:rhel-0"},
 		{"no labels", "", func(c cluster) { c.node("rhel-0").Labels = nil }, "FactMissing:rhel-0 FactMissing:worker"},
-		{"a run of a newer format", "", func(c cluster) { c.annotate(nodestate.RunAnnotation, `{"version":2}`) }, "FactMissing:rhel-0"},
+		{"a run of a newer format", "", func(c cluster) { c.annotate(nodestate.RunAnnotation, `{"version":3}`) }, "FactMissing:rhel-0"},
+		{"a run left on a node in service", "", func(c cluster) { c.annotate(nodestate.RunAnnotation, `{"version":1,"to":"4.18"}`) }, "RunUnfinished:rhel-0"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			c := cluster{load(t, "finished")}
@@ -171,7 +172,7 @@ func TestEachRule(t *testing.T) {
 					got = append(got, string(f.Code)+":"+cmp.Or(f.Node, f.Pool))
 				}
 			}
-			passes := test.want == "" || strings.HasPrefix(test.want, "ConfigIgnoredOnRHEL")
+			passes := test.want == "" || strings.HasPrefix(test.want, "ConfigIgnoredOnRHEL") || strings.HasPrefix(test.want, "RunUnfinished")
 			if strings.Join(got, " ") != test.want || r.Passed != passes {
 				t.Errorf("passed %v with %v, want %q", r.Passed, got, test.want)
 			}

@@ -12,7 +12,7 @@ import (
 func (w *world) rebootPlainly(node string) {
 	w.excuseBoot(node)
 	boot, starts := w.node(node).Status.NodeInfo.BootID, len(w.history.DaemonStarts(node))
-	_ = w.OnNode(w.t.Context(), node, "systemctl", "reboot").Run() // the reboot may take its status with it
+	w.rebootHost(node)
 	w.eventually(node+" is back", func() bool {
 		return w.node(node).Status.NodeInfo.BootID != boot && len(w.history.DaemonStarts(node)) > starts
 	})

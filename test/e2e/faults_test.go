@@ -22,6 +22,7 @@ var sample = []string{
 	"api_server_restarts", "scriptlet_fails", "budget_blocks_the_drain", "somebody_uncordons", "mco_retargets", "first_interrupt",
 	"mco_updates_without_a_reboot", "no_on_a_drained_node", "prompt_through_a_pipe", "set_staged_unchecked", "hook_hangs",
 	"sudo_password_changes", "watch_is_refused", "interrupt_through_a_pipe", "staging_fails_late",
+	"armed_install_fails", "failed_install_goes_back", "rollback_power_cut_at_install",
 }
 
 type fault struct {
@@ -31,16 +32,18 @@ type fault struct {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	faults := slices.Concat(singleFaults(), consentFaults(), timeLimitFaults(), interruptFaults())
+	faults := slices.Concat(singleFaults(), consentFaults(), timeLimitFaults(), interruptFaults(), installFaults())
 	for _, step := range stepsToCut {
 		for _, cut := range cuts {
-			faults = append(faults, fault{cut.name + "_at_" + step.name, func(w *world) { cutAt(w, step, cut) }})
+			faults = append(faults, fault{cut.name + "_at_" + step.name, func(w *world) { w.assertRecovered(cutAt(w, step, cut, "--node", "rhel-0")) }})
 		}
 	}
-	for nodes, faults := range map[int][]fault{2: faults, 3: poolFaults()} {
+	for options, faults := range map[lab.Options][]fault{
+		{Nodes: 2}: faults, {Nodes: 3}: poolFaults(), {Nodes: 1, Scenario: lab.Paused}: bootFaults(), {Nodes: 2, Scenario: lab.Current}: patchFaults(),
+	} {
 		for _, f := range faults {
 			if *allFaults || slices.Contains(sample, f.name) {
-				t.Run(f.name, func(t *testing.T) { f.run(start(t, lab.Options{Nodes: nodes})) })
+				t.Run(f.name, func(t *testing.T) { f.run(start(t, options)) })
 			}
 		}
 	}
@@ -92,7 +95,8 @@ func (w *world) stallInstall() (reached, release func()) {
 		func() { w.check(os.RemoveAll(hook)) }
 }
 
-func cutAt(w *world, step stepToCut, c cut) {
+// cutAt runs a command to its end, again if need be, and returns how many reboots the node should have had in all.
+func cutAt(w *world, step stepToCut, c cut, args ...string) (reboots int) {
 	reached, release := func() {}, func() {}
 	switch step.name {
 	case "stage":
@@ -100,10 +104,10 @@ func cutAt(w *world, step stepToCut, c cut) {
 	case "install":
 		reached, release = w.stallInstall()
 	}
-	tool := w.begin("--node", "rhel-0").reaches(step.begins)
+	reboots = w.Boots("rhel-0")
+	tool := w.begin(args...).reaches(step.begins)
 	reached()
-	tool.signal(syscall.SIGSTOP) // so that the fault lands in this step, however slow the injection
-	reboots := 1
+	tool.signal(syscall.SIGSTOP)                        // so that the fault lands in this step, however slow the injection
 	if c.name == "power_cut" && step.name == "reboot" { // the host may or may not have got through its own
 		w.check(w.PowerOff("rhel-0"))
 	}
@@ -123,9 +127,9 @@ func cutAt(w *world, step stepToCut, c cut) {
 	if code := tool.wait(); code != 0 && c.name == "ssh_cut" {
 		w.t.Errorf("exit %d: a short cut should not end the run", code)
 	} else if code != 0 {
-		w.run(0, "--node", "rhel-0")
+		w.run(0, args...)
 	}
-	w.assertRecovered(reboots)
+	return reboots
 }
 
 func (w *world) assertRecovered(reboots int) {

@@ -1,15 +1,15 @@
 package agent
 
 import (
-	"time"
-
-	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
 
 // ForceFilePath makes MCD drain and reboot when it next starts, updates or is Degraded. An idle MCD leaves it lying.
 const ForceFilePath = "/run/machine-config-daemon-force"
+
+// HoldPath keeps the kubelet and CRI-O from starting while an install is unfinished.
+const HoldPath = "/etc/rhel-upgrade.hold"
 
 // Facts are what a host can say of itself quickly.
 type Facts struct {
@@ -31,7 +31,22 @@ type Facts struct {
 	Run    *Run        `json:"run,omitempty"`
 	// Installing says that one of our units is at work right now.
 	Installing bool `json:"installing"`
-	Arm        *Arm `json:"arm,omitempty"`
+	// Working names the process that this work has got to.
+	Working string `json:"working,omitempty"`
+	Arm     *Arm   `json:"arm,omitempty"`
+	// Held says that the kubelet will not start, in this boot or any other, until an install is finished.
+	Held bool `json:"held"`
+	// Exiting has the kubelet and CRI-O, if they keep exiting.
+	Exiting []Exit `json:"exiting,omitempty"`
+	// FailedUnits have given up, and StartingUnits are not up yet.
+	FailedUnits   []string `json:"failedUnits,omitempty"`
+	StartingUnits []string `json:"startingUnits,omitempty"`
+}
+
+// Exit is a service that will not stay up.
+type Exit struct {
+	Unit      string `json:"unit"`
+	LastError string `json:"lastError"`
 }
 
 // ConfigInfo identifies a rendered config.
@@ -41,65 +56,6 @@ type ConfigInfo struct {
 	ControllerVersion string `json:"controllerVersion,omitempty"`
 	OSImageURL        string `json:"osImageURL,omitempty"`
 }
-
-// Phase is how far an install has come.
-type Phase string
-
-// The phases, in order, and then the two bad ends.
-const (
-	Stopping   Phase = "stopping"
-	Installing Phase = "installing"
-	Restoring  Phase = "restoring"
-	Rebooting  Phase = "rebooting"
-	// Mended is the end of a cut install that the next boot completed.
-	Mended Phase = "mended"
-	// Aborted means that no package changed and the services run again.
-	Aborted Phase = "aborted"
-	Failed  Phase = "failed"
-)
-
-// Run is the host's stored record of an install.
-type Run struct {
-	Version int           `json:"version"`
-	To      release.Minor `json:"to"`
-	Phase   Phase         `json:"phase"`
-	// BootID is the boot in which the install last ran.
-	BootID  string    `json:"bootID"`
-	Started time.Time `json:"started"`
-	// Changed is stored before the first package is touched.
-	Changed bool `json:"changed"`
-	// Config is the name of the config that the install was planned against.
-	Config string `json:"config,omitempty"`
-	// RequireEmpty makes the install give up if workloads are running.
-	RequireEmpty bool `json:"requireEmpty,omitempty"`
-	// Unattended says that nobody will come back to confirm and clean up.
-	Unattended bool             `json:"unattended,omitempty"`
-	Problem    *problem.Problem `json:"problem,omitempty"`
-	// LookAgain marks an abort that a new plan may get past.
-	LookAgain bool     `json:"lookAgain,omitempty"`
-	Warnings  []string `json:"warnings,omitempty"`
-}
-
-// Complete reports whether only the reboot, or nothing, is left to the host.
-func (r *Run) Complete() bool { return r != nil && (r.Phase == Rebooting || r.Phase == Mended) }
-
-// Cut reports whether packages may be half installed.
-func (r *Run) Cut() bool { return r != nil && r.Changed && !r.Complete() }
-
-// Rebooted reports whether the host has booted into what was installed.
-func (f *Facts) Rebooted() bool {
-	return f.Run.Complete() && (f.Run.Phase == Mended || f.Run.BootID != f.BootID)
-}
-
-// Arm is the host's stored record that it waits for a release, or of why it could not install it.
-type Arm struct {
-	Version int              `json:"version"`
-	To      release.Minor    `json:"to"`
-	Problem *problem.Problem `json:"problem,omitempty"`
-}
-
-// Waiting reports whether the arm has yet to fire.
-func (a *Arm) Waiting() bool { return a != nil && a.Problem == nil }
 
 // Status is the facts and what takes longer to find out.
 type Status struct {
@@ -112,4 +68,6 @@ type Status struct {
 	Skew   *int                  `json:"skew"`
 	Drift  []machineconfig.Drift `json:"drift"`
 	Staged []release.Minor       `json:"staged,omitempty"`
+	// Rollback is nil if the host keeps no earlier packages.
+	Rollback *Way `json:"rollback,omitempty"`
 }

@@ -14,7 +14,13 @@ type Job struct {
 	To       release.Minor  `json:"to"`
 	Packages PackageOptions `json:"packages"`
 	// Fresh resolves anew even if a set is staged.
-	Fresh bool `json:"fresh,omitempty"`
+	Fresh          bool            `json:"fresh,omitempty"`
+	InstallTimeout Timeout         `json:"installTimeout,omitzero"`
+	Rollback       RollbackOptions `json:"rollback"`
+	// Back makes this the job of returning to the packages from before the last upgrade.
+	Back bool `json:"back,omitempty"`
+	// Record is that of Run, if the Node has the record of an upgrade. Going back must undo that one and no earlier one.
+	Record time.Time `json:"record,omitzero"`
 
 	Proxy          Proxy    `json:"proxy"`
 	CABundle       string   `json:"caBundle,omitempty"`
@@ -40,6 +46,31 @@ type PackageOptions struct {
 	NoGPGCheck      bool             `json:"noGPGCheck,omitempty"`
 	DisableExcludes bool             `json:"disableExcludes,omitempty"`
 }
+
+// RollbackOptions are the admin's choices about going back.
+type RollbackOptions struct {
+	// Require refuses an upgrade that could not be rolled back, and Forgo keeps no packages for that.
+	Require bool `json:"require,omitempty"`
+	Forgo   bool `json:"forgo,omitempty"`
+	// OnFailure goes back unasked.
+	OnFailure bool `json:"onFailure,omitempty"`
+	// AllowDowngrade names what may go back although Red Hat does not support that.
+	AllowDowngrade []string `json:"allowDowngrade,omitempty"`
+}
+
+// Way says whether there is a way back from an upgrade.
+type Way struct {
+	Possible bool `json:"possible"`
+	// Reason says why there is none.
+	Reason string `json:"reason,omitempty"`
+	// Bytes is the disk space that the earlier packages take.
+	Bytes int64 `json:"bytes"`
+	// Unsupported lists what --allow-downgrade has to name.
+	Unsupported []string `json:"unsupported,omitempty"`
+}
+
+// Open reports whether a rollback is known to be possible.
+func (w *Way) Open() bool { return w != nil && w.Possible }
 
 // Proxy is the route to registries.
 type Proxy struct {
@@ -91,6 +122,9 @@ type Plan struct {
 	Images         []string              `json:"images,omitempty"`
 	CourtesyImages []string              `json:"courtesyImages,omitempty"`
 	Settings       []string              `json:"settings,omitempty"`
+	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
+	Back     bool `json:"back,omitempty"`
+	Rollback *Way `json:"rollback,omitempty"`
 	// RebootReasons say what runs that is not what is installed.
 	RebootReasons []string           `json:"rebootReasons,omitempty"`
 	Warnings      []string           `json:"warnings,omitempty"`
@@ -104,6 +138,15 @@ func (p *Plan) Disruptive() bool { return len(p.Changes)+len(p.RebootReasons) > 
 type Staging struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Rollback replaces the plan's, which was made before the download.
+	Rollback *Way `json:"rollback,omitempty"`
+}
+
+// Examination says whether a host could be left as it is.
+type Examination struct {
+	// Faults is empty if it could.
+	Faults      []string `json:"faults,omitempty"`
+	CanRollBack bool     `json:"canRollBack"`
 }
 
 // Inspection is the outcome of a verify or repair request.

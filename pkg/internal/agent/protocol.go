@@ -25,6 +25,10 @@ const (
 	OpRepair    Op = "repair"    // Inspection
 	OpLogs      Op = "logs"      // map[string]string
 	OpFinish    Op = "finish"    // Staging
+	OpUnits     Op = "units"     // []string
+	OpExamine   Op = "examine"   // Examination
+	OpAbort     Op = "abort"     // Staging
+	OpDiscard   Op = "discard"   // Staging
 )
 
 // Request asks the host for one thing.
@@ -47,7 +51,7 @@ type event struct {
 }
 
 // Greeting is the first line of a host side that speaks this protocol.
-const Greeting = "rhel-upgrade:agent 1"
+const Greeting = "rhel-upgrade:agent 2"
 
 // Goodbye is a request with no op, which stands for the end of the input.
 const Goodbye = "{}\n"

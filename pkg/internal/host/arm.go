@@ -23,12 +23,13 @@ func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, planned
 	if err != nil {
 		return nil, err
 	}
-	program, err := h.keepProgram()
-	if err != nil {
+	if _, err := h.enableBootUnit(job.InstallTimeout); err != nil {
+		return nil, err
+	} else if err := h.store.Reserve(); err != nil {
 		return nil, err
 	}
-	staging.Changed = staging.Changed || !before.Waiting()
-	return staging, errors.Join(h.enableBootUnit(program), h.store.SaveArm(&agent.Arm{To: job.To}))
+	staging.Changed = staging.Changed || !before.Waiting() || before.Timeout != job.InstallTimeout
+	return staging, h.store.SaveArm(&agent.Arm{To: job.To, Timeout: job.InstallTimeout})
 }
 
 func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {

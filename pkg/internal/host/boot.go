@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
@@ -14,8 +15,8 @@ import (
 	"rhel-upgrade/pkg/internal/release"
 )
 
-// Boot is the body of the boot-time unit, which runs before CRI-O and the kubelet. It mends an install that
-// was cut, or installs what the host is armed for. If it fails, the boot goes on.
+// Boot is the body of the boot-time unit, which runs before the network, CRI-O and the kubelet. It finishes an interrupted
+// install, or installs what the host is armed for. If it fails the boot goes on, but with no kubelet if packages have changed.
 func (h *Host) Boot(ctx context.Context) error {
 	run, runErr := h.store.Run()
 	arm, armErr := h.store.Arm()
@@ -28,11 +29,15 @@ func (h *Host) Boot(ctx context.Context) error {
 			return err
 		}
 	}
-	if run.Cut() {
+	if run.Cut() && run.Hung { // another try would keep the network down as long again
+		return errors.Join(run.Problem, h.holdAcrossBoots(ctx))
+	} else if run.Cut() {
 		return h.installAtBoot(ctx, run)
+	} else if run.Complete() && len(run.Kernels) > 0 {
+		h.eraseKernels(ctx, run)
 	}
-	if !arm.Waiting() {
-		return h.tidy()
+	if err := h.tidy(); !arm.Waiting() {
+		return err
 	}
 	config, err := h.currentConfig()
 	if config == nil {
@@ -46,7 +51,7 @@ func (h *Host) Boot(ctx context.Context) error {
 	if err := h.store.SaveArm(arm); err != nil {
 		return err
 	}
-	run = &agent.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true}
+	run = &agent.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true, Timeout: arm.Timeout}
 	if err := h.installAtBoot(ctx, run); err != nil {
 		arm.Problem = problem.From(err)
 		if !run.Changed { // the upgrade that follows should resolve afresh
@@ -57,20 +62,37 @@ func (h *Host) Boot(ctx context.Context) error {
 	return nil
 }
 
+// limited ends at a run's timeout, and takes with it whatever this program has started.
+func (h *Host) limited(ctx context.Context, run *agent.Run) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	limit := run.Timeout.Duration()
+	timer := time.AfterFunc(limit, func() {
+		work, family := h.describeWork(os.Getpid()), h.descendants(os.Getpid())
+		cancel(problem.New("the install at boot was ended after the %s of --install-timeout; it hung in %s", limit, work).
+			Then("remove that cause on the host, then run this again"))
+		for _, process := range family {
+			_ = syscall.Kill(process.pid, syscall.SIGKILL) // it may be gone already
+		}
+	})
+	return ctx, func() { timer.Stop(); cancel(nil) }
+}
+
 func (h *Host) installAtBoot(ctx context.Context, run *agent.Run) error {
 	enabledBefore := h.enabledUnits()
 	in := &installer{Host: h, run: run}
 	packages.ForgetLocks(h.root)
-	if err := in.do(ctx, in.load, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot); err != nil {
+	limited, stop := h.limited(ctx, run)
+	err := in.do(limited, in.load, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot)
+	if stop(); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(in.set.Changes, func(c agent.Change) bool { return release.BootCritical(c.Name) }) {
-		if err := in.complete(agent.Rebooting); err != nil {
-			return err
-		}
-		return h.systemd.Reboot(ctx)
+		return in.do(ctx, in.reboot)
 	}
-	err := errors.Join(in.complete(agent.Mended), h.systemd.Reload(ctx))
+	if err := in.do(ctx, func(context.Context) error { return in.complete(agent.Mended) }); err != nil {
+		return err
+	}
+	err = h.systemd.Reload(ctx)
 	// This boot's jobs were queued before these units existed.
 	for _, unit := range h.enabledUnits() {
 		if !slices.Contains(enabledBefore, unit) {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -27,6 +28,12 @@ func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
 	status := &agent.Status{
 		Facts: *facts, OS: h.variable("/etc/os-release", "PRETTY_NAME"), Kernel: h.boot.Running(), Staged: h.store.Staged(),
 		Kubelet: strings.TrimSpace(strings.TrimPrefix(kubelet.Stdout, "Kubernetes")), Runtime: installed.Version(release.Runtime),
+	}
+	if undo, err := h.store.Kept(); err != nil {
+		return nil, err
+	} else if status.Rollback = wayOf(undo); facts.Run.Cut() {
+		undo, _ = h.undoFor(agent.Job{To: facts.Run.To}, facts.Run)
+		status.Rollback = wayOf(undo)
 	}
 	if facts.Config == nil {
 		return status, nil
@@ -81,7 +88,7 @@ func (h *Host) StageByHand(ctx context.Context, job agent.Job, plan *agent.Plan)
 }
 
 // InstallByHand installs the staged set and returns as the host reboots.
-func (h *Host) InstallByHand(ctx context.Context, to release.Minor) error {
+func (h *Host) InstallByHand(ctx context.Context, job agent.Job) error {
 	facts, err := h.facts(ctx)
 	if err != nil {
 		return err
@@ -91,10 +98,16 @@ func (h *Host) InstallByHand(ctx context.Context, to release.Minor) error {
 			return err
 		}
 	}
-	run, err := h.install(ctx, &agent.Run{
-		To: to, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true,
+	limited, cancel := context.WithTimeout(ctx, job.InstallTimeout.Duration())
+	defer cancel()
+	run, err := h.install(limited, &agent.Run{
+		To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true, Timeout: job.InstallTimeout,
 	})
-	if err == nil && !run.Complete() {
+	if errors.Is(err, context.DeadlineExceeded) {
+		if facts, err = h.facts(ctx); err == nil {
+			err = facts.Overdue(job.InstallTimeout)
+		}
+	} else if err == nil && !run.Complete() {
 		err = fmt.Errorf("the install %s: %w", run.Phase, run.Problem)
 	}
 	return err

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"path"
 	"path/filepath"
 	"slices"
@@ -9,8 +8,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
-	"rhel-upgrade/pkg/internal/host/kernel"
-	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
@@ -42,18 +39,6 @@ func (h *Host) checkEarlierTransaction(t *transaction) error {
 			Then("run dnf remove --duplicates on the host")
 	}
 	return nil
-}
-
-func (h *Host) checkSpace(ctx context.Context, plan *agent.Plan) []error {
-	staging := store.Dir // it may be a file system of its own
-	if !h.exists(staging) {
-		staging = path.Dir(staging)
-	}
-	errs := []error{kernel.CheckFree(h.path(staging), plan.DownloadBytes, "the download")}
-	if slices.ContainsFunc(plan.Changes, func(c agent.Change) bool { return release.IsKernel(c.Name) && c.Action != agent.Erase }) {
-		errs = append(errs, h.boot.CheckSpace(ctx))
-	}
-	return errs
 }
 
 // checkPrograms makes sure that what the config calls is on the host, or is coming.

@@ -16,6 +16,9 @@ var phaseText = map[agent.Phase]string{
 	agent.Restoring:  "restoring the machine config",
 }
 
+// signOfLife keeps a long install from being taken for a silent host.
+const signOfLife = time.Minute
+
 // notBegun is a failure, such as a full disk, that came before there was any unit.
 type notBegun struct{ error }
 
@@ -27,7 +30,7 @@ func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, erro
 	} else if err != nil {
 		return nil, err
 	}
-	for shown := agent.Phase(""); ; {
+	for shown, shownAt := agent.Phase(""), time.Now(); ; {
 		installing, unitErr := h.installing(ctx)
 		run, err := h.store.Run()
 		switch {
@@ -46,8 +49,8 @@ func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, erro
 				h.abort(ctx, run, run.Problem)
 			}
 			return run, nil
-		case run.Phase != shown && phaseText[run.Phase] != "":
-			shown = run.Phase
+		case phaseText[run.Phase] != "" && (run.Phase != shown || time.Since(shownAt) > signOfLife):
+			shown, shownAt = run.Phase, time.Now()
 			h.progress(phaseText[shown])
 		}
 		if err := command.Pause(ctx, 4*lookInterval); err != nil {
@@ -71,9 +74,12 @@ func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
 		return nil
 	}
 	wanted.Phase, wanted.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
-	program, err := h.keepProgram()
+	program, err := h.enableBootUnit(wanted.Timeout)
+	if err == nil && wanted.Rollback && facts.Run.Cut() && !facts.Run.Rollback {
+		err = h.keepUndo(facts.Run.To, wanted.Record)
+	}
 	if err == nil {
-		err = errors.Join(h.enableBootUnit(program), h.store.SaveRun(wanted))
+		err = h.store.SaveRun(wanted)
 	}
 	if err != nil {
 		return notBegun{err}

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/systemd"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -25,6 +26,7 @@ func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 		MCDRunning:   len(h.mcdProcesses()) > 0,
 		MCDValidated: h.mcdValidated(),
 		ForceFile:    h.exists(agent.ForceFilePath),
+		Held:         h.exists(agent.HoldPath),
 	}
 	config, err := h.currentConfig()
 	if err != nil {
@@ -34,23 +36,32 @@ func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 		facts.Config = &agent.ConfigInfo{Name: config.Name, Release: config.Release, ControllerVersion: config.ControllerVersion, OSImageURL: config.OSImageURL}
 	}
 	// Before the run is read, so that a unit that ends in between is not taken for one that was cut.
-	if facts.Installing, err = h.installing(ctx); err != nil {
+	unit, err := h.unitAtWork(ctx)
+	if err != nil {
 		return nil, err
+	} else if facts.Installing = unit.Active; unit.PID != 0 {
+		facts.Working = h.describeWork(unit.PID)
 	}
 	var runErr, armErr, stoppingErr error
 	facts.Run, runErr = h.store.Run()
 	facts.Arm, armErr = h.store.Arm()
 	facts.Stopping, stoppingErr = h.systemd.Stopping(ctx)
-	return facts, errors.Join(kubeletErr, runErr, armErr, stoppingErr)
+	return facts, errors.Join(kubeletErr, runErr, armErr, stoppingErr, h.noteHealth(ctx, facts))
+}
+
+// unitAtWork is whichever of our units is active, or else is zero.
+func (h *Host) unitAtWork(ctx context.Context) (systemd.Service, error) {
+	for _, unit := range []string{installUnit, bootUnit} {
+		if service, err := h.systemd.Service(ctx, unit); err != nil || service.Active {
+			return service, err
+		}
+	}
+	return systemd.Service{}, nil
 }
 
 func (h *Host) installing(ctx context.Context) (bool, error) {
-	for _, unit := range []string{installUnit, bootUnit} {
-		if service, err := h.systemd.Service(ctx, unit); err != nil || service.Active {
-			return service.Active, err
-		}
-	}
-	return false, nil
+	unit, err := h.unitAtWork(ctx)
+	return unit.Active, err
 }
 
 // currentConfig is the host's own record of what MCD will validate against. It is nil when MCD would go by the Node instead.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
 
@@ -19,7 +21,7 @@ const (
 	bootUnitFile = "/etc/systemd/system/" + bootUnit
 	bootUnitLink = "/etc/systemd/system/multi-user.target.wants/" + bootUnit
 	bootUnitText = `[Unit]
-Description=Install or mend the RPMs staged by rhel-upgrade
+Description=Install or finish installing the RPMs staged by rhel-upgrade
 Wants=network-pre.target
 Before=network-pre.target ovsdb-server.service crio-wipe.service crio.service kubelet.service
 RequiresMountsFor=` + store.Dir + `
@@ -27,7 +29,7 @@ RequiresMountsFor=` + store.Dir + `
 [Service]
 Type=oneshot
 ExecStart=%q host boot
-TimeoutStartSec=0
+TimeoutStartSec=%d
 
 [Install]
 WantedBy=multi-user.target
@@ -80,29 +82,34 @@ func sameContents(a, b string) bool {
 	return err == nil && first == second
 }
 
-// enableBootUnit has the next boot run `host boot`. systemd need not hear of it before then.
-func (h *Host) enableBootUnit(program string) error {
-	file, link := h.path(bootUnitFile), h.path(bootUnitLink)
-	if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
-		return err
+// enableBootUnit has the next boot run this program's `host boot`. systemd need not hear of it before then.
+func (h *Host) enableBootUnit(timeout agent.Timeout) (program string, err error) {
+	if program, err = h.keepProgram(); err != nil {
+		return "", err
 	}
-	if err := renameio.WriteFile(file, fmt.Appendf(nil, bootUnitText, program), 0o644, renameio.WithTempDir(filepath.Dir(file))); err != nil {
-		return err
+	// The program keeps to the timeout by itself. systemd's is for when the program is what hangs.
+	seconds := int((timeout.Duration() + 2*cleanUpTime).Seconds())
+	link := h.path(bootUnitLink)
+	if err := errors.Join(writeSynced(h.path(bootUnitFile), fmt.Sprintf(bootUnitText, program, seconds)), os.MkdirAll(filepath.Dir(link), 0o755)); err != nil {
+		return "", err
 	}
 	if err := os.Symlink(bootUnitFile, link); err != nil && !errors.Is(err, os.ErrExist) {
-		return err
+		return "", err
 	}
-	return errors.Join(store.Sync(filepath.Dir(file)), store.Sync(filepath.Dir(link)))
+	return program, store.Sync(filepath.Dir(link))
 }
 
 // tidy removes whatever the stored state no longer needs.
 func (h *Host) tidy() error {
 	run, runErr := h.store.Run()
 	arm, armErr := h.store.Arm()
-	if err := errors.Join(runErr, armErr); err != nil || arm.Waiting() || run.Cut() {
+	if err := errors.Join(runErr, armErr); err != nil || run.Cut() {
 		return err
 	}
-	err := errors.Join(os.RemoveAll(h.path(bootUnitLink)), os.RemoveAll(h.path(bootUnitFile)))
+	if err := h.release(); err != nil || arm.Waiting() || run.Complete() && len(run.Kernels) > 0 {
+		return err
+	}
+	err := errors.Join(os.RemoveAll(h.path(bootUnitLink)), os.RemoveAll(h.path(bootUnitFile)), h.store.Unreserve())
 	if run != nil || len(h.store.Staged()) > 0 {
 		return err
 	}
@@ -124,6 +131,9 @@ func (h *Host) finish(ctx context.Context, to release.Minor) (*agent.Staging, er
 		return nil, err
 	}
 	defer unlock()
+	if run, err := h.store.Run(); err != nil || run.Cut() {
+		return nil, cmp.Or(err, error(problem.New("the host has an unfinished install").Then("run this again")))
+	}
 	result := &agent.Staging{}
 	if expected := h.boot.Default(ctx); expected != "" && expected != h.boot.Running() {
 		result.Warnings = []string{"the host runs kernel " + h.boot.Running() + " and not its default, " + expected + "; check its boot loader, or every run will reboot it"}
@@ -142,11 +152,15 @@ func (h *Host) dropArm(to release.Minor) error {
 
 // forget removes the state of a release and of those before it.
 func (h *Host) forget(to release.Minor) error {
-	err := h.dropArm(to)
+	// The run goes before its files: one that had lost them could never be finished.
+	if err := errors.Join(h.dropArm(to), h.store.RemoveRun()); err != nil {
+		return err
+	}
+	var err error
 	for _, staged := range h.store.Staged() {
 		if staged <= to {
-			err = errors.Join(err, h.store.RemoveSet(staged), os.RemoveAll(h.store.SetDir(staged)+".partial"))
+			err = errors.Join(err, h.store.RemoveSet(staged))
 		}
 	}
-	return errors.Join(err, h.store.RemoveRun(), h.tidy())
+	return errors.Join(err, h.tidy())
 }

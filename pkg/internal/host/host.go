@@ -78,6 +78,14 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 		return h.awaitMCD(ctx)
 	case agent.OpRepair:
 		return h.repair(ctx, request.Job)
+	case agent.OpUnits:
+		return h.goodUnits(ctx)
+	case agent.OpExamine:
+		return h.examine(ctx, request.Job)
+	case agent.OpAbort:
+		return h.abandon(ctx)
+	case agent.OpDiscard:
+		return h.discard(ctx)
 	case agent.OpFinish:
 		return h.finish(ctx, request.Job.To)
 	}

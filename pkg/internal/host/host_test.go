@@ -82,3 +82,27 @@ func TestOnlyExpectedErasuresAndTheReleasesVersionsPass(t *testing.T) {
 		t.Errorf("CRI-O may stay behind: %v", err)
 	}
 }
+
+func TestEachUnsupportedDowngradeHasToBeNamed(t *testing.T) {
+	changes := []agent.Change{
+		{Action: agent.Downgrade, Name: "glibc-langpack-en"}, {Action: agent.Downgrade, Name: "dbus-daemon"},
+		{Action: agent.Downgrade, Name: "python3-dbus"}, {Action: agent.Erase, Name: "selinux-policy-mls"},
+	}
+	for allowed, want := range map[string]string{"": "dbus and glibc,", "GLIBC": "downgrade dbus,", "glibc-common dbus": ""} {
+		if err := checkSupported(changes, strings.Fields(allowed)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", allowed, err)
+		}
+	}
+}
+
+func TestTheLastErrorIsQuotedWithoutItsPassword(t *testing.T) {
+	for log, want := range map[string]string{
+		"E0101 first\nE0101 proxy http://me:hush@proxy\nI0101 bye\n": "E0101 proxy http://me:",
+		"time=1 level=fatal msg=no\nlevel=info msg=bye\n":            "level=fatal",
+		"starting\nerror while loading shared libraries\n":           "shared libraries",
+	} {
+		if got := lastError(log); !strings.Contains(got, want) || strings.Contains(got, "hush") {
+			t.Errorf("%q gives %q", log, got)
+		}
+	}
+}

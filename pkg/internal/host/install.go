@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
-	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
@@ -27,6 +27,13 @@ type installer struct {
 	began time.Time
 }
 
+// cleanUpTime is for making the host safe after a failure, which may be that the install's own time is up.
+const cleanUpTime = 5 * time.Minute
+
+func cleaningUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+}
+
 // Install is the body of the transient unit: it installs the staged set and reboots.
 func (h *Host) Install(ctx context.Context) error {
 	run, err := h.store.Run()
@@ -36,33 +43,36 @@ func (h *Host) Install(ctx context.Context) error {
 		return errors.New("no install has been requested; use rhel-upgrade host upgrade")
 	}
 	in := &installer{Host: h, run: run}
-	if err := in.do(ctx, in.load, in.stopServices, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot); err != nil {
-		return err
-	}
+	return in.do(ctx, in.load, in.stopServices, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot, in.reboot)
+}
+
+func (in *installer) reboot(ctx context.Context) error {
 	if err := in.complete(agent.Rebooting); err != nil {
 		return err
 	}
-	if err := h.systemd.Reboot(ctx); err != nil {
-		in.fail(ctx, err)
-		return err
-	}
-	return nil
+	return in.systemd.Reboot(ctx)
 }
 
 // do runs steps until one fails, and then leaves the host as safe as it can be.
-func (in *installer) do(ctx context.Context, steps ...func(context.Context) error) error {
+func (in *installer) do(ctx context.Context, steps ...func(context.Context) error) (err error) {
 	for _, step := range steps {
-		err := step(ctx)
-		if err != nil && in.run.Changed {
-			in.fail(ctx, err)
-		} else if err != nil {
-			in.abort(ctx, in.run, err)
-		}
-		if err != nil {
-			return err
+		if err = step(ctx); err != nil {
+			break
 		}
 	}
-	return nil
+	if err == nil {
+		return nil
+	} else if in.run.Hung = ctx.Err() != nil; in.run.Hung {
+		err = context.Cause(ctx)
+	}
+	ctx, cancel := cleaningUp(ctx)
+	defer cancel()
+	if in.run.Changed {
+		in.fail(ctx, err)
+	} else {
+		in.abort(ctx, in.run, err)
+	}
+	return err
 }
 
 // abort ends a run that changed no package, and starts again what it stopped.
@@ -73,14 +83,15 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 	}
 }
 
-// fail leaves the services down, and the config in place for whoever starts them.
+// fail leaves the services held, and the config in place for whoever releases them.
 func (in *installer) fail(ctx context.Context, cause error) {
-	if in.set != nil && in.run.Phase == agent.Installing {
-		_, _ = in.applyConfig(ctx) // the cause matters more, and the next run restores again
-	}
+	unrestored := in.set != nil && !in.run.Complete()
 	in.run.Phase, in.run.Problem = agent.Failed, problem.From(cause)
-	if err := in.store.SaveRun(in.run); err != nil {
+	if err := errors.Join(in.store.SaveRun(in.run), in.holdAcrossBoots(ctx)); err != nil {
 		in.progress(err.Error())
+	}
+	if unrestored {
+		_, _ = in.applyConfig(ctx) // the cause matters more, and the next run restores again
 	}
 }
 
@@ -92,7 +103,7 @@ func (in *installer) enter(phase agent.Phase) error {
 
 func (in *installer) load(ctx context.Context) (err error) {
 	in.began = time.Now()
-	if in.set, err = in.store.Set(in.run.To); err != nil {
+	if in.set, err = in.setOf(in.run); err != nil {
 		return err
 	} else if in.set == nil {
 		return problem.New("nothing is staged for %s", in.run.To).Then("run this again")
@@ -104,18 +115,35 @@ func (in *installer) load(ctx context.Context) (err error) {
 	if in.t, err = in.transaction(ctx, agent.Job{To: in.run.To, Packages: in.set.Options}); err != nil {
 		return err
 	}
-	if err := in.t.AwaitLock(ctx); err != nil || in.run.Changed {
+	reserveErr := in.store.Reserve()
+	switch err := in.t.AwaitLock(ctx); {
+	case err != nil || in.run.Changed: // nothing may stand in the way of finishing
 		return err
+	case reserveErr != nil:
+		return problem.New("not enough disk space to be sure of recording the install: %v", reserveErr).Then("free some space on the host, then run this again")
+	case in.run.Rollback && in.set.Tested != in.t.Installed.Fingerprint():
+		return in.lookAgain("the host's packages have changed since the rollback was planned")
+	case in.run.Rollback:
+		return in.checkRoom(ctx, in.t, in.set, in.t.Installed.Rebase(in.set.Changes, true))
 	}
-	return in.t.test(ctx, in.set)
+	return cmp.Or(in.checkRoom(ctx, in.t, in.set, in.t.Installed.Pending(in.set.Changes)), in.t.test(ctx, in.set))
+}
+
+// setOf returns the set that a run installs, or nil.
+func (h *Host) setOf(run *agent.Run) (*store.Set, error) {
+	if run.Rollback {
+		return h.store.Kept()
+	}
+	return h.store.Set(run.To)
+}
+
+func (in *installer) lookAgain(format string, args ...any) error {
+	in.run.LookAgain = true
+	return problem.New(format, args...).Then("run this again")
 }
 
 // stopServices goes kubelet first, so that nothing starts MCD again, and MCD before the packages, so that it sees no drift.
 func (in *installer) stopServices(ctx context.Context) error {
-	lookAgain := func(format string, args ...any) error {
-		in.run.LookAgain = true
-		return problem.New(format, args...).Then("run this again")
-	}
 	kubelet, err := in.systemd.Service(ctx, kubeletUnit)
 	if err := errors.Join(err, in.hold(ctx), in.systemd.Stop(ctx, kubeletUnit)); err != nil {
 		return err
@@ -124,65 +152,31 @@ func (in *installer) stopServices(ctx context.Context) error {
 		if pods, err := in.workloads(ctx); err != nil {
 			return err
 		} else if len(pods) > 0 {
-			return lookAgain("the host still runs %s", strings.Join(pods, ", "))
+			return in.lookAgain("the host still runs %s", strings.Join(pods, ", "))
 		}
 	}
 	if stopped, err := in.stopMCD(ctx); err != nil {
 		return err
 	} else if !stopped {
-		return lookAgain("MCD did not exit on SIGTERM, so it is in the middle of an update")
+		return in.lookAgain("MCD did not exit on SIGTERM, so it is in the middle of an update")
 	}
 	if config, err := in.expectedConfig(in.set.FallbackConfig); err != nil {
 		return err
 	} else if config.Name != in.run.Config {
-		return lookAgain("MCD has moved the host from %s to %s", in.run.Config, config.Name)
+		return in.lookAgain("MCD has moved the host from %s to %s", in.run.Config, config.Name)
 	}
 	if stopping, err := in.systemd.Stopping(ctx); err != nil {
 		return err
 	} else if stopping {
-		return lookAgain("somebody else is rebooting the host")
+		return in.lookAgain("somebody else is rebooting the host")
 	}
 	return in.systemd.Stop(ctx, crioUnit)
 }
 
-func (in *installer) changePackages(ctx context.Context) (err error) {
-	mending := in.run.Changed
-	in.run.Changed = true
-	if err := in.enter(agent.Installing); err != nil {
-		in.run.Changed = mending
-		return err
-	}
-	if request := in.t.stagedRequest(in.set); mending {
-		err = in.mend(ctx)
-	} else if len(request.Install)+len(request.Remove) > 0 {
-		var outcome packages.Outcome
-		outcome, err = in.t.Install(ctx, request)
-		in.run.Warnings = outcome.Warnings
-		in.run.Changed = outcome.Began
-	}
-	if err != nil {
-		return err
-	}
-	// An exit status of 0 proves little.
-	if in.t.Installed, err = packages.ReadInstalled(ctx); err != nil {
-		return err
-	}
-	if left := unlisted(in.t.Installed.Pending(in.set.Changes), nil); left != "" {
-		return problem.New("the transaction did not %s. %s", left, strings.Join(in.run.Warnings, " ")).
-			Then("see /var/log/dnf.rpm.log on the host, remove the cause, then run this again")
-	}
-	return nil
-}
-
-func (in *installer) mend(ctx context.Context) error {
-	if err := in.t.Mend(ctx, in.set.Changes, filesOf(in.set)); err != nil {
-		return err
-	}
-	in.began = in.set.StagedAt // the cut install may have written the initramfs
-	return in.boot.MendInitramfs(ctx, in.began)
-}
-
 func (in *installer) applySettings(ctx context.Context) error {
+	if err := in.enter(agent.Restoring); err != nil {
+		return err
+	}
 	if err := in.extractTrust(ctx, in.run.To); err != nil {
 		in.run.Warnings = append(in.run.Warnings, err.Error())
 	}
@@ -198,9 +192,6 @@ func (in *installer) applyConfig(ctx context.Context) (*machineconfig.Config, er
 }
 
 func (in *installer) restoreConfig(ctx context.Context) error {
-	if err := in.enter(agent.Restoring); err != nil {
-		return err
-	}
 	config, err := in.applyConfig(ctx)
 	if err != nil {
 		return fmt.Errorf("restore the machine config: %w", err)
@@ -215,6 +206,9 @@ func (in *installer) checkBoot(ctx context.Context) error {
 // complete records the end only once the packages are on disk, or a power cut would skip the mending.
 func (in *installer) complete(phase agent.Phase) error {
 	unix.Sync()
+	if err := in.turnKeptSet(); err != nil {
+		return err
+	}
 	if in.run.Unattended {
 		return in.forget(in.run.To)
 	}

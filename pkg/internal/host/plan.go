@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
-	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
@@ -20,7 +18,16 @@ import (
 
 // plan works out what a job would do. It changes nothing but dnf's metadata cache.
 func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
-	set, err := h.setFor(job)
+	run, err := h.store.Run()
+	switch {
+	case err != nil:
+		return nil, err
+	case job.Back:
+		return h.planRollback(ctx, job, run)
+	case run.Cut() && run.Rollback:
+		return nil, problem.New("%s", describeUnfinished(run)).Then("finish it with rhel-upgrade rollback for this node")
+	}
+	set, err := h.setFor(job, run)
 	if err != nil {
 		return nil, err
 	}
@@ -36,23 +43,14 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := h.store.Run()
-	if err != nil {
-		return nil, err
-	}
 
 	plan := &agent.Plan{To: job.To}
-	note := func(errs ...error) {
-		for _, err := range errs {
-			if err != nil {
-				plan.Problems = append(plan.Problems, problem.From(err))
-			}
-		}
-	}
+	note := noteIn(plan)
 	resolveErr := h.planPackages(ctx, plan, t, set, run)
 	if run.Cut() { // the way past a package that fails every time
 		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return matchesAny(excluded, c.Name) })
-		plan.Warnings = append(plan.Warnings, "an earlier install did not finish, so its staged set is installed again; of the package options only --exclude applies")
+		plan.Changes, plan.Warnings = withoutOvertaken(t.Installed, plan.Changes)
+		plan.Warnings = append(plan.Warnings, describeUnfinished(run), "its staged set is installed again; of the package options only --exclude applies")
 	}
 	if unverified && run.Cut() {
 		note(problem.New("the unfinished install is of a set staged with --no-gpg-check, and a half-installed host cannot check it").Then("run this again with --no-gpg-check"))
@@ -63,6 +61,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if resolveErr == nil {
 		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes))
 		note(h.checkPrograms(next, job.To, mayBring(plan.Changes))...)
+		note(h.planWayBack(ctx, t, job, plan, run))
 	}
 	if !run.Cut() { // checks for a healthy host must not stand in the way of mending
 		note(h.checkSpace(ctx, plan)...)
@@ -79,20 +78,37 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if run.Cut() { // podman itself may be among what is half installed
 		plan.Images, plan.CourtesyImages = nil, nil
 	}
-	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil {
+	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil && !run.Cut() {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.To, arm.Problem.Cause))
 	}
 	return plan, ctx.Err()
 }
 
-// setFor returns the staged set that a job is to install, or nil if it has to resolve one.
-func (h *Host) setFor(job agent.Job) (*store.Set, error) {
-	set, err := h.store.Set(job.To)
-	if set == nil {
-		return nil, err
+func noteIn(plan *agent.Plan) func(...error) {
+	return func(errs ...error) {
+		for _, err := range errs {
+			if err != nil {
+				plan.Problems = append(plan.Problems, problem.From(err))
+			}
+		}
 	}
-	run, err := h.store.Run()
-	if err != nil || run.Cut() {
+}
+
+func describeUnfinished(run *agent.Run) string {
+	text := "an earlier install"
+	if run.Rollback {
+		text = "a rollback"
+	}
+	if text += " did not finish, so the kubelet is held back"; run.Problem != nil {
+		text += ": " + run.Problem.Cause
+	}
+	return text
+}
+
+// setFor returns the staged set that a job is to install, or nil if it has to resolve one.
+func (h *Host) setFor(job agent.Job, run *agent.Run) (*store.Set, error) {
+	set, err := h.store.Set(job.To)
+	if set == nil || run.Cut() {
 		return set, err
 	}
 	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{NoGPGCheck: job.Packages.NoGPGCheck}) || reflect.DeepEqual(job.Packages, stagedOptions(set, job))
@@ -166,17 +182,7 @@ func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *agent.Run)
 	if next := h.boot.Default(ctx); next != "" && next != h.boot.Running() {
 		plan.RebootReasons = append(plan.RebootReasons, "kernel "+next+" is installed but not running")
 	}
-	for _, unit := range []string{kubeletUnit, crioUnit} {
-		service, err := h.settledService(ctx, unit)
-		if err != nil {
-			return err
-		}
-		program, _ := os.Readlink(h.path(fmt.Sprintf("/proc/%d/exe", service.PID)))
-		if !service.Active {
-			plan.RebootReasons = append(plan.RebootReasons, unit+" is not running")
-		} else if strings.HasSuffix(program, " (deleted)") {
-			plan.RebootReasons = append(plan.RebootReasons, unit+" runs a program that has since been replaced")
-		}
-	}
-	return nil
+	stale, err := h.staleServices(ctx)
+	plan.RebootReasons = append(plan.RebootReasons, stale...)
+	return err
 }

@@ -91,7 +91,7 @@ func (t *transaction) stagedRequest(set *store.Set) packages.Request {
 	files := filesOf(set)
 	for _, c := range t.Installed.Pending(set.Changes) {
 		if c.Action != agent.Erase {
-			request.Install = append(request.Install, files[packages.Package{Name: c.Name, Arch: c.Arch, Version: c.To}])
+			request.Install = append(request.Install, files[packages.Incoming(c)])
 		} else if t.needs.Retires(c.Name) && c.ReplacedBy == "" {
 			request.Remove = append(request.Remove, c.Name)
 		}
@@ -102,9 +102,13 @@ func (t *transaction) stagedRequest(set *store.Set) packages.Request {
 func filesOf(set *store.Set) map[packages.Package]string {
 	files := map[packages.Package]string{}
 	for _, f := range set.Files {
-		files[packages.Package{Name: f.Name, Arch: f.Arch, Version: f.Version}] = f.Path
+		files[packageIn(f)] = f.Path
 	}
 	return files
+}
+
+func packageIn(file store.File) packages.Package {
+	return packages.Package{Name: file.Name, Arch: file.Arch, Version: file.Version}
 }
 
 // fingerprint stands for all that decides what a set does. Which old kernel dnf erases depends on which one runs.
@@ -118,7 +122,7 @@ func (t *transaction) fingerprint(set *store.Set) string {
 // test tries a staged set on the host as it is now, unless that has been done.
 func (t *transaction) test(ctx context.Context, set *store.Set) error {
 	request := t.stagedRequest(set)
-	if set.Tested != t.fingerprint(set) && len(request.Install)+len(request.Remove) > 0 {
+	if set.Tested != t.fingerprint(set) && !request.Empty() {
 		changes, err := t.Test(ctx, request)
 		if err != nil {
 			return err

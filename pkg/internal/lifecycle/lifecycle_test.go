@@ -11,7 +11,7 @@ import (
 
 // everyObservation also yields those that cannot come about, so that a rule holds whatever a later change observes.
 func everyObservation(yield func(Observation) bool) {
-	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair}
+	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair, ToAbort, ToDiscard}
 	for number := 0; ; number++ {
 		rest := number
 		digit := func(base int) (value int) {
@@ -46,7 +46,7 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 		holds   func(Observation) bool
 	}{
 		"changes need the Lease": {
-			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, Tidy, Arm, Disarm, Repair},
+			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, Tidy, Arm, Disarm, Repair, Abort, Discard},
 			func(o Observation) bool { return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify },
 		},
 		"only an upgrade with work to do and the MCO out of its way takes a node": {

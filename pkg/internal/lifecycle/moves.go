@@ -40,6 +40,8 @@ const (
 	Disarm      Action = "disarm"
 	Verify      Action = "verify"
 	Repair      Action = "repair"
+	Abort       Action = "abort"
+	Discard     Action = "discard"
 )
 
 // The points at which hooks run.
@@ -85,6 +87,8 @@ var moves = map[State]Move{
 	Armed:      {Step: "disarm", Action: Disarm, Needs: Prepare},
 	Unverified: {Step: "verify", Action: Verify, Needs: Look},
 	Unrepaired: {Step: "repair", Action: Repair, Needs: Prepare},
+	Unaborted:  {Step: "abort", Action: Abort, Needs: Prepare},
+	Keeping:    {Step: "discard", Action: Discard, Needs: Prepare},
 }
 
 // Rights are what may be done to a node.
@@ -157,7 +161,7 @@ func Next(state State, permit Permit) (Move, Verdict) {
 // Finishing reports whether a node in this state holds the next one back, whoever began its upgrade.
 func (s State) Finishing() bool { return moves[s].Needs == Finish && moves[s].Action != Tidy }
 
-// Harmless reports whether a move leaves the node in service, so that a check that fails in it is a refusal.
+// Harmless reports whether a move does not disturb the node, so that a check that fails in it is a refusal.
 func (m Move) Harmless() bool {
-	return slices.Contains([]string{"identify", "plan", "stage", "wait", "claim", "arm"}, m.Step)
+	return slices.Contains([]string{"identify", "plan", "stage", "wait", "claim", "arm", "abort", "discard"}, m.Step)
 }

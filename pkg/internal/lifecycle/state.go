@@ -35,12 +35,14 @@ const (
 	Armed      State = "armed"
 	Unverified State = "unverified"
 	Unrepaired State = "unrepaired"
+	Unaborted  State = "unaborted"
+	Keeping    State = "keeping"
 )
 
 // Errand is what the admin asked for.
 type Errand string
 
-// The errands, named as their commands are.
+// The errands, named as their commands are. A rollback is an upgrade in the other direction, through the same states.
 const (
 	ToUpgrade Errand = "upgrade"
 	ToPlan    Errand = "plan"
@@ -49,6 +51,8 @@ const (
 	ToDisarm  Errand = "disarm"
 	ToVerify  Errand = "verify"
 	ToRepair  Errand = "repair"
+	ToAbort   Errand = "abort"
+	ToDiscard Errand = "discard"
 )
 
 // Observation is all that decides a node's state.
@@ -158,6 +162,10 @@ func StateOf(o Observation) State {
 		return Unverified
 	case o.Errand == ToDisarm:
 		return Armed
+	case o.Errand == ToAbort:
+		return Unaborted
+	case o.Errand == ToDiscard:
+		return Keeping
 	case o.HostBusy && o.Install == NoInstall:
 		return Busy
 	case o.Errand == ToRepair:

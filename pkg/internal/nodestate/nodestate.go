@@ -11,15 +11,17 @@ import (
 	"rhel-upgrade/pkg/internal/release"
 )
 
-// Our annotations, and the version of the JSON in them.
+// Our annotations, and the versions of the JSON in them.
 const (
 	RunAnnotation   = "rhel-upgrade/run"
 	ArmedAnnotation = "rhel-upgrade/armed"
 	OwedAnnotation  = "rhel-upgrade/owed"
 	FormatVersion   = 1
+	// RunVersion only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
+	RunVersion = 2
 )
 
-// Run is an upgrade that has taken the node out of service and not finished.
+// Run is an upgrade or a rollback that has taken the node out of service and not finished.
 type Run struct {
 	Version int           `json:"version"`
 	To      release.Minor `json:"to"`
@@ -30,6 +32,20 @@ type Run struct {
 	// Changed is written before the install starts. From then on only success lifts the cordon.
 	Changed bool      `json:"changed"`
 	Started time.Time `json:"started"`
+
+	Rollback bool `json:"rollback,omitempty"`
+	// Problem is why Step failed, if it did.
+	Problem string    `json:"problem,omitempty"`
+	Before  *Baseline `json:"before,omitempty"`
+}
+
+// Baseline is what worked before the run's first install, and has to work again.
+type Baseline struct {
+	Units []string `json:"units,omitempty"`
+	// DaemonSets has, by namespace/name, the start of the ID of a container that each had in Boot.
+	// A pod that still shows it in a later boot is Ready only because the kubelet has not reported on it yet.
+	DaemonSets map[string]string `json:"daemonSets,omitempty"`
+	Boot       string            `json:"boot"`
 }
 
 // StepCordon is the step of a run that does not have the node's turn yet.
@@ -48,16 +64,26 @@ type Armed struct {
 	To      release.Minor `json:"to"`
 }
 
-// ReadRun returns the node's unfinished run, or nil.
-func ReadRun(node *corev1.Node) (*Run, error) { return read[Run](node, RunAnnotation) }
+// ReadRun returns the node's unfinished run in today's format, or nil.
+func ReadRun(node *corev1.Node) (*Run, error) {
+	run, err := read[Run](node, RunAnnotation, RunVersion)
+	if run != nil {
+		run.Version = RunVersion
+	}
+	return run, err
+}
 
 // ReadArmed returns what the node is armed for, or nil.
-func ReadArmed(node *corev1.Node) (*Armed, error) { return read[Armed](node, ArmedAnnotation) }
+func ReadArmed(node *corev1.Node) (*Armed, error) {
+	return read[Armed](node, ArmedAnnotation, FormatVersion)
+}
 
 // ReadOwed returns what is owed for the node, or nil.
-func ReadOwed(node *corev1.Node) (*Owed, error) { return read[Owed](node, OwedAnnotation) }
+func ReadOwed(node *corev1.Node) (*Owed, error) {
+	return read[Owed](node, OwedAnnotation, FormatVersion)
+}
 
-func read[T any](node *corev1.Node, key string) (*T, error) {
+func read[T any](node *corev1.Node, key string, newest int) (*T, error) {
 	text, present := node.Annotations[key]
 	if !present {
 		return nil, nil
@@ -65,9 +91,9 @@ func read[T any](node *corev1.Node, key string) (*T, error) {
 	var header struct{ Version int }
 	var value T
 	err := json.Unmarshal([]byte(text), &header)
-	if err == nil && header.Version != FormatVersion {
-		return nil, fmt.Errorf("annotation %s of node %s has format %d and this rhel-upgrade reads format %d; use the release that wrote it, or a newer one",
-			key, node.Name, header.Version, FormatVersion)
+	if err == nil && (header.Version < 1 || header.Version > newest) {
+		return nil, fmt.Errorf("annotation %s of node %s has format %d and this rhel-upgrade reads formats up to %d; use the release that wrote it, or a newer one",
+			key, node.Name, header.Version, newest)
 	}
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &value)

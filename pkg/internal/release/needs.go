@@ -24,6 +24,9 @@ var (
 	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?)$`)
 )
 
+// Red Hat supports no downgrade of these, each with the packages that are built with it.
+var oneWay = regexp.MustCompile(`^(?:(glibc|selinux-policy)(?:-.+)?|(dbus)(?:-(?:broker|common|daemon|devel|libs|tools|x11))?)$`)
+
 // programs are what a config's scripts may call, each with how its package's name begins and the first release to need it.
 var programs = map[string]struct {
 	packagePrefix string
@@ -139,4 +142,12 @@ func IsKernel(name string) bool { return kernelPackage.MatchString(name) }
 // BootCritical reports whether a change to the package takes effect only with a reboot.
 func BootCritical(name string) bool {
 	return IsKernel(name) || bootCritical.MatchString(name) || openvSwitchStream.MatchString(name)
+}
+
+// OneWayFamily is glibc, dbus or selinux-policy for a package that is part of those, and otherwise empty.
+func OneWayFamily(name string) string {
+	if match := oneWay.FindStringSubmatch(name); match != nil {
+		return match[1] + match[2]
+	}
+	return ""
 }

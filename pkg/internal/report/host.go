@@ -38,11 +38,23 @@ func Host(w io.Writer, status *agent.Status) error {
 	} else if arm != nil {
 		field(&screen, "Armed", "for "+arm.To.String()+", but did not install: "+arm.Problem.Cause)
 	}
-	if run := status.Run; run != nil && run.Problem != nil {
-		field(&screen, "Run", fmt.Sprintf("to %s, %s: %s", run.To, run.Phase, run.Problem.Cause))
-	} else if run != nil {
-		field(&screen, "Run", fmt.Sprintf("to %s, %s", run.To, run.Phase))
+	if run := status.Run; run != nil {
+		text := fmt.Sprintf("%s %s, %s", map[bool]string{false: "to", true: "rollback within"}[run.Rollback], run.To, run.Phase)
+		if run.Problem != nil {
+			text += ": " + run.Problem.Cause
+		}
+		field(&screen, "Run", text)
 	}
+	if status.Working != "" {
+		field(&screen, "Waits for", status.Working)
+	}
+	if status.Held {
+		field(&screen, "Held", "the kubelet and CRI-O do not start until the install is finished; run rhel-upgrade for this node again")
+	}
+	for _, exit := range status.Exiting {
+		field(&screen, "Exiting", exit.Unit+": "+exit.LastError)
+	}
+	writeWay(&screen, status.Rollback)
 	_, err := screen.WriteTo(w)
 	return err
 }

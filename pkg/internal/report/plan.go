@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
@@ -40,6 +41,10 @@ func planBody(result upgrade.Result) string {
 	switch {
 	case len(result.Problems) > 0:
 		fmt.Fprintln(&body, result.Outcome)
+	case plan.Back && plan.Disruptive():
+		fmt.Fprintln(&body, "roll back, with one drain and one reboot")
+	case plan.Back && !plan.Work:
+		fmt.Fprintln(&body, "already rolled back")
 	case plan.Disruptive():
 		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.To)
 	case plan.Work:
@@ -76,8 +81,9 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 	if !plan.StagedAt.IsZero() {
 		field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
 	} else if plan.DownloadBytes > 0 {
-		field(w, "Download", fmt.Sprintf("%.1f MiB", float64(plan.DownloadBytes)/(1<<20)))
+		field(w, "Download", mebibytes(plan.DownloadBytes))
 	}
+	writeWay(w, plan.Rollback)
 	field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
 	for i, path := range plan.Overwrites {
 		field(w, labelIf(i == 0, "Restore"), path+" (the packages overwrite it)")
@@ -91,6 +97,21 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 		field(w, labelIf(i == 0, "Budget"), blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
 	}
 }
+
+func writeWay(w io.Writer, way *agent.Way) {
+	switch {
+	case way == nil:
+	case !way.Possible:
+		field(w, "Rollback", "no rollback will be possible: "+way.Reason)
+	case len(way.Unsupported) > 0:
+		field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host",
+			"it would need --allow-downgrade "+strings.Join(way.Unsupported, ",")+", as Red Hat does not support that")
+	default:
+		field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host")
+	}
+}
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 
 func labelIf(show bool, label string) string {
 	if show {

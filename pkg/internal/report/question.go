@@ -17,13 +17,17 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 		return err
 	}
 	for _, node := range slices.Sorted(maps.Keys(question.Held)) {
-		fmt.Fprintf(&screen, "\n%s: held by %s; it is planned when that run lets go, and upgraded if it still needs it\n", node, question.Held[node])
+		fmt.Fprintf(&screen, "\n%s: held by %s; it is planned when that run lets go, and %s if it still needs it\n",
+			node, question.Held[node], map[bool]string{false: "upgraded", true: "rolled back"}[question.Back])
 	}
 	fmt.Fprintf(&screen, "\nCluster %s\n", cluster)
 	for _, pool := range slices.Sorted(maps.Keys(question.Pools)) {
 		share := question.Pools[pool]
 		nodes := map[bool]string{true: "node", false: "nodes"}[share.Nodes == 1]
 		fmt.Fprintf(&screen, "  %d %s of pool %s, %d at a time\n", share.Nodes, nodes, pool, min(share.Nodes, share.MaxUnavailable))
+	}
+	if question.BackOnFailure {
+		screen.WriteString("  A node that fails is rolled back, with no further question\n")
 	}
 	screen.WriteString("Go ahead? [y/N] ")
 	_, err := screen.WriteTo(w)

@@ -25,7 +25,11 @@ func Results(w io.Writer, results []upgrade.Result) error {
 		for _, step := range result.Steps {
 			seconds += step.Seconds
 		}
-		rows = append(rows, []string{nameOf(result), string(result.Outcome), kubelet, elapsed(time.Duration(seconds * float64(time.Second)))})
+		outcome := string(result.Outcome)
+		if result.RolledBack && result.Outcome != upgrade.RolledBack {
+			outcome += ", rolled back"
+		}
+		rows = append(rows, []string{nameOf(result), outcome, kubelet, elapsed(time.Duration(seconds * float64(time.Second)))})
 	}
 	writeStatusTable(&screen, rows)
 	for _, result := range results {
@@ -50,6 +54,8 @@ func writeTrouble(screen *bytes.Buffer, result upgrade.Result) {
 	case len(result.Problems) > 0:
 		fmt.Fprintf(screen, "%s: %s at step %s\n", nameOf(result), result.Outcome, result.Step)
 		writeProblems(screen, result)
+	case result.State != "" && result.State != upgrade.InService:
+		fmt.Fprintf(screen, "%s: %s\n", nameOf(result), result.State)
 	case len(result.Warnings) > 0:
 		fmt.Fprintf(screen, "%s:\n", nameOf(result))
 	default:

@@ -98,6 +98,8 @@ func nodeStatus(node gate.Node) string {
 
 func nodeUpgrade(node gate.Node) string {
 	switch {
+	case node.Run != nil && node.Run.Rollback:
+		return node.Run.Step + ":rollback"
 	case node.Run != nil:
 		return node.Run.Step + ":" + node.Run.To
 	case node.Armed != "":

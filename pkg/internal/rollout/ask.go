@@ -14,6 +14,8 @@ type Question struct {
 	Held map[string]string
 	// Pools has those in which something may be done.
 	Pools map[string]Share
+	// Back says that the run is a rollback, and BackOnFailure that it may become one.
+	Back, BackOnFailure bool
 }
 
 // Share is one pool's part in a run.
@@ -25,7 +27,7 @@ func (r *run) ask() {
 		return
 	}
 	r.closing.Wait()
-	question := Question{Held: map[string]string{}, Pools: map[string]Share{}}
+	question := Question{Held: map[string]string{}, Pools: map[string]Share{}, Back: r.session.Options.Back, BackOnFailure: r.session.Options.Rollback.OnFailure}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()
 		hasWork := plan != nil && plan.Work

@@ -109,13 +109,14 @@ func (r *run) collect(m *member) {
 	r.busy--
 	unlisted := m.Unlisted
 	m.Candidate, m.over = m.node.Candidate(), m.node.Over()
-	if m.Unlisted = unlisted; !m.over {
-		return
-	}
 	outcome := m.node.Result.Outcome
-	m.Parked = outcome == upgrade.Stopped && m.Begun
-	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && (outcome == upgrade.Failed || outcome == upgrade.Refused) {
+	m.Unlisted, m.Parked = unlisted, outcome == upgrade.Stopped && m.Begun
+	// A node with nothing to go back to, as one that the upgrade never reached, says nothing against rolling back the others.
+	failed := outcome == upgrade.Failed || m.node.TurnedBack() || outcome == upgrade.Refused && !r.session.Options.Back
+	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && failed {
 		r.policy.Failed, r.firstFailure = true, m.Name
 	}
-	r.closing.Go(m.node.Close)
+	if m.over {
+		r.closing.Go(m.node.Close)
+	}
 }

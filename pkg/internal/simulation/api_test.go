@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/cluster"
@@ -190,8 +192,21 @@ func (c *client) MachineConfig(_ context.Context, name string) ([]byte, error) {
 	return []byte(name), nil
 }
 
-func (c *client) Pods(context.Context, string) (*corev1.PodList, error) {
-	return &corev1.PodList{}, nil
+// Pods has one DaemonSet's, whose status lags behind the Node's.
+func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "site", Name: "agent-" + name}}
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "agent", Controller: new(true)}}
+	c.w.do(func() {
+		m := c.w.machine(name)
+		ready := m.ready() && !m.podFails
+		if pod.Status.ContainerStatuses = []corev1.ContainerStatus{{ContainerID: fmt.Sprint("cri-o://", m.podBoot)}}; ready {
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		}
+		if c.w.leases["node-"+name].Holder == c.name {
+			m.listedReady = ready
+		}
+	})
+	return &corev1.PodList{Items: []corev1.Pod{pod}}, nil
 }
 
 func (c *client) Blockers(context.Context, []corev1.Pod) ([]cluster.Blocker, error) { return nil, nil }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
@@ -19,7 +20,8 @@ const (
 	// longestRun is far more than all of a run's limits together.
 	longestRun = 12 * time.Hour
 	// longestWait is more than the wait timeout and an outage together.
-	longestWait = 15 * time.Minute
+	longestWait    = 15 * time.Minute
+	installTimeout = 2 * time.Minute
 )
 
 // client is one run of the tool, and the world as that run reaches it.
@@ -83,6 +85,7 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 
 func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
+	options.InstallTimeout, options.Back, options.Rollback.OnFailure = agent.Timeout(installTimeout), c.back, c.backOnFailure
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
 	}

@@ -44,7 +44,9 @@ func (m *machine) runKubelet() {
 	if !m.kubelet || !m.connected() {
 		return
 	}
-	m.report(true)
+	if m.report(true); m.podBoot != m.boot || m.podFails != m.suffers(daemonSetFails) {
+		m.inThisBoot(8*time.Second, func() { m.podBoot, m.podFails = m.boot, m.suffers(daemonSetFails) })
+	}
 	m.bound, m.evicted = m.bound-m.evicted, 0
 	if m.running = m.bound; !m.daemon {
 		m.daemon = true

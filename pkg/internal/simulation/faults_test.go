@@ -32,12 +32,23 @@ var strikes = map[string]strike{
 	"cut SSH":          func(_ *client, m *machine, length time.Duration) { m.sshBack = time.Now().Add(length) },
 	"changed password": func(_ *client, m *machine, _ time.Duration) { m.passwordRefused = true },
 	"failing install":  func(_ *client, m *machine, _ time.Duration) { m.installFails = true },
+	"slow install":     func(_ *client, m *machine, length time.Duration) { m.slowInstall = length },
 	"slow boot":        func(_ *client, m *machine, length time.Duration) { m.slowBoot = length },
 	"drift":            func(_ *client, m *machine, _ time.Duration) { m.drift = !m.coreOS },
 	"power cut": func(_ *client, m *machine, length time.Duration) {
 		if m.up {
 			m.goDown(length)
 		}
+	},
+	"finished by hand": func(_ *client, m *machine, length time.Duration) {
+		m.installFails = true
+		m.w.after(length, func() {
+			if m.up && !m.stopping && !m.installing && m.installed == halfInstalled && !m.run.Rollback {
+				m.installed, m.booted = newPackages, newPackages
+				m.startKubelet()
+				m.w.settleSoon()
+			}
+		})
 	},
 	"dead kubelet": func(_ *client, m *machine, _ time.Duration) {
 		if !m.coreOS && m.config != oldConfig && m.idle() && m.has("desiredConfig") == m.w.target() {
@@ -138,6 +149,10 @@ func (w *world) calmDown() {
 	w.calm, w.pdbBlocks = true, time.Time{}
 	for _, m := range w.machines {
 		m.installFails, m.passwordRefused, m.slowBoot, m.sshBack, m.blipEnds = false, false, 0, time.Time{}, time.Time{}
+		cured := m.suffers(kubeletExits)
+		if m.ailment, m.slowInstall = none, 0; cured && m.up && !m.installing {
+			m.startKubelet()
+		}
 		if m.cordonBy == "admin" && !m.mcoWantsCordon() {
 			m.setCordon(false, "admin")
 		}

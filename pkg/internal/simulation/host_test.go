@@ -13,6 +13,8 @@ import (
 	"rhel-upgrade/pkg/machineconfig"
 )
 
+const siteUnit = "site.service"
+
 // link is an SSH connection, which lasts no longer than the boot that it was made in.
 type link struct {
 	c      *client
@@ -99,16 +101,35 @@ func (l *link) Call(ctx context.Context, request agent.Request, result any, _ fu
 
 // serve follows the host package. Only an install is not answered at once.
 func (m *machine) serve(c *client, request agent.Request, result any, first bool) (answered bool, _ error) {
-	if m.installing && (request.Op == agent.OpStage || request.Op == agent.OpRepair || request.Op == agent.OpFinish) {
+	if m.installing && (request.Op == agent.OpStage || request.Op == agent.OpRepair || request.Op == agent.OpFinish || request.Op == agent.OpAbort || request.Op == agent.OpDiscard) {
 		return true, problem.New("an install is under way on the host")
 	}
 	switch request.Op {
 	case agent.OpFacts, agent.OpAwaitMCD:
 		*result.(*agent.Facts) = m.facts()
 	case agent.OpPlan:
-		*result.(*agent.Plan) = m.plan()
+		plan, err := m.planFor(request.Job)
+		*result.(*agent.Plan) = plan
+		return true, err
 	case agent.OpStage:
+		if request.Job.Back {
+			return true, m.checkWayBack(request.Job)
+		}
 		result.(*agent.Staging).Changed, m.staged = !m.staged, true
+	case agent.OpUnits:
+		*result.(*[]string) = []string{siteUnit}
+	case agent.OpExamine:
+		if found := result.(*agent.Examination); m.installed == halfInstalled || m.installed != m.booted || !m.kubelet || m.drift {
+			found.Faults = []string{"the host is not sound"}
+		}
+	case agent.OpAbort:
+		if m.checkForgetting(c); m.run.Cut() && !m.run.Rollback {
+			m.keep(m.run.Record)
+		}
+		m.run, m.staged = nil, m.staged && m.installed == oldPackages
+	case agent.OpDiscard:
+		m.w.rule(!m.run.Cut(), "%s discards what %s may need to get out of its install", c.name, m.name)
+		result.(*agent.Staging).Changed, m.kept = m.kept != nil, nil
 	case agent.OpWorkloads:
 		*result.(*[]string) = make([]string, m.running)
 	case agent.OpVerify, agent.OpRepair:
@@ -116,7 +137,9 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		m.drift = m.drift && request.Op == agent.OpVerify
 		m.w.settleSoon()
 	case agent.OpFinish:
-		m.checkForgetting(c)
+		if m.checkForgetting(c); m.run.Cut() {
+			return true, problem.New("the host has an unfinished install")
+		}
 		m.run, m.staged = nil, false
 	case agent.OpInstall:
 		if first {
@@ -140,6 +163,11 @@ func (m *machine) facts() agent.Facts {
 	if m.run != nil {
 		facts.Run = new(*m.run)
 	}
+	if m.suffers(unitFails) {
+		facts.FailedUnits = []string{siteUnit}
+	} else if m.suffers(kubeletExits) {
+		facts.Exiting = []agent.Exit{{Unit: "kubelet.service", LastError: "it does not like the host"}}
+	}
 	return facts
 }
 
@@ -148,7 +176,7 @@ func (m *machine) plan() agent.Plan {
 	if m.installed != newPackages {
 		plan.Changes = []agent.Change{{Action: agent.Upgrade, Name: "cri-o"}}
 	}
-	if !m.kubelet || m.booted != m.installed {
+	if !m.kubelet || m.booted != m.installed || m.run.Cut() {
 		plan.RebootReasons = []string{"the kubelet is not running what is installed"}
 	}
 	if m.drift {
@@ -158,46 +186,4 @@ func (m *machine) plan() agent.Plan {
 		plan.StagedAt = m.w.began
 	}
 	return plan
-}
-
-func (m *machine) detach(c *client, wanted agent.Run) {
-	facts := m.facts()
-	if m.installing || m.stopping || m.run != nil && m.run.Started.Equal(wanted.Started) || wanted.BootID != m.bootID() || facts.Rebooted() {
-		return
-	}
-	m.w.log("%s: begins %s's install", m.name, c.name)
-	wanted.Phase, wanted.Changed = agent.Stopping, m.run != nil && m.run.Changed
-	run := &wanted
-	m.run, m.installing = run, true
-	m.inThisBoot(time.Second, func() {
-		hadKubelet := m.kubelet
-		if m.stopKubelet(); !m.staged || (run.RequireEmpty || hadKubelet) && m.running > 0 || m.updating || m.config != run.Config || m.stopping {
-			m.giveUp(m.staged, hadKubelet)
-			return
-		}
-		m.w.log("%s: packages begin to change", m.name)
-		m.checkTransaction(c, hadKubelet)
-		m.daemon, m.installed, run.Changed, run.Phase = false, halfInstalled, true, agent.Installing
-		m.inThisBoot(10*time.Second, m.endInstall)
-	})
-}
-
-func (m *machine) giveUp(lookAgain, hadKubelet bool) {
-	m.w.log("%s: gives the install up", m.name)
-	m.installing, m.run.Phase, m.run.LookAgain, m.run.Problem = false, agent.Failed, lookAgain, problem.New("the host is not as it was planned for")
-	if !m.run.Changed {
-		if m.run.Phase = agent.Aborted; hadKubelet {
-			m.startKubelet()
-		}
-	}
-}
-
-func (m *machine) endInstall() {
-	if m.installFails {
-		m.installFails = false
-		m.giveUp(false, false)
-		return
-	}
-	m.installed, m.drift, m.run.Phase = newPackages, false, agent.Rebooting
-	m.reboot()
 }

@@ -19,6 +19,11 @@ const (
 	newPackages
 )
 
+type keptSet struct {
+	record time.Time
+	used   bool
+}
+
 // machine is a Node and the host behind it.
 type machine struct {
 	nodeSpec
@@ -42,23 +47,33 @@ type machine struct {
 	installed, booted        packages
 	staged, installing       bool
 	run                      *agent.Run
-	kubeletGone, blipEnds    time.Time
+	// podBoot and podFails are what the kubelet last said of the DaemonSet's pod.
+	podBoot  int
+	podFails bool
+	// brought says that the last install had packages to change.
+	brought bool
+	// kept is nil if the host has no way back.
+	kept                  *keptSet
+	kubeletGone, blipEnds time.Time
 	// lastDown is when the kubelet was last known not to work.
 	lastDown time.Time
 
 	// Faults that wait for their moment.
 	installFails, passwordRefused bool
-	slowBoot                      time.Duration
+	slowBoot, slowInstall         time.Duration
 	sshBack                       time.Time
 
 	ledger
 }
 
 func newMachine(w *world, spec nodeSpec) *machine {
-	m := &machine{nodeSpec: spec, w: w, boot: 1, up: true, kubelet: !spec.dead, daemon: true, config: newConfig, bound: 2, running: 2}
+	m := &machine{nodeSpec: spec, w: w, boot: 1, podBoot: 1, up: true, kubelet: !spec.dead, daemon: true, config: newConfig, bound: 2, running: 2}
 	m.hooked = map[string]bool{}
 	if spec.upToDate || spec.coreOS {
 		m.installed, m.booted = newPackages, newPackages
+	}
+	if spec.upToDate && w.patch {
+		m.kept = &keptSet{}
 	}
 	if w.rolling {
 		m.config = oldConfig
@@ -135,7 +150,7 @@ func (m *machine) report(ready bool) {
 	m.w.log("%s: Ready is %v", m.name, ready)
 	m.update(func(node *corev1.Node) {
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
-		if info, version := &node.Status.NodeInfo, map[bool]string{true: "1.31.4", false: "1.30.3"}[m.booted == newPackages]; ready {
+		if info, version := &node.Status.NodeInfo, map[bool]string{true: "1.31.4", false: "1.30.3"}[m.booted == newPackages || m.w.patch]; ready {
 			node.Status.Conditions[0].Status = corev1.ConditionTrue
 			info.BootID, info.KubeletVersion, info.ContainerRuntimeVersion = m.bootID(), "v"+version, "cri-o://"+version
 		}
@@ -162,7 +177,11 @@ func (m *machine) stopKubelet() {
 
 func (m *machine) startKubelet() {
 	rejectsConfig := m.w.oldKubeletDies && m.w.rolling && m.installed == oldPackages && m.config != oldConfig
-	m.kubelet, m.lastDown = !rejectsConfig && !m.dead && m.installed != halfInstalled, time.Now()
+	m.kubelet, m.lastDown = !rejectsConfig && !m.dead && m.installed != halfInstalled && !m.suffers(kubeletExits), time.Now()
+}
+
+func (m *machine) suffers(from ailment) bool {
+	return m.ailment == from && m.booted == newPackages && m.installed == newPackages
 }
 
 func (m *machine) reboot() {
@@ -190,8 +209,13 @@ func (m *machine) comeUp() {
 	}
 	m.installing = true
 	m.inThisBoot(10*time.Second, func() {
-		m.installed, m.booted, m.drift, m.installing = newPackages, newPackages, false, false
-		m.run.Phase, m.run.BootID, m.run.Problem = agent.Mended, m.bootID(), nil
+		if m.installFails {
+			m.installFails = false
+			m.giveUp(false, false)
+			return
+		}
+		m.complete(agent.Mended)
+		m.booted, m.installing = m.installed, false
 		m.startKubelet()
 	})
 }

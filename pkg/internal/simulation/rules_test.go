@@ -18,10 +18,15 @@ type ledger struct {
 	raised func(*machine) bool
 	// changedBy is the run that last began to change packages, until the node has been returned.
 	changedBy string
+	aim       packages
+	// These are as of the first install that was asked for since the node was last returned.
+	hadOldPackages, daemonSetWasReady bool
 	// lastWriter is the run that last wrote to the Node.
 	lastWriter string
-	upgraded   bool
-	hooked     map[string]bool
+	// listedReady says that the DaemonSet's pod was Ready when a run last listed it.
+	listedReady bool
+	upgraded    bool
+	hooked      map[string]bool
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -49,6 +54,10 @@ func (w *world) checkPools() {
 	}
 }
 
+func (m *machine) broken() bool {
+	return m.hadOldPackages && (m.suffers(unitFails) || m.suffers(kubeletExits) || m.suffers(daemonSetFails) && m.daemonSetWasReady)
+}
+
 func (m *machine) recorded() bool { return m.node.Annotations["rhel-upgrade/run"] != "" }
 
 func (c *client) checkLease(m *machine, doing string) {
@@ -67,12 +76,14 @@ func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 	m.lastWriter, m.wasOut = c.name, m.wasOut || recorded
 	if was && !cordoned {
 		w.rule(m.cordonIsOurs() && !m.mcoWantsCordon(), "%s lifts %s's cordon, which is not ours to lift", c.name, m.name)
-		w.rule(m.changedBy == "" || m.booted == newPackages && m.installed == newPackages && !m.installing,
+		w.rule(m.changedBy == "" || m.booted == m.installed && m.installed == m.aim && !m.installing,
 			"%s uncordons %s, which does not run what %s began to install", c.name, m.name, m.changedBy)
+		w.rule(m.changedBy == "" || !m.broken(), "%s uncordons %s, on which the install broke something", c.name, m.name)
 	}
 	switch taken := recorded && (!m.recorded() || cordoned && !was); {
 	case !recorded:
-		m.raised, m.changedBy = nil, ""
+		w.rule(!m.recorded() || m.installed != halfInstalled, "%s removes the Node's record of %s's unfinished install", c.name, m.name)
+		m.raised, m.changedBy, m.upgraded = nil, "", m.upgraded && c.errand != lifecycle.ToAbort // which runs no hooks
 	case !taken:
 	case m.installed == halfInstalled: // it serves nothing, though its Node may not show that yet
 	case m.provenDown() && m.unavailable(), m.has("lastAppliedDrain") == "drain-"+m.has("desiredConfig"):
@@ -104,9 +115,11 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 	case request.Op == agent.OpInstall && request.Run.BootID != "":
 		c.checkDisruption(m, "asks for an install")
 		c.w.rule(request.Run.RequireEmpty || m.provenDown(), "%s turns off the check for workloads on %s, whose kubelet runs", c.name, m.name)
+		c.w.rule(request.Run.Rollback == c.back || c.backOnFailure && m.changedBy != "", "%s takes %s in a direction that nobody asked for", c.name, m.name)
+		c.w.rule(!request.Run.Rollback || c.w.patch, "%s rolls %s back across a minor", c.name, m.name)
 		c.w.rule(m.config != oldConfig, "%s asks for new packages on %s's old config", c.name, m.name)
 		c.w.rule(c.until == "" || slices.Index(lifecycle.Steps, c.until) >= slices.Index(lifecycle.Steps, "install"), "%s goes past --until %s", c.name, c.until)
-	case request.Op == agent.OpStage, request.Op == agent.OpRepair:
+	case request.Op == agent.OpStage, request.Op == agent.OpRepair, request.Op == agent.OpAbort, request.Op == agent.OpDiscard:
 		c.checkLease(m, "changes the host")
 		c.w.rule(c.answer != "n", "%s changes the host %s after a no", c.name, m.name)
 	case request.Op == agent.OpFinish:
@@ -117,7 +130,13 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 // checkTransaction allows for the containers of a kubelet that has died: once they are evicted, only the reboot can stop them.
 func (m *machine) checkTransaction(c *client, hadKubelet bool) {
 	m.w.rule(m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
-	m.w.rule(m.booted != newPackages || !hadKubelet || m.provenDown() || m.run.Changed, "%s reboots %s, which is up to date", c.name, m.name)
+	if m.aim = newPackages; m.run.Rollback {
+		m.aim = oldPackages
+	}
+	if m.changedBy == "" {
+		m.hadOldPackages, m.daemonSetWasReady = m.installed == oldPackages, m.listedReady
+	}
+	m.w.rule(m.booted != m.aim || !hadKubelet || m.provenDown() || m.run.Changed, "%s reboots %s, which is up to date", c.name, m.name)
 	m.changedBy, m.upgraded = c.name, true
 	delete(m.hooked, lifecycle.PreUncordon)
 	delete(m.hooked, lifecycle.PostUpgrade)
@@ -168,18 +187,35 @@ func (c *client) checkReport(results []upgrade.Result) {
 		}
 		w.log("%s: %s says %s at %q: %s [%s]", r.Node, c.name, r.Outcome, r.Step, cause, r.State)
 		w.seen[string(r.Outcome)] = true
+		if r.RolledBack && !c.back {
+			w.seen[rolledBackOnFailure] = true
+			w.rule(r.Outcome == upgrade.Failed, "%s rolls %s back and calls that %s", c.name, m.name, r.Outcome)
+		}
+		w.rule(r.Outcome != upgrade.Aborted || m.lastWriter != c.name || !m.recorded(), "%s calls %s aborted and leaves its record", c.name, m.name)
 		if c.errand != lifecycle.ToUpgrade || m.deleted {
 			continue
 		}
-		succeeded := r.Outcome == upgrade.Upgraded || r.Outcome == upgrade.Unchanged || r.Outcome == upgrade.Repaired
+		succeeded := r.Outcome == upgrade.Upgraded || r.Outcome == upgrade.Unchanged || r.Outcome == upgrade.Repaired || r.Outcome == upgrade.RolledBack
 		leftOut, admits := m.cordonBy == c.name && m.recorded(), strings.Contains(r.State, "cordoned") || strings.HasPrefix(r.State, "unknown")
 		w.rule(r.Outcome != "" && (succeeded || r.State != ""), "%s does not say how it left %s", c.name, m.name)
-		w.rule(!succeeded || m.installed != oldPackages, "%s calls %s %s, which has its old packages", c.name, m.name, r.Outcome)
+		// A run that goes the other way may have had the node since.
+		alone := !slices.ContainsFunc(w.clients, func(other *client) bool { return other.back != c.back || other != c && other.backOnFailure })
+		w.rule(!succeeded || !alone || m.installed != map[bool]packages{false: oldPackages, true: newPackages}[c.back], "%s calls %s %s, which has the wrong packages", c.name, m.name, r.Outcome)
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
 		w.rule(m.changedBy != c.name || !succeeded && r.State != upgrade.InService && !strings.Contains(r.State, "no package"),
 			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)
 		unchanged := !strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"changed":true`)
 		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == upgrade.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
+	}
+}
+
+const rolledBackOnFailure = "failed and rolled back"
+
+// checkRolledBack is for after the run that finishes the rollbacks.
+func (w *world) checkRolledBack(results []upgrade.Result) {
+	for _, r := range results {
+		m := w.machine(r.Node)
+		w.rule(len(r.Problems) == 0 && m.booted == oldPackages && m.installed == oldPackages && !m.recorded(), "with no faults, a rollback run again has %s %s", r.Node, r.Outcome)
 	}
 }
 

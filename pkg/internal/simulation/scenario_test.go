@@ -15,6 +15,8 @@ type scenario struct {
 	maxUnavailable map[string]int
 	// rolling starts before the MCO has given out the new config.
 	rolling, oldKubeletDies bool
+	// patch makes the old packages of the same minor as the new, so that there is a way back.
+	patch bool
 	// picksCordoned is an MCO up to 4.12.
 	picksCordoned bool
 	runs          []runSpec
@@ -24,12 +26,24 @@ type scenario struct {
 type nodeSpec struct {
 	name, pool                       string
 	coreOS, upToDate, cordoned, dead bool
+	// ailment is what the new packages do to it, until the faults stop.
+	ailment ailment
 }
 
+type ailment int
+
+const (
+	none ailment = iota
+	unitFails
+	kubeletExits
+	daemonSetFails
+)
+
 type runSpec struct {
-	name     string
-	errand   lifecycle.Errand
-	startsAt time.Duration
+	name                string
+	errand              lifecycle.Errand
+	back, backOnFailure bool
+	startsAt            time.Duration
 	// nodes is empty for all.
 	nodes    []string
 	parallel int
@@ -74,6 +88,7 @@ func draw(seed uint64) scenario {
 		seed: seed, maxUnavailable: map[string]int{"worker": oneOf(d, 1, 1, 1, 2, 2, 3), "infra": oneOf(d, 1, 2)},
 		rolling: d.chance(20), oldKubeletDies: d.chance(50), picksCordoned: d.chance(25),
 	}
+	s.patch = !s.rolling && d.chance(50)
 	size := 1 + d.IntN(5)
 	if d.chance(5) {
 		size, s.maxUnavailable["worker"] = 6+d.IntN(15), 2+d.IntN(4)
@@ -87,11 +102,14 @@ func draw(seed uint64) scenario {
 		}
 		if !node.coreOS {
 			node.upToDate, node.dead, workers = !s.rolling && d.chance(10), !s.rolling && d.chance(4), append(workers, node.name)
+			if node.upToDate = node.upToDate || s.patch && d.chance(30); !node.upToDate && d.chance(8) {
+				node.ailment = oneOf(d, unitFails, kubeletExits, daemonSetFails)
+			}
 		}
 		s.nodes = append(s.nodes, node)
 	}
 	for i := range oneOf(d, 1, 1, 2, 2, 3) {
-		s.runs = append(s.runs, drawRun(d, i, workers))
+		s.runs = append(s.runs, drawRun(d, i, workers, s.patch))
 	}
 	for range oneOf(d, 0, 1, 1, 2, 2, 3, 4, 6) {
 		f := fault{kind: oneOf(d, faultKinds...), deed: d.IntN(deedsPerNode * len(workers)), length: d.upTo(oneOf(d, 10*time.Second, time.Minute, 6*time.Minute))}
@@ -106,7 +124,7 @@ func draw(seed uint64) scenario {
 	return s
 }
 
-func drawRun(d dice, index int, workers []string) runSpec {
+func drawRun(d dice, index int, workers []string, patch bool) runSpec {
 	r := runSpec{
 		name: string(rune('A' + index)), errand: lifecycle.ToUpgrade, parallel: oneOf(d, 1, 2, 8), local: d.chance(50),
 		answer: oneOf(d, "", "", "", "y", "y", "n"),
@@ -132,6 +150,10 @@ func drawRun(d dice, index int, workers []string) runSpec {
 	}
 	if d.chance(8) {
 		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToPlan, lifecycle.ToStage, lifecycle.ToRepair, lifecycle.ToVerify), "", 0, ""
+	} else if index > 0 && d.chance(20) {
+		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard), "", 0, ""
+	} else if r.back = d.chance(map[bool]int{true: 35, false: 3}[patch]); !r.back {
+		r.backOnFailure = d.chance(40)
 	}
 	return r
 }

@@ -32,10 +32,26 @@ func simulate(t *testing.T, s scenario) (w *world) {
 		runs.Wait()
 		w.do(w.calmDown)
 		time.Sleep(7 * time.Minute) // the longest that a host stays away
+		if nodes := w.inRollback(); nodes != nil {
+			results := w.play(runSpec{name: "the last rollback", errand: lifecycle.ToUpgrade, back: true, nodes: nodes, parallel: 8})
+			w.do(func() { w.checkRolledBack(results) })
+		}
 		results := w.play(runSpec{name: "the last run", errand: lifecycle.ToUpgrade, parallel: 8})
 		w.do(func() { w.checkFinished(results) })
 	})
 	return w
+}
+
+// inRollback lists the nodes whose packages a rollback has begun to change, and which it has not returned.
+func (w *world) inRollback() (nodes []string) {
+	w.do(func() {
+		for _, m := range w.machines {
+			if !m.deleted && m.changedBy != "" && m.aim == oldPackages && strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"rollback":true`) {
+				nodes = append(nodes, m.name)
+			}
+		}
+	})
+	return nodes
 }
 
 // shrink leaves out each fault and run that the failure can do without.
@@ -80,8 +96,11 @@ func TestSimulation(t *testing.T) {
 		}
 	})
 	// Runs that all refused, or faults that never struck, would break no rule.
-	for _, outcome := range []upgrade.Outcome{upgrade.Upgraded, upgrade.Unchanged, upgrade.Stopped, upgrade.Skipped, upgrade.Refused, upgrade.Failed} {
-		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= 50 && !t.Failed() {
+	for outcome, within := range map[upgrade.Outcome]uint64{
+		upgrade.Upgraded: 50, upgrade.Unchanged: 50, upgrade.Stopped: 50, upgrade.Skipped: 50, upgrade.Refused: 50, upgrade.Failed: 50,
+		upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
+	} {
+		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)
 		}
 	}

@@ -1,16 +1,19 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"strings"
+	"errors"
+	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
+
+// exitingPatience is for a service that exits only until what it needs is up.
+const exitingPatience = 20 * time.Second
 
 // confirm waits for proof, from the cluster and from the host, that the node is back and sound.
 func (n *Node) confirm(ctx context.Context) error {
@@ -27,6 +30,9 @@ func (n *Node) confirm(ctx context.Context) error {
 	if limited.Err() != nil && missing != "" {
 		err = problem.New("after %s still waiting for %s", n.Options.RebootTimeout, missing).Then("%s; remove the cause, then run this again", n.look().whereToLook())
 	}
+	if _, found := errors.AsType[*problem.Problem](err); found {
+		err = badInstall{err}
+	}
 	// This install is over, badly. The next run should plan anew and not merely wait again.
 	brief, cancel := context.WithTimeout(ctx, lastLook)
 	defer cancel()
@@ -36,6 +42,7 @@ func (n *Node) confirm(ctx context.Context) error {
 
 // awaitProof also returns what was missing when it last looked.
 func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
+	exiting := map[string]time.Time{}
 	for {
 		facts := &agent.Facts{}
 		hostErr := n.host.Call(ctx, agent.Request{Op: agent.OpAwaitMCD}, facts)
@@ -46,10 +53,13 @@ func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
 		}
 		if hostErr != nil { // the MCO may be rebooting it again
 			missing = "the host to answer (" + hostErr.Error() + ")"
-		} else if n.facts = facts; n.record != nil || n.install() == lifecycle.InstallBooted {
-			missing = n.look().missingProof()
 		} else {
-			missing = n.look().missingHealth()
+			n.facts = facts
+			now, err := n.judge(ctx, exiting)
+			if err != nil {
+				return missing, err
+			}
+			missing = now
 		}
 		if missing == "" {
 			var inspection agent.Inspection
@@ -70,45 +80,30 @@ func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
 	}
 }
 
-func (l look) whereToLook() string {
-	switch fault := l.daemonFault(); {
-	case !nodestate.Ready(l.node):
-	case fault != nil:
-		return fault.Next
-	case !l.facts.MCDValidated:
-		return "read MCD's log, in /var/log/containers/machine-config-daemon-*.log on the host, or delete its pod to have it start anew"
+// judge names what is missing by the last look, or fails if waiting is of no use. exiting has when each service was first seen to exit.
+func (n *Node) judge(ctx context.Context, exiting map[string]time.Time) (string, error) {
+	facts, run := n.facts, n.facts.Run
+	if facts.Stopping {
+		return "the host to finish shutting down", nil
 	}
-	return "see the kubelet's log in the evidence"
-}
-
-// missingProof names the first thing that does not yet show the node to be upgraded, or is empty.
-func (l look) missingProof() string {
-	if missing := l.missingHealth(); missing != "" || l.facts.MCDValidated {
-		return missing
+	for _, exit := range facts.Exiting {
+		key := facts.BootID + exit.Unit
+		if exiting[key] = cmp.Or(exiting[key], time.Now()); time.Since(exiting[key]) >= exitingPatience {
+			return "", problem.New("%s keeps exiting: %s", exit.Unit, exit.LastError).Then("see journalctl -b -u %s on the host, remove the cause, then run this again", exit.Unit)
+		}
 	}
-	return "MCD to validate the disk" // Done survives a reboot, and a process may never get that far
-}
-
-// missingHealth is all that is asked of a node that no run has touched, whose MCD's first log lines may be long gone.
-func (l look) missingHealth() string {
-	node, info, want := l.node, l.node.Status.NodeInfo, l.to.Kube()
-	kubelet, _ := release.KubeMinor(info.KubeletVersion)
-	runtime, _ := release.KubeMinor(info.ContainerRuntimeVersion)
-	switch state, fault := node.Annotations[nodestate.State], l.daemonFault(); {
-	case info.BootID != l.facts.BootID || l.facts.Stopping: // a quick reboot never shows as NotReady
-		return "the kubelet to report this boot"
-	case !nodestate.Ready(node):
-		return "the node to be Ready"
-	case kubelet != want:
-		return fmt.Sprintf("kubelet 1.%d (the node reports %s)", want, info.KubeletVersion)
-	case runtime != want || !strings.HasPrefix(info.ContainerRuntimeVersion, "cri-o:"):
-		return fmt.Sprintf("CRI-O 1.%d (the node reports %s)", want, info.ContainerRuntimeVersion)
-	case fault != nil:
-		return "MCD to stay up (" + fault.Cause + ")"
-	case !l.facts.MCDRunning:
-		return "MCD to start"
-	case state != nodestate.Done || nodestate.Updating(node):
-		return strings.TrimSpace(fmt.Sprintf("MCD to be Done (it is %s) %s", state, node.Annotations[nodestate.Reason]))
+	ofBefore, err := n.missingOfBefore(ctx)
+	switch booted := n.install() == lifecycle.InstallBooted; {
+	case err != nil:
+		return "", err
+	case len(facts.Exiting) > 0:
+		return facts.Exiting[0].Unit + " to stay up (" + facts.Exiting[0].LastError + ")", nil
+	case booted && run.Problem != nil:
+		return "", run.Problem
+	case booted && len(run.Kernels) > 0:
+		return "the new kernel to be erased", nil
+	case booted || n.record != nil:
+		return cmp.Or(n.look().missingProof(), ofBefore), nil
 	}
-	return ""
+	return n.look().missingHealth(), nil
 }

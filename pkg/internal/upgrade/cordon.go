@@ -85,9 +85,9 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 			return lookAgain("the node is in service again")
 		}
 		if edit.Run == nil {
-			edit.Run = &nodestate.Run{Version: nodestate.FormatVersion, Started: time.Now().UTC().Truncate(time.Second)}
+			edit.Run = &nodestate.Run{Version: nodestate.RunVersion, Started: time.Now().UTC().Truncate(time.Second)}
 		}
-		edit.Run.To, edit.Run.Step = n.job.To, step
+		edit.Run.To, edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = n.job.To, step, n.job.Back, ""
 		edit.Run.OwnsCordon = edit.Run.OwnsCordon || !edit.Cordoned
 		edit.Cordoned = true
 		return nil
@@ -98,7 +98,7 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 func (n *Node) noteStep(step string) error {
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil {
-			edit.Run.Step = step
+			edit.Run.Step, edit.Run.Problem = step, ""
 		}
 		return nil
 	})

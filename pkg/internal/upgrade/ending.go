@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"rhel-upgrade/pkg/internal/cluster"
@@ -18,6 +17,8 @@ import (
 
 // InService is the State of a result whose node needs no attention.
 const InService = "in service"
+
+const runAgain = "run the same command again"
 
 // lastLook bounds the reading of the Node for the report.
 const lastLook = 10 * time.Second
@@ -39,6 +40,12 @@ func (n *Node) success() Outcome {
 		return Armed
 	case n.Errand == lifecycle.ToDisarm && n.Result.Changed:
 		return Disarmed
+	case n.Errand == lifecycle.ToAbort && n.Result.Changed:
+		return Aborted
+	case n.Errand == lifecycle.ToDiscard && n.Result.Changed:
+		return Discarded
+	case n.returned && n.job.Back:
+		return RolledBack
 	case n.returned:
 		return Upgraded
 	case n.repaired:
@@ -61,23 +68,28 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 	switch {
 	case notStarted, interrupted && move.Harmless() && n.record == nil:
 		result.Outcome = Skipped
-	case move.Harmless() && (isList || isCheck) && (n.record == nil || !n.record.Changed || !upgrading || n.HeldBy() != ""):
+	case move.Harmless() && (isList || isCheck) && (n.record == nil || !n.record.Changed || !upgrading || n.HeldBy() != "" || n.againstTheRecord()):
 		result.Outcome = Refused
 	default:
 		result.Outcome = Failed
 	}
 	// A run that is told to stop undoes only what it did itself. Without the Lease the node is another run's to look after.
 	ownFault := !notStarted && !interrupted
-	if upgrading && n.lock != nil && (n.tookOut || ownFault && n.record != nil) {
-		if err := n.backOut(n.leased()); err != nil && !apierrors.IsNotFound(err) {
+	if upgrading && n.lock != nil && (n.tookOut || ownFault && n.record != nil && !n.againstTheRecord()) {
+		cause := ""
+		if ownFault && !move.Harmless() { // a later refusal would hide what went wrong
+			cause = result.Problems[0].Cause
+		}
+		if err := n.backOutBecause(cause); err != nil && !apierrors.IsNotFound(err) {
 			result.Outcome = Failed
 			result.Problems = append(result.Problems, problem.From(fmt.Errorf("could not put the Node in order: %w", err)))
 		}
 	}
 	for _, p := range result.Problems {
-		if p.Next == "" {
-			p.Next = "run the same command again"
-		}
+		p.Next = cmp.Or(p.Next, runAgain)
+	}
+	if n.mayHaveAWayBack(err) && result.Plan.Rollback.Open() && !n.Options.Rollback.OnFailure {
+		result.Problems[0].Next += "; or go back with " + n.rollbackCommand()
 	}
 	if n.step.name == move.Step {
 		n.endStep(StepFailed, "")
@@ -88,13 +100,10 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 
 // Close completes the result of a node whose errand is over, and lets go of the node.
 func (n *Node) Close() {
-	if n.wantsEvidence {
-		n.event(corev1.EventTypeWarning, "failed", fmt.Sprintf("Step %s failed: %s", n.Result.Step, n.Result.Problems[0].Cause))
-		n.saveEvidence()
-	}
+	n.reportFailure()
 	n.host.Disconnect()
 	n.node = cmp.Or(n.node, cluster.NodeIn(n.View.Now().Snapshot, n.Result.Node)) // it may have been stopped before it was identified
-	if n.Errand == lifecycle.ToUpgrade && n.node != nil && n.Result.Step != "" {
+	if n.node != nil && (n.Errand == lifecycle.ToUpgrade && n.Result.Step != "" || n.Errand == lifecycle.ToAbort) {
 		n.Result.State = n.describeState()
 	}
 	if n.node != nil {

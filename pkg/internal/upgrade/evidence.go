@@ -3,9 +3,12 @@ package upgrade
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
@@ -33,7 +36,16 @@ func (parent EvidenceDir) Save(node string, cluster *gate.Snapshot, logs map[str
 	return dir, err
 }
 
-func (n *Node) saveEvidence() {
+// reportFailure comes before anything else touches the node.
+func (n *Node) reportFailure() {
+	if !n.wantsEvidence {
+		return
+	}
+	n.wantsEvidence = false
+	n.event(corev1.EventTypeWarning, "failed", fmt.Sprintf("Step %s failed: %s", n.Result.Step, n.Result.Problems[0].Cause))
+	if first := n.Result.Evidence; first != "" {
+		n.warn("the evidence from before the rollback is in " + first)
+	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 20*time.Second, errors.New("the host did not give its logs"))
 	defer cancel()
 	var logs map[string]string

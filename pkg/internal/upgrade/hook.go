@@ -15,7 +15,10 @@ import (
 // hook runs the admin's programs for a point.
 func (n *Node) hook(ctx context.Context, point string) error {
 	n.host.Rest()
-	env := []string{"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool, "RHEL_UPGRADE_RELEASE=" + n.job.To.String()}
+	env := []string{
+		"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool,
+		"RHEL_UPGRADE_RELEASE=" + n.job.To.String(), "RHEL_UPGRADE_COMMAND=" + n.command(),
+	}
 	for _, program := range n.Options.Hooks[point] {
 		n.doing("running the " + point + " hook " + program)
 		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))

@@ -16,15 +16,18 @@ import (
 
 // begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
 func (n *Node) begin(ctx context.Context) error {
-	if err := n.checkStillEmpty(ctx); err != nil {
+	baseline, err := n.takeBaseline(ctx)
+	if err != nil {
+		return err
+	} else if err := n.checkStillEmpty(ctx); err != nil {
 		return err
 	}
 	n.known.unchangedBefore = !n.record.Changed
-	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+	err = n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if err := n.checkUnmoved(node, edit.Run); err != nil {
 			return err
 		}
-		edit.Run.Step, edit.Run.Changed = "install", true
+		edit.Run.Step, edit.Run.Changed, edit.Run.Before = "install", true, baseline
 		return nil
 	})
 	if err != nil {
@@ -34,16 +37,16 @@ func (n *Node) begin(ctx context.Context) error {
 	}
 
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
-	wanted := &agent.Run{To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive}
+	wanted := &agent.Run{
+		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive,
+		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout,
+	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
-	run := &agent.Run{}
-	if err := n.host.Send(n.leased(), agent.Request{Op: agent.OpInstall, Run: wanted}, run); errors.Is(err, agent.ErrLost) {
+	if err = n.awaitInstall(n.leased(), n.host.Send, wanted); errors.Is(err, agent.ErrLost) {
 		n.doing("lost the connection; connecting again")
 		return nil // the next observation shows whether it began
-	} else if err != nil {
-		return err
 	}
-	return n.noteInstall(run)
+	return err
 }
 
 func (n *Node) checkStillEmpty(ctx context.Context) error {
@@ -62,11 +65,28 @@ func (n *Node) checkStillEmpty(ctx context.Context) error {
 // follow waits for the end of an install that has begun. Naming no boot, its request cannot start one.
 func (n *Node) follow(ctx context.Context) error {
 	n.known.following = n.facts.Run.Started
+	return n.awaitInstall(ctx, n.host.Call, &agent.Run{To: n.job.To})
+}
+
+var errOverdue = errors.New("the install is overdue")
+
+// awaitInstall kills nothing at its limit: an rpm that is merely slow does less harm than one that is stopped halfway.
+func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agent.Request, any) error, wanted *agent.Run) error {
+	n.known.overdueAt = cmp.Or(n.known.overdueAt, time.Now().Add(n.Options.InstallTimeout.Duration()))
+	limited, cancel := context.WithDeadlineCause(ctx, n.known.overdueAt, errOverdue)
+	defer cancel()
 	run := &agent.Run{}
-	if err := n.host.Call(ctx, agent.Request{Op: agent.OpInstall, Run: &agent.Run{To: n.job.To}}, run); err != nil {
+	if err := send(limited, agent.Request{Op: agent.OpInstall, Run: wanted}, run); err == nil {
+		return n.noteInstall(run)
+	} else if !errors.Is(context.Cause(limited), errOverdue) {
 		return err
+	} else if err := n.askFacts(ctx); err != nil {
+		return err
+	} else if n.facts.Installing && !n.facts.Run.Complete() {
+		return n.facts.Overdue(n.Options.InstallTimeout)
 	}
-	return n.noteInstall(run)
+	n.known.overdueAt = time.Time{} // it has ended after all
+	return nil
 }
 
 func (n *Node) noteInstall(run *agent.Run) error {
@@ -88,14 +108,14 @@ func (n *Node) noteInstall(run *agent.Run) error {
 	case !ours:
 		return lookAgain("the host did not begin the install")
 	}
-	return cause
+	return badInstall{cause}
 }
 
 // unmark takes back this run's own note that packages may have changed.
 func (n *Node) unmark() error {
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil && n.known.unchangedBefore {
-			edit.Run.Step, edit.Run.Changed = "drain", false
+			edit.Run.Step, edit.Run.Changed, edit.Run.Before = "drain", false, nil
 		}
 		return nil
 	})

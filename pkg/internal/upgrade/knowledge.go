@@ -16,6 +16,8 @@ type knowledge struct {
 	situation situation
 	// following is when the install began that this run has started or found under way.
 	following time.Time
+	// overdueAt is when this run stops waiting for that install.
+	overdueAt time.Time
 	// unchangedBefore says that the Node had no mark of changed packages until this run's install.
 	unchangedBefore bool
 	hooked          map[string]bool

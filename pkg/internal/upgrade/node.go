@@ -40,6 +40,8 @@ var actions = map[lifecycle.Action]func(*Node, context.Context) error{
 	lifecycle.Disarm:      (*Node).disarm,
 	lifecycle.Verify:      (*Node).verify,
 	lifecycle.Repair:      (*Node).repair,
+	lifecycle.Abort:       (*Node).abort,
+	lifecycle.Discard:     (*Node).discard,
 }
 
 // errLookAgain says that the node is no longer as it was planned for.
@@ -82,11 +84,13 @@ type Node struct {
 	bounced                     time.Time
 	visits                      map[lifecycle.State]int
 	step                        openStep
+	// setback is the result of an upgrade that has failed and is being rolled back.
+	setback *Result
 }
 
 // NewNode is for a Node, or with an empty name for whichever Node the SSH host is.
 func (s *Session) NewNode(name, sshHost string, connect func(progress func(string)) Host) *Node {
-	n := &Node{Session: s, Result: Result{Node: name, Host: sshHost}, visits: map[lifecycle.State]int{}}
+	n := &Node{Session: s, Result: Result{Node: name, Host: sshHost}, job: agent.Job{Back: s.Options.Back}, visits: map[lifecycle.State]int{}}
 	n.host = connect(n.doing)
 	return n
 }
@@ -128,6 +132,9 @@ func (n *Node) Advance() {
 		}
 		if err != nil {
 			n.recover(move, err)
+		}
+		if n.Over() {
+			n.noteSetback()
 		}
 		if err != nil || n.Over() {
 			return
@@ -172,6 +179,9 @@ func (n *Node) recover(move lifecycle.Move, err error) {
 		}
 	case errors.Is(err, lease.ErrLost):
 		n.noteLostLease()
+	case n.shouldTurnBack(err):
+		n.turnBack(move, err)
+		return
 	default:
 		n.fail(move, err)
 		return

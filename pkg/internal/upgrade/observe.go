@@ -41,7 +41,7 @@ func (n *Node) recordKind() lifecycle.Record {
 
 func (n *Node) install() lifecycle.Install {
 	run := n.facts.Run
-	if run == nil || run.Unattended || run.To != n.job.To {
+	if run == nil || run.Unattended || run.To != n.job.To || run.Rollback != n.job.Back {
 		return lifecycle.NoInstall
 	}
 	switch followed := run.Started.Equal(n.known.following); {

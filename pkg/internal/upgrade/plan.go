@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
@@ -34,15 +35,17 @@ func (n *Node) plan(ctx context.Context) error {
 	if err := n.describeJob(ctx, l.snapshot); err != nil {
 		return err
 	}
-	n.warnOfDebt()
+	if n.warnOfDebt(); n.record != nil && n.record.Problem != "" && !n.facts.Run.Cut() && !n.TurnedBack() {
+		n.warn("an earlier run failed: " + n.record.Problem)
+	}
 
 	// What an earlier run installed needs no repositories, also if the node came back only after that run had given up.
 	underWay := n.install() != lifecycle.NoInstall
 	if underWay {
 		n.known.following = n.facts.Run.Started
 	}
-	if underWay || n.record != nil && n.record.Step == "confirm" && n.record.To == n.job.To && l.missingProof() == "" {
-		n.Result.Plan = &NodePlan{Plan: agent.Plan{To: n.job.To}, Work: true, Waits: "an earlier run's install to be followed to its end"}
+	if underWay || n.cameBackLate(ctx) {
+		n.Result.Plan = &NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: "an earlier run's install to be followed to its end"}
 		n.Result.Order = l.order(ready)
 		return n.reach(lifecycle.AtPlanned, nil)
 	}
@@ -55,6 +58,23 @@ func (n *Node) plan(ctx context.Context) error {
 	// Preparing ahead does not depend on how things stand today.
 	today := (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) && n.job.To == clusterRelease
 	return n.reach(lifecycle.AtPlanned, n.checkPlan(ctx, plan, today))
+}
+
+// cameBackLate is false while anything is amiss, as the cure may be other packages.
+func (n *Node) cameBackLate(ctx context.Context) bool {
+	if n.job.Back || n.record == nil || n.record.Rollback || n.record.Step != "confirm" || n.record.To != n.job.To || n.look().missingProof() != "" {
+		return false
+	}
+	missing, err := n.missingOfBefore(ctx)
+	return missing == "" && err == nil
+}
+
+// upgradesRecord tells the Node's unfinished upgrade from any other, or is zero.
+func (n *Node) upgradesRecord() (started time.Time) {
+	if n.record != nil && !n.record.Rollback {
+		return n.record.Started
+	}
+	return started
 }
 
 func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error {
@@ -88,7 +108,7 @@ func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error 
 }
 
 func (n *Node) look() look {
-	l := look{snapshot: n.View.Now().Snapshot, node: n.node, facts: n.facts, to: n.job.To}
+	l := look{snapshot: n.View.Now().Snapshot, node: n.node, facts: n.facts, to: n.job.To, undoing: n.job.Back && n.record != nil && n.record.Changed}
 	if plan := n.Result.Plan; plan != nil {
 		l.drift, l.disruptive = len(plan.Drift) > 0, plan.Disruptive()
 	}
@@ -107,6 +127,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	}
 	n.job = agent.Job{
 		To: n.job.To, Packages: n.Options.Packages, Fresh: n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
+		Back: n.job.Back, Record: n.upgradesRecord(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}

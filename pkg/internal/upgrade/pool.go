@@ -50,7 +50,7 @@ func DescribeUnavailable(sight *cluster.Sight, nodes []*corev1.Node) string {
 		why := "not healthy"
 		switch {
 		case node.Annotations[nodestate.RunAnnotation] != "":
-			why = "being upgraded"
+			why = describeRun(node)
 		case nodestate.Failing(node):
 			why = node.Annotations[nodestate.State] + "; " + RemedyFor(sight, []*corev1.Node{node})
 		case !nodestate.Ready(node):
@@ -63,6 +63,14 @@ func DescribeUnavailable(sight *cluster.Sight, nodes []*corev1.Node) string {
 		parts = append(parts, fmt.Sprintf("%s (%s)", node.Name, why))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no node")
+}
+
+// describeRun cannot tell a live run from a dead one, but a live one keeps its node cordoned and does not fail.
+func describeRun(node *corev1.Node) string {
+	if run, _ := nodestate.ReadRun(node); run != nil && (run.Problem != "" || !node.Spec.Unschedulable) {
+		return "left by an unfinished run; finish that, or end it with rhel-upgrade abort --node " + node.Name
+	}
+	return "being upgraded"
 }
 
 // RemedyFor is the gate's remedy for the first of some nodes that is Degraded, or is empty.

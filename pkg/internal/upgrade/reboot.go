@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -41,7 +42,7 @@ func (n *Node) awaitHost(ctx context.Context) error {
 		problem.New("the host has been installing or shutting down for %s", limit).Then("look at its console, or run rhel-upgrade host status there"))
 	defer cancel()
 	for n.facts.Installing || n.facts.Stopping {
-		n.doing("waiting for the host, which is installing or shutting down")
+		n.doing("waiting for the host, which is " + describeBusy(n.facts))
 		if err := n.awaitChange(ctx, hostLookInterval); err != nil {
 			return err
 		}
@@ -50,4 +51,14 @@ func (n *Node) awaitHost(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func describeBusy(facts *agent.Facts) string {
+	switch {
+	case facts.Stopping:
+		return "shutting down"
+	case facts.Working != "":
+		return "installing, in " + facts.Working
+	}
+	return "installing"
 }

@@ -12,14 +12,17 @@ type Outcome string
 
 // The outcomes.
 const (
-	Upgraded  Outcome = "upgraded"
-	Unchanged Outcome = "unchanged"
-	Planned   Outcome = "planned"
-	Staged    Outcome = "staged"
-	Armed     Outcome = "armed"
-	Disarmed  Outcome = "disarmed"
-	Repaired  Outcome = "repaired"
-	Drifted   Outcome = "drifted"
+	Upgraded   Outcome = "upgraded"
+	Unchanged  Outcome = "unchanged"
+	Planned    Outcome = "planned"
+	Staged     Outcome = "staged"
+	Armed      Outcome = "armed"
+	Disarmed   Outcome = "disarmed"
+	Repaired   Outcome = "repaired"
+	Drifted    Outcome = "drifted"
+	RolledBack Outcome = "rolled-back"
+	Aborted    Outcome = "aborted"
+	Discarded  Outcome = "discarded"
 	// Stopped is at the step that --until names.
 	Stopped Outcome = "stopped"
 	// Skipped nodes were not started, because of another node, the clock or Ctrl-C.
@@ -36,6 +39,8 @@ type Result struct {
 	Pool    string  `json:"pool,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	Changed bool    `json:"changed"`
+	// RolledBack says that the node is back on its earlier packages, as asked or after its upgrade failed.
+	RolledBack bool `json:"rolledBack,omitempty"`
 	// Order sorts nodes as they should be taken: those that are down first, then in the MCO's order.
 	Order string `json:"order,omitempty"`
 	// KubeletBefore and Kubelet are the Node's version at the start and at the end.

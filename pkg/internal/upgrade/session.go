@@ -23,6 +23,11 @@ type Options struct {
 	// To is a release to prepare for; zero is the cluster's.
 	To       release.Minor
 	Packages agent.PackageOptions
+	// Back turns an upgrade, or its plan, into a rollback.
+	Back     bool
+	Rollback agent.RollbackOptions
+	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
+	IgnoreUnits, IgnoreDaemonSets []string
 	// Proxy replaces the cluster's values one by one, or with PreferClusterProxy only where the cluster has no proxy.
 	Proxy              agent.Proxy
 	PreferClusterProxy bool
@@ -32,6 +37,7 @@ type Options struct {
 	MaxUnavailable *intstr.IntOrString
 
 	DrainTimeout, RebootTimeout, WaitTimeout, HookTimeout time.Duration
+	InstallTimeout                                        agent.Timeout
 
 	// Hooks has the programs for each point.
 	Hooks map[string][]string

@@ -33,6 +33,8 @@ type look struct {
 	to       release.Minor
 	// drift and disruptive are the host's plan in short.
 	drift, disruptive bool
+	// undoing says that the packages that are to go may be what ails MCD.
+	undoing bool
 }
 
 // situation is pure. An error is a refusal.
@@ -48,7 +50,7 @@ func (l look) situation() (situation, error) {
 		return ready, nil
 	case state == "":
 		return ready, problem.New("MCD has never reported on the node").Then("oc -n openshift-machine-config-operator get pods -o wide")
-	case state == nodestate.Unreconcilable || state == nodestate.Degraded && !degradedByDrift:
+	case state == nodestate.Unreconcilable || state == nodestate.Degraded && !degradedByDrift && !l.undoing:
 		return ready, problem.New("MCD is %s: %s", state, reason).Then("remove that cause first; rhel-upgrade status has the remedy")
 	}
 

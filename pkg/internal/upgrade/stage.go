@@ -26,6 +26,8 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 	var staging agent.Staging
 	err := n.host.Call(ctx, request, &staging)
 	n.Result.Changed = n.Result.Changed || staging.Changed
-	n.warn(staging.Warnings...)
+	if n.warn(staging.Warnings...); staging.Rollback != nil {
+		n.Result.Plan.Rollback = staging.Rollback
+	}
 	return err
 }

@@ -1,7 +1,9 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,6 +25,7 @@ func (n *Node) uncordon(context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.Result.RolledBack = n.job.Back
 	if n.known.reached, n.tookOut = lifecycle.AtReturned, false; n.node.Spec.Unschedulable {
 		n.warn("the node stays cordoned, as that cordon is somebody else's")
 	}
@@ -30,14 +33,18 @@ func (n *Node) uncordon(context.Context) error {
 }
 
 // backOut lifts our own cordon if no package has changed, and otherwise makes sure that there is one.
-func (n *Node) backOut(context.Context) error {
+func (n *Node) backOut(context.Context) error { return n.backOutBecause("") }
+
+// backOutBecause leaves any cause in a record that stays, for status to show.
+func (n *Node) backOutBecause(cause string) error {
 	return n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
-		switch {
-		case edit.Run == nil || !edit.Run.Changed:
+		if edit.Run == nil || !edit.Run.Changed {
 			releaseNode(node, edit)
-		case !edit.Cordoned: // the pool may have filled up since
+			return nil
+		} else if !edit.Cordoned { // the pool may have filled up since
 			edit.Cordoned, edit.Run.OwnsCordon, edit.Run.Step = true, true, nodestate.StepCordon
 		}
+		edit.Run.Problem = cmp.Or(fmt.Sprintf("%.1000s", cause), edit.Run.Problem)
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ package command
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,7 +34,9 @@ func RunWith(ctx context.Context, env []string, argv ...string) (Output, error) 
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	output := Output{stdout.String(), stderr.String()}
-	if err != nil {
+	if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and something that it started still has its output open
+		err = nil
+	} else if err != nil {
 		err = fmt.Errorf("%s: %w: %s", argv[0], err, Tail(output.Stderr, 6))
 	}
 	return output, err

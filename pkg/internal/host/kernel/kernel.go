@@ -42,6 +42,8 @@ func (b Boot) Running() string {
 	return strings.TrimSpace(string(data))
 }
 
+func (b Boot) image(version string) string { return filepath.Join(b.Root, "/boot/vmlinuz-"+version) }
+
 func (b Boot) initramfs(version string) string {
 	return filepath.Join(b.Root, "/boot/initramfs-"+version+".img")
 }
@@ -50,7 +52,7 @@ func (b Boot) initramfs(version string) string {
 func (b Boot) CheckSpace(ctx context.Context) error {
 	version := b.Default(ctx)
 	var needed int64
-	for _, file := range []string{b.initramfs(version), filepath.Join(b.Root, "/boot/vmlinuz-"+version)} {
+	for _, file := range []string{b.initramfs(version), b.image(version)} {
 		if info, err := os.Stat(file); err == nil {
 			needed += info.Size() * 5 / 4
 		}
@@ -101,4 +103,27 @@ func (b Boot) MendInitramfs(ctx context.Context, since time.Time) error {
 	}
 	_, err := command.Run(ctx, "dracut", "--force", "--kver", b.Default(ctx))
 	return err
+}
+
+// CheckPresent makes sure that the host could boot a kernel again.
+func (b Boot) CheckPresent(ctx context.Context, version string) error {
+	if _, err := os.Stat(b.image(version)); err != nil && b.Default(ctx) != "" {
+		return problem.New("kernel %s, which ran before the upgrade, is no longer on the host", version).Then("install it, then run this again")
+	}
+	return nil
+}
+
+// Choose makes a kernel the one that boots next.
+func (b Boot) Choose(ctx context.Context, version string) error {
+	if next := b.Default(ctx); next == "" || next == version {
+		return nil
+	}
+	_, err := command.Run(ctx, "grubby", "--set-default", b.image(version))
+	if next := b.Default(ctx); err == nil && next != version {
+		err = fmt.Errorf("it is still %s", next)
+	}
+	if err != nil {
+		return problem.New("cannot make kernel %s the default: %v", version, err).Then("choose it in the host's boot loader, then run this again")
+	}
+	return nil
 }

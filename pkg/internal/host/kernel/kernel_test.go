@@ -56,3 +56,19 @@ func TestBootNeedsRoomForAnotherInitramfs(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestThePreviousKernelIsChosenOrTheRebootIsStopped(t *testing.T) {
+	const grubby = "#!/bin/sh\nif [ $1 = --set-default ]; then echo $2 >$0.saved; else read -r saved <$0.saved; echo $saved; fi\n"
+	files := map[string]string{"boot/vmlinuz-4.18.0-1": "k", "boot/vmlinuz-4.18.0-2": "k", "bin/grubby": grubby, "bin/grubby.saved": "/boot/vmlinuz-4.18.0-2\n"}
+	b := boot(t, files)
+	if err := b.Choose(t.Context(), "4.18.0-1"); err != nil || b.Default(t.Context()) != "4.18.0-1" {
+		t.Error(err, b.Default(t.Context()))
+	}
+	if b.CheckPresent(t.Context(), "4.18.0-1") != nil || b.CheckPresent(t.Context(), "4.18.0-0") == nil {
+		t.Error("a kernel that is there and one that is gone are not told apart")
+	}
+	files["bin/grubby"] = "#!/bin/sh\necho /boot/vmlinuz-4.18.0-2\n"
+	if err := boot(t, files).Choose(t.Context(), "4.18.0-1"); err == nil || !strings.Contains(err.Error(), "still 4.18.0-2") {
+		t.Errorf("a boot loader that kept its default gave %v", err)
+	}
+}

@@ -17,7 +17,7 @@ var (
 	unmatched    = regexp.MustCompile(`(?m)^(?:All matches were filtered out by (exclude|modular) filtering for argument: |No match for argument: |No package )(\S+)`)
 	versionPart  = regexp.MustCompile(`-\d+[.:*].*$`)
 	badSignature = regexp.MustCompile(`(?im)^.*(Public key for .* is not (installed|trusted)|is not signed|Problem opening package|are not correct for this package|Failing package is|GPG check FAILED).*$`)
-	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|No space left on device|Not enough free space|Insufficient space|Curl error \(23\)).*$`)
+	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|needs \d+\w+ (more space )?on the|No space left on device|Not enough free space|Insufficient space|Curl error \(23\)).*$`)
 )
 
 // diagnose turns a failed dnf or yum run into its cause and remedy.
@@ -33,11 +33,8 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 		return problem.New("a package failed its signature check: %s", strings.Join(lines, " ")).
 			Then("check where the repository gets its packages; if you trust the signer, import the key with rpm --import (--no-gpg-check skips the check)")
 	}
-	if line := noSpace.FindString(text); line != "" {
-		return problem.New("not enough disk space: %s", strings.TrimSpace(line)).Then("free some space on the host, then run this again")
-	}
-	if lines := scriptletFailure.FindAllString(text, 3); lines != nil {
-		return problem.New("a package's scriptlet failed: %s", strings.Join(lines, " ")).Then("see /var/log/dnf.rpm.log on the host, remove the cause, then run this again")
+	if known := knownInstallFailure(text); known != nil {
+		return known
 	}
 	detail := command.Tail(output.Stderr, 8)
 	if id := failedRepo(text); id != "" {
@@ -56,6 +53,16 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 		detail = command.Tail(output.Stdout, 8)
 	}
 	return problem.New("%s failed: %s", m.program(), detail).Then("remove that cause on the host, then run this again")
+}
+
+func knownInstallFailure(text string) error {
+	if line := noSpace.FindString(text); line != "" {
+		return problem.New("not enough disk space: %s", strings.TrimSpace(line)).Then("free some space on the host, then run this again")
+	}
+	if lines := scriptletFailure.FindAllString(text, 3); lines != nil {
+		return problem.New("a package's scriptlet failed: %s", strings.Join(lines, " ")).Then("see /var/log/dnf.rpm.log on the host, remove the cause, then run this again")
+	}
+	return nil
 }
 
 // explainUnmatched tells version-locked, excluded, module-filtered and absent packages apart.

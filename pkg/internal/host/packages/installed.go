@@ -10,7 +10,6 @@ import (
 
 	rpmversion "github.com/knqyf263/go-rpm-version"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -79,31 +78,6 @@ func (in Installed) Superseded() []Package {
 	})
 }
 
-// Pending drops the changes that the database already reflects, or has gone past.
-func (in Installed) Pending(changes []agent.Change) []agent.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c agent.Change) bool {
-		if c.Action == agent.Erase {
-			return !slices.Contains(in, Package{c.Name, c.Arch, c.From})
-		}
-		return slices.ContainsFunc(in, func(p Package) bool {
-			return p.Name == c.Name && p.Arch == c.Arch && (p.Version == c.To || c.Action != agent.Downgrade && Newer(p.Version, c.To))
-		})
-	})
-}
-
-// VersionAfter is the version of a name once the changes are made, or empty.
-func (in Installed) VersionAfter(name string, changes []agent.Change) string {
-	version := in.Version(name)
-	for _, c := range changes {
-		if c.Name == name && c.Action != agent.Erase {
-			return c.To
-		} else if c.Name == name {
-			version = ""
-		}
-	}
-	return version
-}
-
 // Newer compares versions as rpm does.
 func Newer(a, b string) bool {
 	return new(rpmversion.NewVersion(a)).GreaterThan(rpmversion.NewVersion(b))
@@ -121,39 +95,4 @@ func Unprovided(ctx context.Context, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return !strings.Contains(output.All(), "no package provides "+name+"\n")
 	})
-}
-
-// Replaceable lists the files of installed packages that an upgrade of them may write over.
-func Replaceable(ctx context.Context, names []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	output, err := command.Run(ctx, append([]string{"rpm", "-q", "--qf", `[%{FILEFLAGS:fflags} %{FILENAMES}\n]`, "--"}, names...)...)
-	var paths []string
-	for line := range strings.Lines(output.Stdout) {
-		// n is %config(noreplace) and g is %ghost.
-		if flags, path, ok := strings.Cut(strings.TrimRight(line, "\n"), " "); ok && !strings.ContainsAny(flags, "ng") {
-			paths = append(paths, path)
-		}
-	}
-	return paths, err
-}
-
-// Describe says which package each RPM file holds, in order.
-func Describe(ctx context.Context, files []string) ([]Package, error) {
-	output, err := command.Run(ctx, append([]string{"rpm", "-qp", "--nosignature", "--qf", queryFormat}, files...)...)
-	list := parsePackages(output.Stdout)
-	if err == nil && len(list) != len(files) {
-		err = fmt.Errorf("rpm described %d of %d files", len(list), len(files))
-	}
-	return list, err
-}
-
-// Contents lists the paths that RPM files hold.
-func Contents(ctx context.Context, files []string) ([]string, error) {
-	if len(files) == 0 {
-		return nil, nil
-	}
-	output, err := command.Run(ctx, append([]string{"rpm", "-qpl", "--nosignature"}, files...)...)
-	return strings.Split(output.Stdout, "\n"), err
 }

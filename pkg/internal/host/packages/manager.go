@@ -28,7 +28,23 @@ type Manager struct {
 }
 
 // Request is what one transaction should bring and take away.
-type Request struct{ Install, Remove []string }
+type Request struct{ Install, Reinstall, Downgrade, Remove []string }
+
+// commands has a word of dnf's and its operands for each part of the request.
+func (r Request) commands() (commands [][]string) {
+	for _, part := range []struct {
+		verb     string
+		operands []string
+	}{{"install", r.Install}, {"reinstall", r.Reinstall}, {"downgrade", r.Downgrade}, {"remove", r.Remove}} {
+		if len(part.operands) > 0 {
+			commands = append(commands, append([]string{part.verb}, part.operands...))
+		}
+	}
+	return commands
+}
+
+// Empty reports whether the request asks for nothing.
+func (r Request) Empty() bool { return len(r.commands()) == 0 }
 
 var errorLine = regexp.MustCompile(`(?m)^(Error:|No match for argument|No package .* available|All matches were filtered out|Unable to find a match)`)
 
@@ -52,12 +68,15 @@ func (m *Manager) commonFlags() []string {
 	return flags
 }
 
-// run does a request. Removals go through the shell subcommand, the only way to have both in one
-// transaction: openshift-hyperkube and openshift-kubelet may conflict only by their files, which the solver does not see.
+// run does a request. The shell subcommand is the only way to have several parts in one transaction:
+// openshift-hyperkube and openshift-kubelet may conflict only by their files, which the solver does not see.
 func (m *Manager) run(ctx context.Context, env, flags []string, request Request) (command.Output, error) {
-	argv := slices.Concat([]string{m.program()}, m.commonFlags(), flags)
-	if len(request.Remove) == 0 {
-		return command.RunWith(ctx, env, slices.Concat(argv, []string{"install"}, request.Install)...)
+	if !m.Yum { // dnf takes files only in its first command, and its install goes to an older one too
+		request.Install, request.Downgrade = slices.Concat(request.Install, request.Downgrade), nil
+	}
+	argv, commands := slices.Concat([]string{m.program()}, m.commonFlags(), flags), request.commands()
+	if len(commands) == 1 {
+		return command.RunWith(ctx, env, append(argv, commands[0]...)...)
 	}
 	script, err := os.CreateTemp("/run", "rhel-upgrade-transaction-")
 	if err != nil {
@@ -65,17 +84,18 @@ func (m *Manager) run(ctx context.Context, env, flags []string, request Request)
 	}
 	defer os.Remove(script.Name())
 	defer script.Close()
-	lines := []string{"remove " + shellquote.Join(request.Remove...), "run\n"}
-	if len(request.Install) > 0 {
-		lines = slices.Insert(lines, 0, "install "+shellquote.Join(request.Install...))
+	var lines []string
+	for _, words := range commands {
+		lines = append(lines, shellquote.Join(words...))
 	}
-	if _, err := script.WriteString(strings.Join(lines, "\n")); err != nil {
+	if _, err := script.WriteString(strings.Join(append(lines, "run\n"), "\n")); err != nil {
 		return command.Output{}, err
 	}
 	return command.RunWith(ctx, env, append(argv, "shell", script.Name())...)
 }
 
 // failed also reads the output, because the shell subcommand exits 0 whatever happens.
+// It is not for a transaction that runs scriptlets, which may print anything.
 func failed(output command.Output, err error) bool {
 	return err != nil || errorLine.MatchString(output.All())
 }

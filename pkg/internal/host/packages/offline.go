@@ -29,7 +29,11 @@ func (m *Manager) offline(ctx context.Context, request Request, flags ...string)
 
 // Test checks the signatures of RPM files, and the transaction they make, without running it.
 func (m *Manager) Test(ctx context.Context, request Request) ([]agent.Change, error) {
-	output, err := m.offline(ctx, request, "--setopt=tsflags=test")
+	flags := []string{"--setopt=tsflags=test"}
+	if !m.Yum && slices.ContainsFunc(request.Remove, isKernelSpec) { // a rollback erases the running kernel only after its reboot
+		flags = append(flags, "--setopt=protect_running_kernel=0")
+	}
+	output, err := m.offline(ctx, request, flags...)
 	if failed(output, err) || !strings.Contains(output.All(), "Transaction test succeeded") {
 		return nil, m.diagnose(ctx, output, err)
 	}
@@ -37,10 +41,15 @@ func (m *Manager) Test(ctx context.Context, request Request) ([]agent.Change, er
 	return changes, err
 }
 
-// Outcome is what became of a transaction, whether or not it succeeded.
+func isKernelSpec(spec string) bool { return strings.HasPrefix(spec, "kernel") }
+
+// Outcome is what a transaction's output says. Only the exit status and the database say whether it succeeded.
 type Outcome struct {
+	// Began is false only if dnf is known to have given up before rpm's turn.
 	Began    bool
 	Warnings []string
+	// Complaint is the likely cause, if it did not succeed.
+	Complaint error
 }
 
 // Install runs the transaction from RPM files, with no network.
@@ -49,23 +58,24 @@ func (m *Manager) Install(ctx context.Context, request Request) (Outcome, error)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	outcome := Outcome{
 		// One that was killed may not have flushed its output.
-		Began:    err == nil && !failed(output, nil) || exited && exit.ExitCode() < 0 || strings.Contains(output.Stdout, "Running transaction\n"),
+		Began:    exited && exit.ExitCode() < 0 || ctx.Err() != nil || strings.Contains(output.Stdout, "Running transaction\n"),
 		Warnings: scriptletFailure.FindAllString(output.All(), -1),
 	}
 	if failed(output, err) {
-		return outcome, m.diagnose(ctx, output, err)
+		outcome.Complaint = m.diagnose(ctx, output, err)
+	}
+	if err != nil {
+		return outcome, outcome.Complaint
 	}
 	return outcome, nil
 }
 
-// Mend completes a transaction that was cut. dnf cannot: it believes the database, whose packages may be half written.
-// files has the RPM file of each incoming package by name and architecture.
-func (m *Manager) Mend(ctx context.Context, changes []agent.Change, files map[Package]string) error {
-	var erase, upgrade, kernels []string
+// Force makes changes whatever state their packages are in. dnf cannot: it believes the database, which may be ahead of the disk.
+func Force(ctx context.Context, changes []agent.Change, files map[Package]string) error {
+	var upgrade, kernels []string
 	for _, c := range changes {
-		switch file := files[Package{c.Name, c.Arch, c.To}]; {
+		switch file := files[Incoming(c)]; {
 		case c.Action == agent.Erase:
-			erase = append(erase, Package{c.Name, c.Arch, c.From}.String())
 		case release.IsKernel(c.Name):
 			kernels = append(kernels, file)
 		default:
@@ -82,16 +92,7 @@ func (m *Manager) Mend(ctx context.Context, changes []agent.Change, files map[Pa
 	if err != nil {
 		return err
 	}
-	var leftovers []string
-	for _, p := range installed {
-		outdated := slices.ContainsFunc(changes, func(c agent.Change) bool {
-			return c.Action != agent.Erase && !release.IsKernel(c.Name) && c.Name == p.Name && c.Arch == p.Arch && c.To != p.Version
-		})
-		if outdated || slices.Contains(erase, p.String()) {
-			leftovers = append(leftovers, p.String())
-		}
-	}
-	return rpm(ctx, leftovers, "--erase")
+	return rpm(ctx, specs(installed.Leftovers(changes)), "--erase")
 }
 
 // rpm skips dependencies, which were checked for the set as a whole when it was staged.
@@ -99,6 +100,9 @@ func rpm(ctx context.Context, operands []string, flags ...string) error {
 	if len(operands) == 0 {
 		return nil
 	}
-	_, err := command.RunWith(ctx, scriptletEnv, slices.Concat([]string{"rpm", "--nodeps"}, flags, operands)...)
+	output, err := command.RunWith(ctx, scriptletEnv, slices.Concat([]string{"rpm", "--nodeps"}, flags, operands)...)
+	if known := knownInstallFailure(output.All()); err != nil && known != nil {
+		return known
+	}
 	return err
 }

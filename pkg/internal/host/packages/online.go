@@ -46,6 +46,34 @@ func (m *Manager) Download(ctx context.Context, request Request, dir string) ([]
 	return changes, err
 }
 
+var noneToReinstall = regexp.MustCompile(`No packages marked for reinstall|Nothing to do`)
+
+// Offered finds out which of the host's own packages the repositories still have, and how large those are together.
+func (m *Manager) Offered(ctx context.Context, wanted []Package) (missing []Package, bytes int64, _ error) {
+	output, err := m.online(ctx, Request{Reinstall: specs(wanted)}, "--assumeno", "--disableexcludes=all")
+	offered, found, parseErr := parseTable(output.All(), m.Installed)
+	if !found && !noneToReinstall.MatchString(output.All()) {
+		return nil, 0, m.diagnose(ctx, output, err)
+	}
+	for _, p := range wanted {
+		if i := slices.IndexFunc(offered, func(c agent.Change) bool { return Incoming(c) == p }); i < 0 {
+			missing = append(missing, p)
+		} else {
+			bytes += offered[i].Bytes
+		}
+	}
+	return missing, bytes, parseErr
+}
+
+// DownloadOwn fetches the host's own versions of some packages into dir.
+func (m *Manager) DownloadOwn(ctx context.Context, wanted []Package, dir string) error {
+	output, err := m.online(ctx, Request{Reinstall: specs(wanted)}, "--assumeyes", "--disableexcludes=all", "--downloadonly", "--downloaddir="+dir)
+	if failed(output, err) {
+		return m.diagnose(ctx, output, err)
+	}
+	return nil
+}
+
 // online runs against the repositories, finding a route to them and retrying what is transient.
 func (m *Manager) online(ctx context.Context, request Request, flags ...string) (output command.Output, err error) {
 	flags = append(flags, m.repoFlags()...)

@@ -10,13 +10,16 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 )
 
+// reinstall is how the versions that a host has are asked for. No plan has it, and dnf's summary does not count it.
+const reinstall agent.Action = "reinstall"
+
 // The headings of dnf's and yum's transaction table that list packages.
 var sections = map[string]agent.Action{
 	"Installing:": agent.Install, "Installing dependencies:": agent.Install, "Installing weak dependencies:": agent.Install,
 	"Installing for dependencies:": agent.Install, "Installing group/module packages:": agent.Install,
 	"Upgrading:": agent.Upgrade, "Updating:": agent.Upgrade, "Updating for dependencies:": agent.Upgrade,
-	"Downgrading:": agent.Downgrade,
-	"Removing:":    agent.Erase, "Removing dependent packages:": agent.Erase, "Removing unused dependencies:": agent.Erase,
+	"Downgrading:": agent.Downgrade, "Reinstalling:": reinstall,
+	"Removing:": agent.Erase, "Removing dependent packages:": agent.Erase, "Removing unused dependencies:": agent.Erase,
 	"Removing for dependencies:": agent.Erase,
 }
 
@@ -51,8 +54,9 @@ func parseTable(output string, installed Installed) (changes []agent.Change, fou
 			})
 		}
 	}
-	if want := countSummary(summary); want != len(changes) {
-		return nil, true, fmt.Errorf("the transaction's summary counts %d packages, but %d could be read from its table", want, len(changes))
+	counted := slices.DeleteFunc(slices.Clone(changes), func(c agent.Change) bool { return c.Action == reinstall })
+	if want := countSummary(summary); want != len(counted) {
+		return nil, true, fmt.Errorf("the transaction's summary counts %d packages, but %d could be read from its table", want, len(counted))
 	}
 	for _, old := range replaced {
 		if !slices.ContainsFunc(changes, func(c agent.Change) bool { return c.Name == old.Name }) {

@@ -27,6 +27,9 @@ type Host struct {
 // NoContainerTools disables that dnf module. The package manager sees to it, since a plan has to allow for it too.
 const NoContainerTools = "no-container-tools"
 
+// ContainersConf is the one file that a setting edits although its package does not mark it as configuration.
+const ContainersConf = "/usr/share/containers/containers.conf"
+
 var byName = map[string]func(Host, context.Context) error{
 	"cni-directories":           Host.cniDirectories,
 	"persistent-journal":        Host.persistentJournal,
@@ -134,7 +137,7 @@ func (h Host) netavark(context.Context) error {
 	if packages.Newer("5", packages.WithoutEpoch(h.Installed.Version("podman"))) {
 		return nil
 	}
-	return h.edit("/usr/share/containers/containers.conf", func(text string) string {
+	return h.edit(ContainersConf, func(text string) string {
 		return backendLine.ReplaceAllString(text, `network_backend = "netavark"`)
 	})
 }

@@ -22,7 +22,8 @@ import (
 const Dir = "/var/lib/rhel-upgrade"
 
 const (
-	formatVersion = 1
+	// Version 2 only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
+	formatVersion = 2
 	runFile       = "run.json"
 	armFile       = "arm.json"
 )
@@ -40,7 +41,7 @@ func (s Store) Run() (*agent.Run, error) { return load[agent.Run](s.path(runFile
 // SaveRun stores the record of an install.
 func (s Store) SaveRun(run *agent.Run) error {
 	run.Version = formatVersion
-	return save(s.path(runFile), run)
+	return s.save(s.path(runFile), run)
 }
 
 // RemoveRun forgets the install.
@@ -52,7 +53,7 @@ func (s Store) Arm() (*agent.Arm, error) { return load[agent.Arm](s.path(armFile
 // SaveArm stores what the host is armed for.
 func (s Store) SaveArm(arm *agent.Arm) error {
 	arm.Version = formatVersion
-	return save(s.path(armFile), arm)
+	return s.save(s.path(armFile), arm)
 }
 
 // RemoveArm forgets the arm.
@@ -60,8 +61,9 @@ func (s Store) RemoveArm() error { return os.RemoveAll(s.path(armFile)) }
 
 // RemoveIfEmpty leaves no empty directories behind.
 func (s Store) RemoveIfEmpty() {
-	_ = os.Remove(s.path(stagedDir)) // refused unless empty
-	_ = os.Remove(s.path())
+	for _, dir := range []string{stagedDir, earlierDir, ""} {
+		_ = os.Remove(s.path(dir)) // refused unless empty
+	}
 }
 
 // Lock keeps two processes from changing the state at once.
@@ -94,8 +96,8 @@ func load[T any](path string) (*T, error) {
 	}
 	var header struct{ Version int }
 	var value T
-	if err = json.Unmarshal(data, &header); err == nil && header.Version != formatVersion {
-		return nil, problem.New("%s has format %d, and this rhel-upgrade reads format %d", path, header.Version, formatVersion).
+	if err = json.Unmarshal(data, &header); err == nil && (header.Version < 1 || header.Version > formatVersion) {
+		return nil, problem.New("%s has format %d, and this rhel-upgrade reads formats up to %d", path, header.Version, formatVersion).
 			Then("use the release of rhel-upgrade that wrote it, or a newer one")
 	}
 	if err == nil {
@@ -107,7 +109,7 @@ func load[T any](path string) (*T, error) {
 	return &value, nil
 }
 
-func save(path string, value any) error {
+func (s Store) save(path string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
@@ -115,7 +117,10 @@ func save(path string, value any) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	if err = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))); errors.Is(err, unix.ENOSPC) {
+		err = s.saveInSpare(path, data, err)
+	}
+	if err != nil {
 		return err
 	}
 	return Sync(filepath.Dir(path))

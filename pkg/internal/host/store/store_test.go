@@ -11,12 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func document(t *testing.T, path string) (value any) {
+func document(t *testing.T, path string) (value map[string]any) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err = errors.Join(err, json.Unmarshal(data, &value)); err != nil {
 		t.Fatal(err)
 	}
+	delete(value, "version")
 	return value
 }
 
@@ -29,7 +30,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	if err := errors.Join(runErr, armErr, setErr); err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(fresh.SaveRun(run), fresh.SaveArm(arm), save(filepath.Join(fresh.SetDir(18), "set.json"), set)); err != nil {
+	if err := errors.Join(fresh.SaveRun(run), fresh.SaveArm(arm), fresh.save(filepath.Join(fresh.SetDir(18), "set.json"), set)); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"run.json", "arm.json", "staged/4.18/set.json"} {
@@ -47,10 +48,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 func TestANewerFormatIsRefusedAndKept(t *testing.T) {
 	s := Store{t.TempDir()}
-	if err := save(s.path(runFile), map[string]any{"version": 2, "phase": 7}); err != nil {
+	if err := s.save(s.path(runFile), map[string]any{"version": 3, "phase": 7}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.Run(); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := s.Run(); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Error(err)
 	}
 	document(t, s.path(runFile))

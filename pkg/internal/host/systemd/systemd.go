@@ -20,6 +20,9 @@ type Service struct {
 	Started time.Time
 	// Stopped is when it was stopped, and zero if it runs or has failed.
 	Stopped time.Time
+	Failed  bool
+	// Restarts counts those that systemd made by itself. It says so from version 235.
+	Restarts int
 }
 
 func (m *Manager) connect() (*dbus.Conn, error) {
@@ -54,6 +57,8 @@ func (m *Manager) Service(ctx context.Context, unit string) (Service, error) {
 	if stopped, _ := properties["InactiveEnterTimestamp"].(uint64); state == "inactive" && stopped != 0 {
 		service.Stopped = time.UnixMicro(int64(stopped))
 	}
+	restarts, _ := properties["NRestarts"].(uint32)
+	service.Failed, service.Restarts = state == "failed", int(restarts)
 	return service, nil
 }
 

@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"cmp"
+	"time"
+
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// Phase is how far an install has come.
+type Phase string
+
+// The phases, in order, and then the two bad ends.
+const (
+	Stopping   Phase = "stopping"
+	Installing Phase = "installing"
+	Restoring  Phase = "restoring"
+	Rebooting  Phase = "rebooting"
+	// Mended is the end of a cut install that the next boot completed.
+	Mended Phase = "mended"
+	// Aborted means that no package changed and the services run again.
+	Aborted Phase = "aborted"
+	Failed  Phase = "failed"
+)
+
+// Run is the host's stored record of an install.
+type Run struct {
+	Version int           `json:"version"`
+	To      release.Minor `json:"to"`
+	Phase   Phase         `json:"phase"`
+	// BootID is the boot in which the install last ran.
+	BootID  string    `json:"bootID"`
+	Started time.Time `json:"started"`
+	// Changed is stored before the first package is touched.
+	Changed bool `json:"changed"`
+	// Config is the name of the config that the install was planned against.
+	Config string `json:"config,omitempty"`
+	// RequireEmpty makes the install give up if workloads are running.
+	RequireEmpty bool `json:"requireEmpty,omitempty"`
+	// Unattended says that nobody will come back to confirm and clean up.
+	Unattended bool             `json:"unattended,omitempty"`
+	Problem    *problem.Problem `json:"problem,omitempty"`
+	// LookAgain marks an abort that a new plan may get past.
+	LookAgain bool     `json:"lookAgain,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+
+	// Rollback installs the kept set in place of the staged one.
+	Rollback bool `json:"rollback,omitempty"`
+	// Record tells the Node's record that the install is part of from any other.
+	Record time.Time `json:"record,omitzero"`
+	// Timeout limits an attempt at boot, and Hung says that one ran into it. No later boot tries again.
+	Timeout Timeout `json:"timeout,omitzero"`
+	Hung    bool    `json:"hung,omitempty"`
+	// Kernels are packages that a rollback has yet to erase, once the host has booted without them.
+	Kernels []Change `json:"kernels,omitempty"`
+}
+
+// DefaultInstallTimeout also holds for state that names no limit.
+const DefaultInstallTimeout = time.Hour
+
+// Timeout is an install's limit, stored as "1h0m0s".
+type Timeout time.Duration
+
+// Duration is never zero.
+func (t Timeout) Duration() time.Duration { return cmp.Or(time.Duration(t), DefaultInstallTimeout) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Timeout) MarshalText() ([]byte, error) { return []byte(time.Duration(t).String()), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (t *Timeout) UnmarshalText(text []byte) error {
+	duration, err := time.ParseDuration(string(text))
+	*t = Timeout(duration)
+	return err
+}
+
+// Complete reports whether only the reboot, or nothing, is left to the host.
+func (r *Run) Complete() bool { return r != nil && (r.Phase == Rebooting || r.Phase == Mended) }
+
+// Cut reports whether packages may be half installed.
+func (r *Run) Cut() bool { return r != nil && r.Changed && !r.Complete() }
+
+// Rebooted reports whether the host has booted into what was installed.
+func (f *Facts) Rebooted() bool {
+	return f.Run.Complete() && (f.Run.Phase == Mended || f.Run.BootID != f.BootID)
+}
+
+// Overdue describes an install that has outlasted its limit, and is left running.
+func (f *Facts) Overdue(limit Timeout) *problem.Problem {
+	return problem.New("the install has not ended after the %s of --install-timeout; it is waiting for %s", limit.Duration(), cmp.Or(f.Working, "nothing that can be named")).
+		Then("nothing was killed: let that finish, or end it on the host, then run this again")
+}
+
+// Arm is the host's stored record that it waits for a release, or of why it could not install it.
+type Arm struct {
+	Version int              `json:"version"`
+	To      release.Minor    `json:"to"`
+	Timeout Timeout          `json:"timeout,omitzero"`
+	Problem *problem.Problem `json:"problem,omitempty"`
+}
+
+// Waiting reports whether the arm has yet to fire.
+func (a *Arm) Waiting() bool { return a != nil && a.Problem == nil }

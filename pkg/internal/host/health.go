@@ -1,0 +1,73 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/redact"
+)
+
+const (
+	// A kubelet that starts before what it needs may exit once or twice.
+	tooManyRestarts = 3
+	longestQuote    = 500
+)
+
+// The marks of klog, logrus, cobra and a Go panic.
+var errorLine = regexp.MustCompile(`^[EF]\d{4} |level=(error|fatal)|^Error: |^panic: `)
+
+// noteHealth adds how the host's units are doing.
+func (h *Host) noteHealth(ctx context.Context, facts *agent.Facts) (err error) {
+	for _, unit := range heldUnits {
+		service, err := h.systemd.Service(ctx, unit)
+		if err != nil {
+			return err
+		}
+		if service.Failed || !service.Active && service.Stopped.IsZero() && service.Restarts >= tooManyRestarts {
+			journal, _ := command.Run(ctx, "journalctl", "--boot", "--quiet", "--output", "cat", "--lines", "500", "_SYSTEMD_UNIT="+unit)
+			facts.Exiting = append(facts.Exiting, agent.Exit{Unit: unit, LastError: lastError(journal.Stdout)})
+		}
+	}
+	facts.FailedUnits, facts.StartingUnits, err = h.systemd.Troubled(ctx)
+	return err
+}
+
+// lastError falls back on the last line, as a program that cannot even start has no marks.
+func lastError(log string) string {
+	last := command.Tail(log, 1)
+	for line := range strings.Lines(log) {
+		if errorLine.MatchString(line) {
+			last = redact.String(strings.TrimSpace(line))
+		}
+	}
+	return fmt.Sprintf("%.*s", longestQuote, last)
+}
+
+// goodUnits leaves out those that have checks of their own.
+func (h *Host) goodUnits(ctx context.Context) ([]string, error) {
+	units, err := h.systemd.Good(ctx)
+	return slices.DeleteFunc(units, func(unit string) bool { return slices.Contains(heldUnits, unit) || unit == bootUnit }), err
+}
+
+// staleServices says why the kubelet or CRI-O is not running what is installed.
+func (h *Host) staleServices(ctx context.Context) (reasons []string, _ error) {
+	for _, unit := range []string{kubeletUnit, crioUnit} {
+		service, err := h.settledService(ctx, unit)
+		if err != nil {
+			return nil, err
+		}
+		program, _ := os.Readlink(h.path(fmt.Sprintf("/proc/%d/exe", service.PID)))
+		if !service.Active {
+			reasons = append(reasons, unit+" is not running")
+		} else if strings.HasSuffix(program, " (deleted)") {
+			reasons = append(reasons, unit+" runs a program that has since been replaced")
+		}
+	}
+	return reasons, nil
+}

@@ -1,0 +1,239 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// undoFor returns the set that a rollback would install. Its Problem says why there is none.
+func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
+	const goForward = "finish the upgrade with rhel-upgrade --node"
+	if run.Cut() && !run.Rollback {
+		staged, err := h.store.Set(run.To)
+		if err != nil {
+			return nil, err
+		} else if staged == nil || staged.Undo == nil {
+			return nil, problem.New("the unfinished install cannot be rolled back: %s", noUndoReason(staged)).Then(goForward)
+		}
+		return staged.Undo, checkSameMinor(staged.Undo, job.To)
+	}
+	switch kept, err := h.store.Kept(); {
+	case err != nil:
+		return nil, err
+	case kept == nil:
+		return nil, problem.New("the host keeps no earlier packages. They are kept after errata and patch releases, if staging could fetch them; %s", acrossAMinor).
+			Then("choose versions with rhel-upgrade --package SPEC, or replace the node")
+	case !job.Record.IsZero() && !job.Record.Equal(kept.Record) && !run.Cut():
+		return nil, problem.New("the unfinished upgrade has changed no package, and those that the host keeps are from an earlier one").
+			Then(goForward + ", or end it with rhel-upgrade abort")
+	default:
+		return kept, checkSameMinor(kept, job.To)
+	}
+}
+
+func checkSameMinor(undo *store.Set, to release.Minor) error {
+	if undo.To != to {
+		return problem.New("the earlier packages are of %s and the cluster is at %s: %s", undo.To, to, acrossAMinor).Then("upgrade the node with rhel-upgrade --node")
+	}
+	return nil
+}
+
+// noUndoReason goes by the changes, as a half-installed host's database no longer says where it came from.
+func noUndoReason(staged *store.Set) string {
+	if staged != nil {
+		needs := release.Needs{Minor: staged.To}
+		for _, c := range staged.Changes {
+			if c.Action != agent.Erase && !strings.HasPrefix(packages.WithoutEpoch(c.From), needs.VersionPrefix(c.Name)) {
+				return acrossAMinor
+			}
+		}
+	}
+	return "it was staged without the packages that it replaces"
+}
+
+// wayOf describes a set that could be gone back to, or is nil.
+func wayOf(undo *store.Set) *agent.Way {
+	if undo == nil || undo.Used {
+		return nil
+	}
+	return &agent.Way{Possible: true, Bytes: undo.Bytes(), Unsupported: unsupported(undo.Changes)}
+}
+
+// unsupported lists the families that some changes downgrade against Red Hat's advice.
+func unsupported(changes []agent.Change) (families []string) {
+	for _, c := range changes {
+		if family := release.OneWayFamily(c.Name); family != "" && c.Action == agent.Downgrade && !slices.Contains(families, family) {
+			families = append(families, family)
+		}
+	}
+	slices.Sort(families)
+	return families
+}
+
+// checkSupported takes the name of a family, or of one of its packages, for the whole family.
+func checkSupported(changes []agent.Change, allowed []string) error {
+	families := slices.DeleteFunc(unsupported(changes), func(family string) bool {
+		return slices.ContainsFunc(allowed, func(name string) bool { return release.OneWayFamily(strings.ToLower(name)) == family })
+	})
+	if len(families) == 0 {
+		return nil
+	}
+	return problem.New("a rollback would downgrade %s, which Red Hat does not support", strings.Join(families, " and ")).
+		Then("to accept that, add --allow-downgrade %s", strings.Join(families, ","))
+}
+
+func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) (*agent.Plan, error) {
+	undo, err := h.undoFor(job, run)
+	if err != nil {
+		return nil, err
+	}
+	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: undo.Options})
+	if err != nil {
+		return nil, err
+	}
+	config, err := h.expectedConfig(job.FallbackConfig)
+	if err != nil {
+		return nil, err
+	}
+	plan := &agent.Plan{To: job.To, Back: true, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
+	note := noteIn(plan)
+	if note(h.planConfig(ctx, plan, config)); len(plan.Changes) == 0 && !run.Cut() {
+		return plan, ctx.Err()
+	}
+	note(t.checkPins(plan.Changes), checkKeptFiles(undo))
+	if changesKernel(undo.Changes) {
+		note(h.boot.CheckPresent(ctx, undo.Kernel))
+	}
+	if run.Cut() {
+		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, []string{describeUnfinished(run)}
+	} else {
+		note(h.checkSpace(ctx, plan)...)
+		plan.Warnings = h.rollbackWarnings(undo, plan.Changes)
+	}
+	switch {
+	case run.Cut() && run.Rollback: // it has been agreed to, and has begun
+	case run.Cut() && undo.Options.NoGPGCheck && !job.Packages.NoGPGCheck:
+		note(problem.New("the earlier packages were staged with --no-gpg-check, and a half-installed host cannot check them").Then("run this again with --no-gpg-check"))
+		fallthrough
+	default:
+		note(checkSupported(plan.Changes, job.Rollback.AllowDowngrade))
+	}
+	return plan, ctx.Err()
+}
+
+func checkKeptFiles(undo *store.Set) error {
+	if err := undo.CheckFiles(); err != nil {
+		return problem.From(err).Then("fetch that very package with dnf download, put it there, then run this again")
+	}
+	return nil
+}
+
+// rollbackWarnings names what has been done to the host since its upgrade, and that a rollback would spoil.
+func (h *Host) rollbackWarnings(undo *store.Set, changes []agent.Change) (warnings []string) {
+	for _, c := range changes {
+		if !slices.Contains(undo.Changes, c) {
+			warnings = append(warnings, c.Name+" has been changed since the upgrade, and goes back all the same")
+		}
+	}
+	for _, to := range h.store.Staged() {
+		if set, _ := h.store.Set(to); set != nil && set.StagedAt.After(undo.StagedAt) {
+			warnings = append(warnings, fmt.Sprintf("what is staged for %s was chosen for the packages that the host has now; stage or arm it again afterwards", to))
+		}
+	}
+	return warnings
+}
+
+// stageRollback has dnf test the signatures and the transaction, with no repository.
+func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
+	run, err := h.store.Run()
+	if err != nil || run.Cut() { // a half-installed host cannot be tested on
+		return err
+	}
+	undo, err := h.undoFor(job, run)
+	if err != nil {
+		return err
+	}
+	undo.Options.NoGPGCheck, undo.FallbackConfig = job.Packages.NoGPGCheck, job.FallbackConfig
+	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: undo.Options})
+	if err != nil {
+		return err
+	} else if err := t.AwaitLock(ctx); err != nil {
+		return err
+	}
+	h.progress("checking signatures and testing the transaction")
+	changes := t.Installed.Rebase(undo.Changes, true)
+	if request := exactRequest(changes, filesOf(undo)); !request.Empty() {
+		tested, err := t.Test(ctx, request)
+		if err != nil {
+			return err
+		} else if extra := unlisted(tested, changes); extra != "" {
+			return problem.New("on the host as it is now, a rollback would also %s", extra).Then("undo by hand what has been installed since the upgrade, then run this again")
+		}
+	}
+	if err := h.checkRoom(ctx, t, undo, changes); err != nil {
+		return err
+	}
+	undo.Tested = t.Installed.Fingerprint()
+	if err := h.refreshProgram(); err != nil {
+		return err
+	}
+	return h.store.Keep(undo)
+}
+
+func exactRequest(changes []agent.Change, files map[packages.Package]string) (request packages.Request) {
+	for _, c := range changes {
+		switch c.Action {
+		case agent.Erase:
+			request.Remove = append(request.Remove, packages.Outgoing(c).String())
+		case agent.Downgrade:
+			request.Downgrade = append(request.Downgrade, files[packages.Incoming(c)])
+		default:
+			request.Install = append(request.Install, files[packages.Incoming(c)])
+		}
+	}
+	return request
+}
+
+// eraseKernels ends a rollback, at the boot that follows it. A failure keeps the run from being confirmed, and harms nothing else.
+func (h *Host) eraseKernels(ctx context.Context, run *agent.Run) {
+	ctx, stop := h.limited(ctx, run)
+	defer stop()
+	running := h.boot.Running()
+	var err error
+	if slices.ContainsFunc(run.Kernels, func(c agent.Change) bool { return strings.HasPrefix(running, packages.WithoutEpoch(c.From)+".") }) {
+		err = problem.New("the host has booted kernel %s again, and not the previous one", running).Then("choose that in its boot loader, then run this again")
+	} else if err = packages.Force(ctx, run.Kernels, nil); err != nil {
+		err = fmt.Errorf("erase the new kernel: %w", errors.Join(context.Cause(ctx), err))
+	}
+	if run.Kernels = nil; err != nil {
+		run.Problem = problem.From(err)
+	}
+	if err := h.store.SaveRun(run); err != nil {
+		h.progress(err.Error())
+	}
+}
+
+// discard removes the kept packages.
+func (h *Host) discard(ctx context.Context) (*agent.Staging, error) {
+	unlock, err := h.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	kept, err := h.store.Kept()
+	if kept == nil {
+		return &agent.Staging{}, err
+	} else if err := h.store.Keep(nil); err != nil {
+		return nil, err
+	}
+	return &agent.Staging{Changed: true}, h.tidy()
+}

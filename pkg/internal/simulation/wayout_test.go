@@ -1,0 +1,115 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/upgrade"
+)
+
+// withTwoNodes gives a world at a patch release, in which the test plays the runs.
+func withTwoNodes(t *testing.T, first nodeSpec, maxUnavailable int, test func(*testing.T, *world)) {
+	first.name, first.pool = "n00", "worker"
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(scenario{patch: true, nodes: []nodeSpec{first, {name: "n01", pool: "worker"}}, maxUnavailable: map[string]int{"worker": maxUnavailable}})
+		test(t, w)
+		if w.broken != "" {
+			t.Errorf("%s\n%s", w.broken, w.story(*lines))
+		}
+	})
+}
+
+func (w *world) runOf(spec runSpec) []upgrade.Result {
+	if spec.name, spec.parallel = fmt.Sprint("run ", len(w.clients)), 8; spec.errand == "" {
+		spec.errand = lifecycle.ToUpgrade
+	}
+	return slices.SortedFunc(slices.Values(w.play(spec)), func(a, b upgrade.Result) int { return strings.Compare(a.Node, b.Node) })
+}
+
+func expect(t *testing.T, result upgrade.Result, outcome upgrade.Outcome, texts ...string) {
+	t.Helper()
+	said := string(result.Outcome)
+	for _, p := range result.Problems {
+		said += "\n" + p.Cause + "\n" + p.Next
+	}
+	for _, text := range texts {
+		if !strings.Contains(said, text) {
+			t.Errorf("%s does not say %q: %s", result.Node, text, said)
+		}
+	}
+	if result.Outcome != outcome {
+		t.Errorf("%s should be %s: %s", result.Node, outcome, said)
+	}
+}
+
+func TestAFailedNodeGoesBackAndNoOtherStarts(t *testing.T) {
+	for ailment, cause := range map[ailment]string{
+		unitFails: "site.service ran before", kubeletExits: "kubelet.service keeps exiting: it does not like", daemonSetFails: "DaemonSet site/agent",
+	} {
+		withTwoNodes(t, nodeSpec{ailment: ailment}, 1, func(t *testing.T, w *world) {
+			results := w.runOf(runSpec{backOnFailure: true})
+			expect(t, results[0], upgrade.Failed, cause)
+			expect(t, results[1], upgrade.Skipped, "because of n00")
+			if m := w.machines[0]; !results[0].RolledBack || m.booted != oldPackages || m.unavailable() || m.boot != 3 || w.machines[1].boot != 1 {
+				t.Errorf("%s: %+v, with packages %d in boot %d", cause, results[0], m.booted, m.boot)
+			}
+		})
+	}
+}
+
+func TestAClosedWindowAlsoStopsTheWayBack(t *testing.T) {
+	withTwoNodes(t, nodeSpec{ailment: daemonSetFails}, 1, func(t *testing.T, w *world) {
+		results := w.runOf(runSpec{backOnFailure: true, window: 2 * time.Minute, nodes: []string{"n00"}})
+		expect(t, results[0], upgrade.Failed, "DaemonSet site/agent", "window has closed", "rhel-upgrade rollback --node n00")
+	})
+}
+
+func TestAKubeletThatKeepsExitingFailsTheNodeEarly(t *testing.T) {
+	withTwoNodes(t, nodeSpec{ailment: kubeletExits}, 1, func(t *testing.T, w *world) {
+		began := time.Now()
+		expect(t, w.runOf(runSpec{})[0], upgrade.Failed, "keeps exiting", "or go back with rhel-upgrade rollback")
+		if took := time.Since(began); took > 150*time.Second { // the reboot timeout alone is three minutes
+			t.Errorf("it took %s", took)
+		}
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Refused, "finish it with rhel-upgrade --node n00")
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToDiscard})[0], upgrade.Refused, "unfinished")
+		results := w.runOf(runSpec{back: true})
+		expect(t, results[0], upgrade.RolledBack)
+		expect(t, results[1], upgrade.Refused, "keeps no earlier packages")
+		expect(t, w.runOf(runSpec{back: true})[0], upgrade.Unchanged)
+	})
+}
+
+func TestASlowInstallIsLeftRunning(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		w.do(func() { w.machines[0].slowInstall = 2 * installTimeout })
+		expect(t, w.runOf(runSpec{backOnFailure: true})[0], upgrade.Failed, "--install-timeout", "nothing was killed")
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Refused, "the host is installing")
+		time.Sleep(2 * installTimeout)
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Aborted)
+		if m := w.machines[0]; m.booted != newPackages || m.unavailable() {
+			t.Errorf("packages %d, %+v", m.booted, m.node)
+		}
+	})
+}
+
+func TestARefusedRollbackLeavesADrainedNodeAsItIs(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		w.runOf(runSpec{until: "drain"})
+		expect(t, w.runOf(runSpec{back: true})[0], upgrade.Refused)
+		if !w.machines[0].unavailable() {
+			t.Error("the refusal lifted the cordon")
+		}
+		results := w.runOf(runSpec{errand: lifecycle.ToAbort})
+		expect(t, results[0], upgrade.Aborted)
+		expect(t, results[1], upgrade.Unchanged)
+		if w.machines[0].unavailable() {
+			t.Error("abort left the cordon")
+		}
+	})
+}

@@ -1,0 +1,90 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// badInstall is a failure that the packages may be the cause of.
+type badInstall struct{ error }
+
+func (e badInstall) Unwrap() error { return e.error }
+
+// command is what the node is being put through.
+func (n *Node) command() string {
+	if n.job.Back {
+		return "rollback"
+	}
+	return "upgrade"
+}
+
+// againstTheRecord reports whether the Node's unfinished run goes in the other direction.
+func (n *Node) againstTheRecord() bool { return n.record != nil && n.record.Rollback != n.job.Back }
+
+// mayHaveAWayBack is true after an upgrade's bad install, unless its plan has ruled that out.
+func (n *Node) mayHaveAWayBack(err error) bool {
+	_, bad := errors.AsType[badInstall](err)
+	return bad && !n.job.Back && n.record != nil && n.record.Changed && (n.Result.Plan.Rollback == nil || n.Result.Plan.Rollback.Possible)
+}
+
+func (n *Node) shouldTurnBack(err error) bool {
+	if !n.Options.Rollback.OnFailure || !n.mayHaveAWayBack(err) {
+		return false
+	}
+	return n.within(lifecycle.Look, func(ctx context.Context) error {
+		brief, cancel := context.WithTimeout(ctx, 3*lastLook)
+		defer cancel()
+		return n.askFacts(brief)
+	}) == nil && !n.facts.Installing
+}
+
+// turnBack keeps the failure as the node's result, and sends the node through the same states in the other direction.
+func (n *Node) turnBack(move lifecycle.Move, err error) {
+	n.fail(move, err)
+	n.reportFailure()
+	n.setback = new(n.Result)
+	n.Result.Outcome, n.Result.Step, n.Result.Problems = "", "", nil
+	n.report(StepSaid, "rolling back, because "+n.setback.Problems[0].Cause, 0)
+	n.job.Back = true
+	n.forget()
+	clear(n.visits)
+}
+
+// TurnedBack reports whether the node has failed its upgrade, though its errand may go on.
+func (n *Node) TurnedBack() bool { return n.setback != nil }
+
+// noteSetback puts the upgrade's failure in front of whatever became of its rollback.
+func (n *Node) noteSetback() {
+	first, result := n.setback, &n.Result
+	if first == nil {
+		return
+	}
+	after := result.Problems
+	switch {
+	case result.Outcome == Stopped:
+		after = problems{problem.New("it was stopped by --until").Then("%s", n.rollbackCommand())}
+	case len(after) == 0:
+		first.Problems[0].Next = "see the evidence, remove the cause, then run this again"
+	}
+	for i, p := range after {
+		if after[i] = problem.New("the rollback did not get past step %s: %s", result.Step, p.Cause).Then("%s", p.Next); p.Next == runAgain {
+			after[i].Next = n.rollbackCommand()
+		}
+	}
+	result.Outcome, result.Step, result.Plan, result.Problems = Failed, first.Step, first.Plan, slices.Concat(first.Problems, after)
+}
+
+func (n *Node) rollbackCommand() string { return "rhel-upgrade rollback --node " + n.Result.Node }
+
+// discard removes the packages that the host keeps for a rollback.
+func (n *Node) discard(ctx context.Context) error {
+	if n.record != nil || n.facts.Run.Cut() {
+		return problem.New("a run on the node is unfinished, and may need those packages").Then("finish it, or end it with rhel-upgrade abort --node %s", n.Result.Node)
+	}
+	return n.reach(lifecycle.AtEnd, n.change(ctx, agent.OpDiscard))
+}
