@@ -196,3 +196,24 @@ func TestAnsibleRepairsDrift(t *testing.T) {
 		t.Error("the file is not restored, or the node was cordoned")
 	}
 }
+
+func TestAnsibleAbortsAndRollsBack(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current})
+	before := w.packages("rhel-0")
+	w.run(0, patching("--node", "rhel-0")...)
+	w.run(0, patching("--node", "rhel-1", "--until", "cordon")...)
+	hook := w.write(w.home("hook.yml"), "- shell: echo {{ rhel_upgrade_command }} {{ inventory_hostname }} >>$HOME/hooks.log\n  delegate_to: localhost\n  become: false\n", 0o644)
+	hosts := w.inventory("openshift_node_pre_upgrade_hook="+hook, "openshift_node_post_upgrade_hook="+hook, "rhel_upgrade_args=--no-os-updates")
+
+	w.play(0, "-i", hosts, playbooks+"abort.yml", "--check")
+	w.assertSchedulable("rhel-1", false)
+	w.play(0, "-i", hosts, playbooks+"abort.yml").says(`worker-0 +: ok=1 +changed=0 `, `worker-1 +: ok=1 +changed=1 `)
+	w.assertSchedulable("rhel-1", true)
+
+	w.play(0, "-i", hosts, playbooks+"rollback.yml", "--check", "--diff", "--limit", "worker-0").says(`-conmon-rs`, `\+oci-umount`)
+	w.play(2, "-i", hosts, playbooks+"rollback.yml").says("worker-1.*keeps no earlier packages")
+	w.assertRolledBack(before, 2)
+	if log := w.read(w.home("hooks.log")); log != strings.Repeat("rollback worker-0\n", 2) {
+		t.Errorf("the hooks saw\n%s", log)
+	}
+}

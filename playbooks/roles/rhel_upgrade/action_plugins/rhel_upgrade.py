@@ -23,12 +23,13 @@ Document = dict[str, Any]
 
 SCHEMA_VERSION = 1
 EXIT_NO = 3
-CHECK_MODE_COMMANDS = {"upgrade": "plan", "repair": "verify"}
+CHECK_MODE_COMMANDS = {"upgrade": ["plan"], "rollback": ["rollback", "--dry-run"], "repair": ["verify"]}
+REBOOTING_COMMANDS = ("upgrade", "rollback")
 PROXIES = ("http_proxy", "https_proxy", "no_proxy")
 
 # Documented in library/rhel_upgrade.py.
 ARGUMENTS: Document = {
-    "command": {"type": "str", "default": "upgrade", "choices": ["upgrade", "repair", "status"]},
+    "command": {"type": "str", "default": "upgrade", "choices": ["upgrade", "rollback", "abort", "repair", "status"]},
     "until": {"type": "str", "choices": ["stage", "claim", "drain", "confirm"]},
     "kubeconfig": {"type": "path"},
     "binary": {"type": "path"},
@@ -97,10 +98,8 @@ def release_changes(lists: Document) -> list[Document]:
     return changes
 
 
-def upgrade_flags(args: Document, scratch: Path) -> list[str]:
-    flags = ["--yes"]
-    if args["until"]:
-        flags.append(f"--until={args['until']}")
+def package_flags(args: Document, scratch: Path) -> list[str]:
+    flags = []
     if not args["tls_verify"]:
         flags.append("--no-tls-verify")
     if any(args[name] for name in PROXIES):
@@ -136,6 +135,8 @@ def differences(node: Document, check_mode: bool) -> list[Document]:
 
 def failure_message(node: Document) -> str:
     parts = [f"{problem['cause']}. Next: {problem.get('next', '')}." for problem in node.get("problems", [])]
+    if node.get("rolledBack"):
+        parts.append("It has been rolled back.")
     if node.get("state"):
         parts.append(f"The node is {node['state']}.")
     if node.get("evidence"):
@@ -161,16 +162,23 @@ class ActionModule(ActionBase):
 
     def _change_node(self, args: Document, scratch: Path) -> Document:
         check_mode = bool(self._task.check_mode)
-        upgrading = args["command"] == "upgrade"
-        words = [CHECK_MODE_COMMANDS[args["command"]] if check_mode else args["command"], *self._ssh_flags()]
-        if upgrading:
-            words += upgrade_flags(args, scratch)
+        command: str = args["command"]
+        rebooting = command in REBOOTING_COMMANDS
+        if check_mode and command not in CHECK_MODE_COMMANDS:
+            return {"changed": False, "skipped": True, "msg": f"{command} has no check mode"}
+        words = [*(CHECK_MODE_COMMANDS[command] if check_mode else [command]), *self._ssh_flags()]
+        if rebooting:
+            words.append("--yes")
+        if rebooting and args["until"]:
+            words.append(f"--until={args['until']}")
+        if command == "upgrade":
+            words += package_flags(args, scratch)
         secrets = {f"RHEL_UPGRADE_{name.upper()}": args[name] for name in PROXIES}
         if self._connection.become:
             secrets["RHEL_UPGRADE_SUDO_PASSWORD"] = self._connection.become.get_option("become_pass")
 
         code, output = self._call(args, words, secrets, scratch, as_json=True)
-        if upgrading and not check_mode:
+        if rebooting and not check_mode:
             self._connection.reset()  # the host may have rebooted under Ansible's shared connection
 
         node: Document = decode(output)["nodes"][0]
@@ -182,7 +190,7 @@ class ActionModule(ActionBase):
             result["changed"] = True
         elif code != 0:
             result |= {"failed": True, "msg": failure_message(node)}
-        elif check_mode and upgrading:
+        elif check_mode and rebooting:
             result["changed"] = node["plan"]["work"]
         if self._task.diff:
             result["diff"] = differences(node, check_mode)

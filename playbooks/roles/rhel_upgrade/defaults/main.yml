@@ -1,6 +1,8 @@
 ---
 rhel_upgrade_binary: ""
 rhel_upgrade_args: []
+rhel_upgrade_rollback_args: []
+rhel_upgrade_abort_args: []
 rhel_upgrade_repair_args: []
 
 # These keep openshift-ansible's names, which inventories set and hooks read.

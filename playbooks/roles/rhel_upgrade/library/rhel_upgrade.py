@@ -2,7 +2,7 @@
 
 DOCUMENTATION = r"""
 module: rhel_upgrade
-short_description: Upgrade or repair a RHEL worker of an OpenShift 4 cluster
+short_description: Upgrade, roll back or repair a RHEL worker of an OpenShift 4 cluster
 description:
   - Runs the program rhel-upgrade on the control host, for the Node that the task's host is.
   - The program logs in with OpenSSH, using the settings of Ansible's ssh connection and the become password.
@@ -12,14 +12,16 @@ options:
   command:
     description:
       - C(upgrade) brings the node to the cluster's release, with a drain and a reboot if it needs them.
-      - C(repair) restores the files that differ from the machine config, with neither.
+      - C(rollback) returns it to the packages that it had before its last upgrade, in the same way.
+      - C(abort) ends an unfinished run that changed no package, or whose node is sound again.
+      - C(repair) restores the files that differ from the machine config, with no drain and no reboot.
       - C(status) reports on the whole cluster, and does not reach the host.
     type: str
-    choices: [upgrade, repair, status]
+    choices: [upgrade, rollback, abort, repair, status]
     default: upgrade
   until:
     description:
-      - Stops an upgrade after this step. The next task goes on from there.
+      - Stops an upgrade or a rollback after this step. The next task goes on from there.
       - After C(stage) all is downloaded, and after C(claim) it is the node's turn. It is still in service.
       - After C(drain) it is cordoned and empty, and after C(confirm) upgraded, Ready and still cordoned.
     type: str
@@ -71,8 +73,10 @@ options:
     type: str
 attributes:
   check_mode:
-    description: Runs C(plan) for C(upgrade) and C(verify) for C(repair). Only dnf's metadata cache may change.
-    support: full
+    description:
+      - Plans for C(upgrade) and C(rollback), and runs C(verify) for C(repair). Only dnf's metadata cache may change.
+      - C(abort) is skipped.
+    support: partial
   diff_mode:
     description: Shows the packages that change and the files that are restored.
     support: full
@@ -94,27 +98,32 @@ EXAMPLES = r"""
 RETURN = r"""
 node:
   description: The name of the host's Node.
-  returned: upgrade and repair
+  returned: all but status
   type: str
 outcome:
-  description: One of upgraded, unchanged, planned, stopped, repaired, drifted, skipped, refused and failed.
-  returned: upgrade and repair
+  description:
+    One of upgraded, rolled-back, aborted, repaired, unchanged, planned, stopped, drifted, skipped, refused, failed.
+  returned: all but status
   type: str
 order:
   description: Sorts nodes as they should be taken.
-  returned: upgrade
+  returned: upgrade and rollback
   type: str
 plan:
   description: C(work) says whether there was anything to do, and C(changes) lists the packages.
-  returned: upgrade
+  returned: upgrade and rollback
   type: dict
+rolledBack:
+  description: True if the node is back on its earlier packages, as asked or after its upgrade failed.
+  returned: if so
+  type: bool
 drift:
   description: The files that differed from the machine config.
   returned: if there were any
   type: list
 state:
   description: How the node was left, in words.
-  returned: if an upgrade stopped early
+  returned: abort, and if an upgrade or a rollback stopped early
   type: str
 problems:
   description: Each C(cause) of a failure, with the C(next) step.

@@ -34,4 +34,4 @@
   ansible.builtin.include_tasks: hook.yml
   vars:
     _rhel_upgrade_hook: openshift_node_post_upgrade_hook
-  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and rhel_upgrade_result.outcome == 'upgraded'
+  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and rhel_upgrade_result.outcome in ['upgraded', 'rolled-back']
