@@ -76,6 +76,7 @@ func (r *nodeRun) run(c *cli.Context) error {
 		return errNoTime
 	}
 	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
+	r.options.Named = len(commaList(c, "node")) > 0
 	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = commaList(c, "ignore-unit"), commaList(c, "ignore-daemonset")
 	config, err := restConfig(c)
 	if err != nil {

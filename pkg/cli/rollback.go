@@ -41,6 +41,7 @@ func rollbackCommand() *cli.Command {
 		Flags: nodeFlags(slices.Concat([]cli.Flag{
 			dryRunFlag(), toggle(rollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
 			toggle(rollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
+			&cli.StringSliceFlag{Category: rollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
 		}, rolloutFlags())...),
 		Action: func(c *cli.Context) error {
 			run := &nodeRun{errand: lifecycle.ToUpgrade, options: upgrade.Options{Back: true}, print: report.Results}

@@ -18,19 +18,20 @@ func (w *world) rebootPlainly(node string) {
 	})
 }
 
+func (w *world) setRelease(version string) {
+	w.admin("oc", "patch", "clusterversion", "version", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status/desired/version","value":"`+version+`"}]`)
+}
+
 func TestArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 3})
 	w.run(3, "--node", "rhel-0").says("pool worker is paused", "rhel-upgrade arm --to 4.18")
 	w.assertNeverTaken("rhel-0")
 
 	// Before the cluster is updated, the next release can be planned and armed for.
-	setRelease := func(version string) {
-		w.admin("oc", "patch", "clusterversion", "version", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status/desired/version","value":"`+version+`"}]`)
-	}
-	setRelease("4.17.9")
+	w.setRelease("4.17.9")
 	w.run(0, "plan", "--to", "4.18", "--node", "rhel-0").says(`Install +afterburn`, `Upgrade +openshift-kubelet`)
 	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
-	setRelease("4.18.3")
+	w.setRelease("4.18.3")
 	w.run(0, "disarm", "--node", "rhel-0")
 	w.assertNoTraces("rhel-0")
 	if armed := w.node("rhel-0").Annotations["rhel-upgrade/armed"]; armed != "" {

@@ -56,7 +56,7 @@ func armedInstallFails(w *world) {
 	w.assertSchedulable("rhel-0", false)
 
 	w.hostStatus().says(`Held +the kubelet`, `Run +to 4.18, failed: .*scriptlet failed`)
-	w.run(0, "plan", "--node", "rhel-0").says("did not finish, so the kubelet is held back: .*scriptlet failed")
+	w.run(0, "plan", "--node", "rhel-0").says("did not finish .the kubelet is held back.*scriptlet failed")
 	w.eventually("the Node is NotReady", func() bool { return !observe.Ready(w.node("rhel-0")) })
 	w.run(0, "status").says("armed for 4.18, and its kubelet is held back")
 	w.run(3, "abort", "--node", "rhel-0").says("only part of the transaction is in", "finish it with rhel-upgrade --node rhel-0")

@@ -92,6 +92,7 @@ func adminRecoversTheNode(w *world) {
 
 	w.eventually("abort finds the node sound", func() bool { return w.begin("abort", "--node", "rhel-0").wait() == 0 })
 	w.assertRecovered(0)
+	w.sh("rhel-0", "grep -x /var/lib/kubelet /etc/selinux/fixfiles_exclude_dirs")
 
 	w.run(0, "--node", "rhel-1", "--until", "drain")
 	var report struct {

@@ -136,7 +136,7 @@ func (w *world) assertRecovered(reboots int) {
 	w.t.Helper()
 	w.assertUpgraded("rhel-0", reboots)
 	w.assertSchedulable("rhel-0", true)
-	if damage := w.sh("rhel-0", `rpm -qa --qf '%{NAME}\n' | grep -v gpg-pubkey | sort | uniq -d; rpm -V cri-o openshift-kubelet || true`); damage != "" {
+	if damage := w.sh("rhel-0", `rpm -qa --qf '%{NAME}\n' | grep -vx -e gpg-pubkey -e kernel | sort | uniq -d; rpm -V cri-o openshift-kubelet || true`); damage != "" {
 		w.t.Errorf("doubled or damaged packages: %s", damage)
 	}
 }

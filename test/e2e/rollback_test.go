@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -70,6 +71,8 @@ func patchFaults() []fault {
 	faults := []fault{
 		{"unit_fails_after_the_reboot", unitFailsAfterTheReboot}, {"daemonset_stays_away", daemonSetStaysAway},
 		{"failed_install_goes_back", failedInstallGoesBack}, {"way_back_is_forgone", wayBackIsForgone},
+		{"second_attempt_fails_too", secondAttemptFailsToo}, {"packages_change_after_staging", packagesChangeAfterStaging},
+		{"rollback_fails_and_the_cluster_moves_on", rollbackFailsAndTheClusterMovesOn}, {"units_are_slow_or_crash", unitsAreSlowOrCrash},
 	}
 	for _, step := range stepsToCut {
 		for _, cut := range cuts {
@@ -77,8 +80,14 @@ func patchFaults() []fault {
 				faults = append(faults, fault{"rollback_" + cut.name + "_at_" + step.name, func(w *world) {
 					before := w.packages("rhel-0")
 					w.run(0, patching("--node", "rhel-0")...)
+					w.admin("oc", "-n", lab.WorkloadNamespace, "scale", "deployment", lab.WorkloadName, "--replicas=6")
+					w.admin("oc", "-n", lab.WorkloadNamespace, "rollout", "status", "deployment", lab.WorkloadName)
 					w.check(w.StopProxy())
-					w.assertRolledBack(before, cutAt(w, step, cut, "rollback", "--node", "rhel-0"))
+					reboots := cutAt(w, step, cut, "rollback", "--node", "rhel-0")
+					if cut.name == "power_cut" && step.name == "install" {
+						reboots++ // the boot that finishes the install is still on the new kernel
+					}
+					w.assertRolledBack(before, reboots)
 				}})
 			}
 		}
@@ -86,12 +95,16 @@ func patchFaults() []fault {
 	return faults
 }
 
+const oneShot = "Type=oneshot\nRemainAfterExit=yes\nExecStart="
+
+func (w *world) addUnit(name, service string) {
+	w.write(w.NodePath("rhel-0", "/etc/systemd/system/"+name+".service"), "[Service]\n"+service+"\n[Install]\nWantedBy=multi-user.target\n", 0o644)
+	w.sh("rhel-0", "systemctl enable "+name+"; systemctl start "+name+" || true")
+}
+
 func unitFailsAfterTheReboot(w *world) {
-	for name, program := range map[string]string{"site-agent": obsoleted, "long-broken": "/usr/bin/false"} {
-		w.write(w.NodePath("rhel-0", "/etc/systemd/system/"+name+".service"),
-			"[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart="+program+"\n[Install]\nWantedBy=multi-user.target\n", 0o644)
-	}
-	w.sh("rhel-0", "systemctl enable --now site-agent; systemctl enable long-broken; ! systemctl start long-broken")
+	w.addUnit("site-agent", oneShot+obsoleted)
+	w.addUnit("long-broken", oneShot+"/usr/bin/false")
 	w.run(1, patching("--node", "rhel-0")...).says("Cause +site-agent.service ran before the install and has failed now", "go back with rhel-upgrade rollback --node rhel-0")
 	w.assertSchedulable("rhel-0", false)
 	w.run(3, "abort", "--node", "rhel-0").says("or roll it back with")
@@ -152,9 +165,60 @@ func failedInstallGoesBack(w *world) {
 // What the upgrade before kept would lead to a mixture that the host has never had.
 func wayBackIsForgone(w *world) {
 	w.run(0, "--node", "rhel-0", "--enable-repo", lab.RepoErrata)
-	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says(`Downgrade +systemd`)
+	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says(`Downgrade +systemd`, `Undoes +the upgrade that was staged on \d{4}`)
+	w.run(0, append([]string{"stage"}, patching("--node", "rhel-0")...)...)
+	w.run(3, "rollback", "--all", "--dry-run").says("the latest upgrade is only staged on this node")
+	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says("stage or arm it again")
 	w.run(0, patching("--node", "rhel-0", "--no-rollback")...)
 	w.run(3, "rollback", "--node", "rhel-0").says("keeps no earlier packages")
 	w.sh("rhel-0", "! test -e /var/lib/rhel-upgrade")
 	w.assertRecovered(2)
+}
+
+func secondAttemptFailsToo(w *world) {
+	w.addUnit("site-agent", oneShot+obsoleted)
+	before := w.packages("rhel-0")
+	w.run(1, patching("--node", "rhel-0")...)
+	w.run(1, "--node", "rhel-0", "--enable-repo", lab.RepoErrata).says("site-agent.service ran before")
+	w.sh("rhel-0", "rpm -q tar-1.30-10.el8_10")
+	w.run(0, "rollback", "--node", "rhel-0")
+	w.assertRolledBack(before, 3)
+}
+
+func packagesChangeAfterStaging(w *world) {
+	tool, goOn := w.beginHeldAt("pre-cordon", patching()...)
+	w.sh("rhel-0", "dnf -y -q upgrade --repo="+lab.RepoPatch+" openshift-clients")
+	before := w.packages("rhel-0")
+	goOn()
+	tool.exits(0)
+	w.run(0, "rollback", "--node", "rhel-0")
+	w.assertRolledBack(before, 2)
+}
+
+func rollbackFailsAndTheClusterMovesOn(w *world) {
+	w.run(0, patching("--node", "rhel-0")...)
+	w.inScriptlet("pre", "exit 1")
+	w.run(1, "rollback", "--node", "rhel-0").says("scriptlet failed")
+	w.run(3, "--node", "rhel-0").says("finish it with rhel-upgrade rollback")
+	w.setRelease("4.19.1")
+	w.run(0, "rollback", "--node", "rhel-0", "--exclude", "cri-o,conmon-rs,containers-common,oci-umount").says("unfinished install of 4.18 comes first")
+	w.sh("rhel-0", "rpm -q cri-o-1.31.5-3.rhaos4.18.el8; rpm -q openshift-clients | grep 202502260000")
+	w.assertRecovered(2)
+}
+
+// The drop-in is like the one that the operator gives a kubelet on bare metal.
+func unitsAreSlowOrCrash(w *world) {
+	w.write(w.NodePath("rhel-0", "/etc/systemd/system/kubelet.service.d/wait.conf"),
+		"[Service]\nRestartSec=3\nExecCondition=/bin/sh -c 'test -e /run/dns-is-set-up || exit 255'\n", 0o644)
+	w.addUnit("site-agent", "Restart=always\nRestartSec=1\nExecStart=/bin/sh -c '"+obsoleted+" && sleep infinity; sleep 8; exit 1'")
+	tool := w.begin(patching("--node", "rhel-0")...).reaches(`reboot +done`)
+	time.Sleep(40 * time.Second) // longer than a kubelet that keeps exiting is given
+	w.sh("rhel-0", "touch /run/dns-is-set-up")
+	tool.reaches("waiting for site-agent.service to start")
+	time.Sleep(15 * time.Second)
+	w.assertSchedulable("rhel-0", false)
+
+	w.sh("rhel-0", "mkdir -p $(dirname "+obsoleted+"); ln -s /usr/bin/true "+obsoleted)
+	tool.exits(0)
+	w.assertRecovered(1)
 }

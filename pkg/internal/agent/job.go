@@ -19,7 +19,9 @@ type Job struct {
 	Rollback       RollbackOptions `json:"rollback"`
 	// Back makes this the job of returning to the packages from before the last upgrade.
 	Back bool `json:"back,omitempty"`
-	// Record is that of Run, if the Node has the record of an upgrade. Going back must undo that one and no earlier one.
+	// Named says that the admin chose this node by its name, and not as one of many.
+	Named bool `json:"named,omitempty"`
+	// Record is that of Run, if going back must undo that upgrade and no earlier one.
 	Record time.Time `json:"record,omitzero"`
 
 	Proxy          Proxy    `json:"proxy"`
@@ -125,6 +127,8 @@ type Plan struct {
 	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
 	Back     bool `json:"back,omitempty"`
 	Rollback *Way `json:"rollback,omitempty"`
+	// Undoes is when the upgrade was staged that a rollback undoes.
+	Undoes time.Time `json:"undoes,omitzero"`
 	// RebootReasons say what runs that is not what is installed.
 	RebootReasons []string           `json:"rebootReasons,omitempty"`
 	Warnings      []string           `json:"warnings,omitempty"`

@@ -92,7 +92,16 @@ func (h *Host) abandon(ctx context.Context) (*agent.Staging, error) {
 	}
 	if !run.Changed || run.Rollback || set == nil || len(installed.Pending(set.Changes)) == len(set.Changes) {
 		return done, errors.Join(h.store.RemoveRun(), h.tidy())
-	} else if err := h.keepUndo(run.To, run.Record); err != nil {
+	}
+	if run.Cut() { // the admin has completed the packages, and no later run would see that the settings are owed
+		t, err := h.transaction(ctx, agent.Job{To: run.To, Packages: set.Options})
+		if err != nil {
+			return nil, err
+		} else if err := t.applySettings(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := h.keepUndo(run.To, run.Record); err != nil {
 		return nil, err
 	}
 	return done, h.forget(run.To)

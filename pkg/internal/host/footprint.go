@@ -43,9 +43,9 @@ func (h *Host) keepProgram() (string, error) {
 		return self, err
 	}
 	kept := keptProgram(self)
-	// By way of /proc, which still reaches an upload that another session has swept away.
+	// By way of /proc, which still reaches a file that tidying has removed.
 	const image = "/proc/self/exe"
-	if self == kept || sameContents(image, kept) {
+	if self == kept && h.exists(kept) || sameContents(image, kept) {
 		return kept, nil
 	}
 	source, err := os.Open(image)

@@ -29,7 +29,8 @@ func (h *Host) noteHealth(ctx context.Context, facts *agent.Facts) (err error) {
 		if err != nil {
 			return err
 		}
-		if service.Failed || !service.Active && service.Stopped.IsZero() && service.Restarts >= tooManyRestarts {
+		// On bare metal and vSphere the kubelet fails an ExecCondition again and again until DNS is set up.
+		if service.Failed || !service.Active && !service.Waiting && service.Stopped.IsZero() && service.Restarts >= tooManyRestarts {
 			journal, _ := command.Run(ctx, "journalctl", "--boot", "--quiet", "--output", "cat", "--lines", "500", "_SYSTEMD_UNIT="+unit)
 			facts.Exiting = append(facts.Exiting, agent.Exit{Unit: unit, LastError: lastError(journal.Stdout)})
 		}

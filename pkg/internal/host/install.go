@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
-	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
@@ -125,6 +125,8 @@ func (in *installer) load(ctx context.Context) (err error) {
 		return in.lookAgain("the host's packages have changed since the rollback was planned")
 	case in.run.Rollback:
 		return in.checkRoom(ctx, in.t, in.set, in.t.Installed.Rebase(in.set.Changes, true))
+	case in.set.Undo != nil && !slices.Equal(in.set.Undo.Changes, in.t.Installed.Inverse(in.t.Installed.Pending(in.set.Changes))):
+		return in.lookAgain("the packages that a rollback would need have changed since they were staged")
 	}
 	return cmp.Or(in.checkRoom(ctx, in.t, in.set, in.t.Installed.Pending(in.set.Changes)), in.t.test(ctx, in.set))
 }
@@ -180,7 +182,7 @@ func (in *installer) applySettings(ctx context.Context) error {
 	if err := in.extractTrust(ctx, in.run.To); err != nil {
 		in.run.Warnings = append(in.run.Warnings, err.Error())
 	}
-	return errors.Join(in.t.DisableModule(), settings.Host{Root: in.root, Installed: in.t.Installed}.Apply(ctx, in.t.needs.Settings))
+	return in.t.applySettings(ctx)
 }
 
 func (in *installer) applyConfig(ctx context.Context) (*machineconfig.Config, error) {

@@ -99,7 +99,7 @@ func describeUnfinished(run *agent.Run) string {
 	if run.Rollback {
 		text = "a rollback"
 	}
-	if text += " did not finish, so the kubelet is held back"; run.Problem != nil {
+	if text += " did not finish (the kubelet is held back until it does)"; run.Problem != nil {
 		text += ": " + run.Problem.Cause
 	}
 	return text

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -21,10 +22,14 @@ func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 		staged, err := h.store.Set(run.To)
 		if err != nil {
 			return nil, err
-		} else if staged == nil || staged.Undo == nil {
+		}
+		undo, err := h.wholeUndo(staged, run.Record)
+		if err != nil {
+			return nil, err
+		} else if undo == nil {
 			return nil, problem.New("the unfinished install cannot be rolled back: %s", noUndoReason(staged)).Then(goForward)
 		}
-		return staged.Undo, checkSameMinor(staged.Undo, job.To)
+		return undo, checkSameMinor(undo, job.To)
 	}
 	switch kept, err := h.store.Kept(); {
 	case err != nil:
@@ -36,6 +41,9 @@ func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 		return nil, problem.New("the unfinished upgrade has changed no package, and those that the host keeps are from an earlier one").
 			Then(goForward + ", or end it with rhel-upgrade abort")
 	default:
+		if run.Cut() { // the way past a package that fails every time
+			kept.Changes = slices.DeleteFunc(kept.Changes, func(c agent.Change) bool { return matchesAny(job.Packages.Exclude, c.Name) })
+		}
 		return kept, checkSameMinor(kept, job.To)
 	}
 }
@@ -104,7 +112,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	if err != nil {
 		return nil, err
 	}
-	plan := &agent.Plan{To: job.To, Back: true, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
+	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
 	note := noteIn(plan)
 	if note(h.planConfig(ctx, plan, config)); len(plan.Changes) == 0 && !run.Cut() {
 		return plan, ctx.Err()
@@ -113,11 +121,10 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	if changesKernel(undo.Changes) {
 		note(h.boot.CheckPresent(ctx, undo.Kernel))
 	}
-	if run.Cut() {
-		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, []string{describeUnfinished(run)}
+	if plan.Warnings = updatedSince(t.Installed, undo); run.Cut() {
+		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
-		note(h.checkSpace(ctx, plan)...)
-		plan.Warnings = h.rollbackWarnings(undo, plan.Changes)
+		note(append(h.checkSpace(ctx, plan), h.checkStagedSince(job, undo, plan))...)
 	}
 	switch {
 	case run.Cut() && run.Rollback: // it has been agreed to, and has begun
@@ -137,30 +144,41 @@ func checkKeptFiles(undo *store.Set) error {
 	return nil
 }
 
-// rollbackWarnings names what has been done to the host since its upgrade, and that a rollback would spoil.
-func (h *Host) rollbackWarnings(undo *store.Set, changes []agent.Change) (warnings []string) {
-	for _, c := range changes {
-		if !slices.Contains(undo.Changes, c) {
-			warnings = append(warnings, c.Name+" has been changed since the upgrade, and goes back all the same")
-		}
-	}
-	for _, to := range h.store.Staged() {
-		if set, _ := h.store.Set(to); set != nil && set.StagedAt.After(undo.StagedAt) {
-			warnings = append(warnings, fmt.Sprintf("what is staged for %s was chosen for the packages that the host has now; stage or arm it again afterwards", to))
+func updatedSince(installed packages.Installed, undo *store.Set) (warnings []string) {
+	for _, c := range undo.Changes {
+		if installed.Overtaken(c) || c.Action == agent.Erase && !release.IsKernel(c.Name) && packages.Newer(installed.Version(c.Name), c.From) {
+			warnings = append(warnings, c.Name+" has been updated since the upgrade, and goes back all the same")
 		}
 	}
 	return warnings
 }
 
+// checkStagedSince keeps the rollback of a rollout that stopped halfway from undoing the one before it on the nodes that it never reached.
+func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, plan *agent.Plan) error {
+	for _, to := range h.store.Staged() {
+		switch set, _ := h.store.Set(to); {
+		case set == nil || len(set.Changes) == 0 || !set.StagedAt.After(undo.StagedAt):
+		case to == job.To && !job.Named:
+			return problem.New("the latest upgrade is only staged on this node, so a rollback would undo the one before it, of %s", undo.StagedAt.Format(time.DateOnly)).
+				Then("if that is what you want, name the node with --node")
+		default:
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("what is staged for %s was chosen for the packages that the host has now; stage or arm it again afterwards", to))
+		}
+	}
+	return nil
+}
+
 // stageRollback has dnf test the signatures and the transaction, with no repository.
 func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 	run, err := h.store.Run()
-	if err != nil || run.Cut() { // a half-installed host cannot be tested on
+	if err != nil || run.Cut() && !run.Rollback { // a half-installed host cannot be tested on
 		return err
 	}
 	undo, err := h.undoFor(job, run)
 	if err != nil {
 		return err
+	} else if run.Cut() {
+		return h.store.Keep(undo)
 	}
 	undo.Options.NoGPGCheck, undo.FallbackConfig = job.Packages.NoGPGCheck, job.FallbackConfig
 	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: undo.Options})

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -49,6 +50,10 @@ func (h *Host) transaction(ctx context.Context, job agent.Job) (*transaction, er
 		NoContainerTools: slices.Contains(needs.Settings, settings.NoContainerTools),
 	}
 	return &transaction{manager, needs, h.boot.Running()}, err
+}
+
+func (t *transaction) applySettings(ctx context.Context) error {
+	return errors.Join(t.DisableModule(), settings.Host{Root: t.Root, Installed: t.Installed}.Apply(ctx, t.needs.Settings))
 }
 
 // request is what to ask of the repositories.

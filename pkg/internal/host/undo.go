@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 const acrossAMinor = "across a minor release the old kubelet cannot run on the new config, and OpenShift does not go back"
@@ -31,10 +31,9 @@ func (h *Host) planWayBack(ctx context.Context, t *transaction, job agent.Job, p
 		return err
 	}
 	if run.Cut() { // it is too late to insist
-		if plan.Rollback = wayOf(staged.Undo); staged.Undo == nil {
-			plan.Rollback = &agent.Way{Reason: noUndoReason(staged)}
-		}
-		return nil
+		undo, err := h.wholeUndo(staged, run.Record)
+		plan.Rollback = cmp.Or(wayOf(undo), &agent.Way{Reason: noUndoReason(staged)})
+		return err
 	}
 	undo := t.Installed.Inverse(plan.Changes)
 	bytes, obstacle := h.findEarlier(ctx, t, job, plan, staged, packages.Needed(undo))
@@ -152,26 +151,4 @@ func (h *Host) fetchUndo(ctx context.Context, t *transaction, plan *agent.Plan, 
 	}
 	_, err := t.Test(ctx, request)
 	return undo, len(missing) > 0, err
-}
-
-// keepUndo makes a staged set's way back the host's. That of the upgrade before leads nowhere any more.
-func (h *Host) keepUndo(to release.Minor, record time.Time) error {
-	set, err := h.store.Set(to)
-	if set == nil || len(set.Changes) == 0 {
-		return err
-	}
-	if set.Undo != nil {
-		set.Undo.Record, set.Undo.FallbackConfig = record, set.FallbackConfig
-	}
-	return h.store.Keep(set.Undo)
-}
-
-// turnKeptSet is for when a run's packages are all in.
-func (in *installer) turnKeptSet() error {
-	if !in.run.Rollback {
-		return in.keepUndo(in.run.To, in.run.Record)
-	}
-	used := *in.set
-	used.Used, used.Files, used.Changes = true, nil, in.run.Kernels
-	return in.store.Keep(&used)
 }

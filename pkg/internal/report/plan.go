@@ -83,7 +83,9 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 	} else if plan.DownloadBytes > 0 {
 		field(w, "Download", mebibytes(plan.DownloadBytes))
 	}
-	writeWay(w, plan.Rollback)
+	if writeWay(w, plan.Rollback); !plan.Undoes.IsZero() && plan.Disruptive() {
+		field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
+	}
 	field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
 	for i, path := range plan.Overwrites {
 		field(w, labelIf(i == 0, "Restore"), path+" (the packages overwrite it)")

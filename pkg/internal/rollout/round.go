@@ -111,7 +111,7 @@ func (r *run) collect(m *member) {
 	m.Candidate, m.over = m.node.Candidate(), m.node.Over()
 	outcome := m.node.Result.Outcome
 	m.Unlisted, m.Parked = unlisted, outcome == upgrade.Stopped && m.Begun
-	// A node with nothing to go back to, as one that the upgrade never reached, says nothing against rolling back the others.
+	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
 	failed := outcome == upgrade.Failed || m.node.TurnedBack() || outcome == upgrade.Refused && !r.session.Options.Back
 	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && failed {
 		r.policy.Failed, r.firstFailure = true, m.Name

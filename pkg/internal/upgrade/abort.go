@@ -51,7 +51,6 @@ func (n *Node) checkSoundAgain(ctx context.Context) error {
 	if err := n.addFallbackConfig(ctx); err != nil {
 		return err
 	}
-	n.job.Record = n.upgradesRecord()
 	var found agent.Examination
 	if err := n.host.Call(ctx, agent.Request{Op: agent.OpExamine, Job: n.job}, &found); err != nil {
 		return err

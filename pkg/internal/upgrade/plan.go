@@ -16,13 +16,14 @@ import (
 
 // plan finds out what is to be done, and runs every check that can be run now.
 func (n *Node) plan(ctx context.Context) error {
+	finishing := n.keepToUnfinishedRelease()
 	l := n.look()
 	clusterRelease, err := release.ParseMinor(l.snapshot.Release())
 	if err != nil {
 		return problem.New("the cluster's release is unknown: %v", err).Then("oc get clusterversion version")
 	} else if err := n.job.To.Supported(); err != nil {
 		return err
-	} else if n.job.To < clusterRelease {
+	} else if n.job.To < clusterRelease && !finishing {
 		return problem.New("the cluster is at %s, already past %s", clusterRelease, n.job.To).Then("use --to %s", clusterRelease)
 	}
 	n.Result.Pool = l.poolName()
@@ -69,12 +70,22 @@ func (n *Node) cameBackLate(ctx context.Context) bool {
 	return missing == "" && err == nil
 }
 
-// upgradesRecord tells the Node's unfinished upgrade from any other, or is zero.
-func (n *Node) upgradesRecord() (started time.Time) {
-	if n.record != nil && !n.record.Rollback {
+// recordToUndo is the only upgrade that a rollback may undo, or zero. The admin may also go back past a reboot that cured nothing.
+func (n *Node) recordToUndo() (started time.Time) {
+	if n.record != nil && !n.record.Rollback && (!n.record.Changed || n.TurnedBack()) {
 		return n.record.Started
 	}
 	return started
+}
+
+// keepToUnfinishedRelease is for a host that was half installed when the cluster moved on. Its config is still the old release's.
+func (n *Node) keepToUnfinishedRelease() bool {
+	run := n.facts.Run
+	if run.Cut() && run.To < n.job.To && n.Options.To == 0 && (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) {
+		n.warn(fmt.Sprintf("the unfinished install of %s comes first; upgrade the node to %s afterwards", run.To, n.job.To))
+		n.job.To = run.To
+	}
+	return run != nil && run.Changed && run.To == n.job.To
 }
 
 func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error {
@@ -127,7 +138,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	}
 	n.job = agent.Job{
 		To: n.job.To, Packages: n.Options.Packages, Fresh: n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
-		Back: n.job.Back, Record: n.upgradesRecord(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
+		Back: n.job.Back, Named: n.Options.Named, Record: n.recordToUndo(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	// Back turns an upgrade, or its plan, into a rollback.
 	Back     bool
 	Rollback agent.RollbackOptions
+	// Named says that the nodes were chosen by their names.
+	Named bool
 	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
 	IgnoreUnits, IgnoreDaemonSets []string
 	// Proxy replaces the cluster's values one by one, or with PreferClusterProxy only where the cluster has no proxy.

@@ -30,10 +30,17 @@ func specs(list []Package) (names []string) {
 	return names
 }
 
-// newest is the version of the package that a change is about, or empty.
-func (in Installed) newest(c agent.Change) string {
-	return slices.DeleteFunc(slices.Clone(in), func(p Package) bool { return p.Name != c.Name || p.Arch != c.Arch }).Version(c.Name)
+// replaces reports whether a change's package takes the place of another. rpm upgrades to and from noarch.
+func replaces(c agent.Change, p Package) bool {
+	return p.Name == c.Name && (p.Arch == c.Arch || c.Action != agent.Erase && (p.Arch == "noarch" || c.Arch == "noarch"))
 }
+
+// inPlaceOf lists the installed packages that a change is about.
+func (in Installed) inPlaceOf(c agent.Change) Installed {
+	return slices.DeleteFunc(slices.Clone(in), func(p Package) bool { return !replaces(c, p) })
+}
+
+func (in Installed) newest(c agent.Change) string { return in.inPlaceOf(c).Version(c.Name) }
 
 // Pending drops the changes that the database already reflects, or has gone past.
 func (in Installed) Pending(changes []agent.Change) []agent.Change {
@@ -42,7 +49,7 @@ func (in Installed) Pending(changes []agent.Change) []agent.Change {
 			return !slices.Contains(in, Outgoing(c))
 		}
 		return slices.ContainsFunc(in, func(p Package) bool {
-			return p.Name == c.Name && p.Arch == c.Arch && (p.Version == c.To || c.Action != agent.Downgrade && Newer(p.Version, c.To))
+			return replaces(c, p) && (p.Version == c.To || c.Action != agent.Downgrade && Newer(p.Version, c.To))
 		})
 	})
 }
@@ -73,7 +80,7 @@ func (in Installed) Leftovers(changes []agent.Change) []Package {
 			if c.Action == agent.Erase {
 				return p == Outgoing(c)
 			}
-			return !sideBySide(c) && c.Name == p.Name && c.Arch == p.Arch && c.To != p.Version && slices.Contains(in, Incoming(c))
+			return !sideBySide(c) && replaces(c, p) && p != Incoming(c) && slices.Contains(in, Incoming(c))
 		})
 	})
 }
@@ -86,14 +93,18 @@ func sideBySide(c agent.Change) bool {
 // Inverse returns the changes that will undo some that are yet to be made.
 func (in Installed) Inverse(changes []agent.Change) (inverse []agent.Change) {
 	for _, c := range changes {
-		back := agent.Change{Action: agent.Erase, Name: c.Name, Arch: c.Arch, From: c.To}
-		switch now := in.newest(c); {
+		switch replaced := in.inPlaceOf(c); {
 		case c.Action == agent.Erase:
-			back.Action, back.To = agent.Install, c.From
-		case now != "" && !sideBySide(c):
-			back.Action, back.To = direction(c.To, now), now
+			inverse = append(inverse, agent.Change{Action: agent.Install, Name: c.Name, Arch: c.Arch, To: c.From})
+		case len(replaced) == 0 || sideBySide(c):
+			inverse = append(inverse, agent.Change{Action: agent.Erase, Name: c.Name, Arch: c.Arch, From: c.To})
+		default:
+			for _, p := range replaced {
+				if !slices.Contains(replaced.Superseded(), p) {
+					inverse = append(inverse, agent.Change{Action: direction(c.To, p.Version), Name: p.Name, Arch: p.Arch, From: c.To, To: p.Version})
+				}
+			}
 		}
-		inverse = append(inverse, back)
 	}
 	return inverse
 }
@@ -127,4 +138,23 @@ func direction(from, to string) agent.Action {
 		return agent.Upgrade
 	}
 	return agent.Downgrade
+}
+
+// Chain joins the way back from a second transaction to that from the one before it, so that both are undone at once.
+func Chain(second, first []agent.Change) []agent.Change {
+	chained := slices.Clone(first)
+	for _, c := range second {
+		i := slices.IndexFunc(chained, func(earlier agent.Change) bool {
+			if release.IsKernel(c.Name) {
+				return earlier == c || c.Action != agent.Erase && Outgoing(earlier) == Incoming(c)
+			}
+			return replaces(c, Incoming(earlier))
+		})
+		if i < 0 {
+			chained = append(chained, c)
+		} else if c.From != "" {
+			chained[i].From = c.From
+		}
+	}
+	return chained
 }

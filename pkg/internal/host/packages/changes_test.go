@@ -64,3 +64,33 @@ func TestOnlyALaterUpdateOvertakesAChange(t *testing.T) {
 		}
 	}
 }
+
+func TestAPackageThatChangesArchitectureComesBack(t *testing.T) {
+	before, after := Installed{{"common", "noarch", "1-1"}}, Installed{{"common", "x86_64", "1-2"}}
+	undo := before.Inverse([]agent.Change{{Action: agent.Upgrade, Name: "common", Arch: "x86_64", To: "1-2"}})
+	if got := after.Rebase(undo, true); len(got) != 1 || got[0].Action != agent.Downgrade || Incoming(got[0]) != before[0] {
+		t.Errorf("the way back is %v", got)
+	}
+	if left := slices.Concat(before, after).Leftovers(undo); !slices.Equal(left, after) {
+		t.Errorf("the leftovers are %v", left)
+	}
+}
+
+func TestTwoTransactionsAreUndoneAsOne(t *testing.T) {
+	second := []agent.Change{
+		{Action: agent.Upgrade, Name: "glibc", Arch: "x86_64", To: "2.28-3"}, {Action: agent.Upgrade, Name: "new", Arch: "noarch", To: "1-2"},
+		{Action: agent.Install, Name: "kernel", Arch: "x86_64", To: "4.18-4"}, {Action: agent.Erase, Name: "kernel", Arch: "x86_64", From: "4.18-3"},
+		{Action: agent.Install, Name: "cure", Arch: "noarch", To: "1-1"},
+	}
+	now := Installed{{"glibc", "x86_64", "2.28-3"}, afterErrata[1], afterErrata[2], {"kernel", "x86_64", "4.18-4"}, {"new", "noarch", "1-2"}, {"cure", "noarch", "1-1"}}
+	chained := Chain(afterErrata.Inverse(second), beforeErrata.Inverse(errata))
+	back := now.Rebase(chained, true)
+	both := slices.Concat(now, Needed(back))
+	leftovers := both.Leftovers(back)
+	if end := slices.DeleteFunc(both, func(p Package) bool { return slices.Contains(leftovers, p) }); end.Fingerprint() != beforeErrata.Fingerprint() {
+		t.Errorf("%v ends at %v", back, end)
+	}
+	if again := Chain(afterErrata.Inverse(second), chained); !slices.Equal(again, chained) {
+		t.Errorf("chained again it is %v", again)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,32 +16,36 @@ func document(t *testing.T, path string) (value map[string]any) {
 	if err = errors.Join(err, json.Unmarshal(data, &value)); err != nil {
 		t.Fatal(err)
 	}
-	delete(value, "version")
 	return value
 }
 
-// The files in testdata/format1 stand for hosts in the field. They must never be edited.
+// The files in testdata stand for hosts in the field. They must never be edited.
 func TestFormat1OpensWhole(t *testing.T) {
-	old, fresh := Store{"testdata/format1"}, Store{t.TempDir()}
-	run, runErr := old.Run()
-	arm, armErr := old.Arm()
-	set, setErr := old.Set(18)
-	if err := errors.Join(runErr, armErr, setErr); err != nil {
-		t.Fatal(err)
-	}
-	if err := errors.Join(fresh.SaveRun(run), fresh.SaveArm(arm), fresh.save(filepath.Join(fresh.SetDir(18), "set.json"), set)); err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range []string{"run.json", "arm.json", "staged/4.18/set.json"} {
-		if diff := cmp.Diff(document(t, old.path(name)), document(t, fresh.path(name))); diff != "" {
-			t.Errorf("%s lost something:\n%s", name, diff)
+	const set = "staged/4.18/set.json"
+	for root, names := range map[string][]string{
+		"format1": {runFile, armFile, set}, "written-by-0.1.0/armed": {armFile, set}, "written-by-0.1.0/failed": {runFile, set},
+	} {
+		old, fresh := Store{"testdata/" + root}, Store{t.TempDir()}
+		run, runErr := old.Run()
+		arm, armErr := old.Arm()
+		staged, setErr := old.Set(18)
+		if err := errors.Join(runErr, armErr, setErr); err != nil {
+			t.Fatal(err)
 		}
-		if info, _ := os.Stat(fresh.path(name)); info.Mode().Perm() != 0o600 {
-			t.Errorf("%s has mode %v", name, info.Mode())
+		for _, name := range names {
+			if err := fresh.save(fresh.path(name), map[string]any{runFile: run, armFile: arm, set: staged}[name]); err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(document(t, old.path(name)), document(t, fresh.path(name))); diff != "" {
+				t.Errorf("%s of %s lost something:\n%s", name, root, diff)
+			}
+			if info, _ := os.Stat(fresh.path(name)); info.Mode().Perm() != 0o600 {
+				t.Errorf("%s has mode %v", name, info.Mode())
+			}
 		}
-	}
-	if err := set.CheckFiles(); err == nil || !strings.Contains(err.Error(), "cri-o.rpm") {
-		t.Errorf("a missing file gave %v", err)
+		if err := staged.CheckFiles(); err == nil || !strings.Contains(err.Error(), staged.Files[0].Path) {
+			t.Errorf("a missing file gave %v", err)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ package systemd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -23,6 +24,8 @@ type Service struct {
 	Failed  bool
 	// Restarts counts those that systemd made by itself. It says so from version 235.
 	Restarts int
+	// Waiting says that an ExecCondition turned its last start down.
+	Waiting bool
 }
 
 func (m *Manager) connect() (*dbus.Conn, error) {
@@ -59,6 +62,8 @@ func (m *Manager) Service(ctx context.Context, unit string) (Service, error) {
 	}
 	restarts, _ := properties["NRestarts"].(uint32)
 	service.Failed, service.Restarts = state == "failed", int(restarts)
+	conditions, _ := properties["ExecCondition"].([][]any)
+	service.Waiting = slices.ContainsFunc(conditions, func(command []any) bool { return command[len(command)-1] != int32(0) }) // its exit status
 	return service, nil
 }
 

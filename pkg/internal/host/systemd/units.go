@@ -5,28 +5,47 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/dbus"
 )
 
-// Troubled lists the units that have failed, and those that are still starting or are about to be started again.
+// Troubled lists the units that have failed, and those that are still starting or have yet to stay up.
 func (m *Manager) Troubled(ctx context.Context) (failed, starting []string, _ error) {
 	conn, err := m.connect()
 	if err != nil {
 		return nil, nil, err
 	}
-	units, err := conn.ListUnitsFilteredContext(ctx, []string{"failed", "activating", "inactive"})
+	units, err := conn.ListUnitsFilteredContext(ctx, []string{"failed", "activating", "inactive", "running"})
 	if err != nil {
 		return nil, nil, fmt.Errorf("list systemd's units: %w", err)
 	}
 	for _, unit := range units {
 		if unit.ActiveState == "failed" {
 			failed = append(failed, unit.Name)
-		} else if unit.ActiveState == "activating" || unit.JobType == "start" {
+		} else if unit.ActiveState == "activating" || unit.JobType == "start" || m.justRestarted(ctx, unit) {
 			starting = append(starting, unit.Name)
 		}
 	}
 	slices.Sort(failed)
 	slices.Sort(starting)
 	return failed, starting, nil
+}
+
+// steadyAfter is how long a service that has exited in this boot has to stay up.
+const steadyAfter = 30 * time.Second
+
+// justRestarted finds a service that is caught between two crashes.
+func (m *Manager) justRestarted(ctx context.Context, unit dbus.UnitStatus) bool {
+	if unit.SubState != "running" || path.Ext(unit.Name) != ".service" {
+		return false
+	}
+	// RHEL 7's systemd has no such count.
+	if restarts, err := m.conn.GetServicePropertyContext(ctx, unit.Name, "NRestarts"); err != nil || restarts.Value.Value() == uint32(0) {
+		return false
+	}
+	service, err := m.Service(ctx, unit.Name)
+	return err == nil && time.Since(service.Started) < steadyAfter
 }
 
 // Good lists the services, sockets and mounts that run, or have run to a good end in this boot, and that a boot starts.
