@@ -87,6 +87,8 @@ func armedInstallHangs(w *world) {
 
 func secondStagingFails(w *world) {
 	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
+	// So that the download passes, and only our own check after it fails.
+	w.sh("rhel-0", "sed -i s/gpgcheck=1/gpgcheck=0/ /etc/yum.repos.d/"+lab.RepoBadSig+".repo")
 	for _, command := range []string{"arm", "stage"} {
 		w.run(3, command, "--to", "4.18", "--node", "rhel-0", "--enable-repo", lab.RepoBadSig).says("signature check")
 	}

@@ -45,6 +45,7 @@ var strikes = map[string]strike{
 		m.w.after(length, func() {
 			if m.up && !m.stopping && !m.installing && m.installed == halfInstalled && !m.run.Rollback {
 				m.installed, m.booted = newPackages, newPackages
+				m.report(false) // so that the next report has the new version
 				m.startKubelet()
 				m.w.settleSoon()
 			}
