@@ -183,6 +183,11 @@ func secondAttemptFailsToo(w *world) {
 	w.sh("rhel-0", "rpm -q tar-1.30-10.el8_10")
 	w.run(0, "rollback", "--node", "rhel-0")
 	w.assertRolledBack(before, 3)
+
+	w.sh("rhel-0", "systemctl stop kubelet")
+	w.excuseBoot("rhel-0")
+	w.run(0, "rollback", "--node", "rhel-0", "--reboot-timeout", "1m")
+	w.assertRolledBack(before, 4)
 }
 
 func packagesChangeAfterStaging(w *world) {

@@ -115,7 +115,8 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
 	note := noteIn(plan)
 	if note(h.planConfig(ctx, plan, config)); len(plan.Changes) == 0 && !run.Cut() {
-		return plan, ctx.Err()
+		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
+		return plan, err
 	}
 	note(t.checkPins(plan.Changes), checkKeptFiles(undo))
 	if changesKernel(undo.Changes) {

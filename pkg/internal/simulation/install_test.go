@@ -20,6 +20,8 @@ func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 	plan = agent.Plan{To: plan.To, Back: true, Drift: plan.Drift}
 	if m.run.Cut() || m.kept != nil && !m.kept.used && m.installed != oldPackages {
 		plan.Changes = []agent.Change{{Action: agent.Downgrade, Name: "cri-o"}}
+	} else if !m.kubelet {
+		plan.RebootReasons = []string{"the kubelet is not running"}
 	}
 	return plan, m.checkWayBack(job)
 }

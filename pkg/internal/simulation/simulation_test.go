@@ -19,7 +19,7 @@ import (
 var (
 	seeds     = flag.Uint64("seeds", 50, "how many seeds to run")
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	lines     = flag.Int("trace", 30, "how many events to show before a broken rule")
+	lines     = flag.Int("events", 30, "how many events to show before a broken rule")
 )
 
 func simulate(t *testing.T, s scenario) (w *world) {
@@ -86,7 +86,7 @@ func TestSimulation(t *testing.T) {
 					w := simulate(t, draw(seed))
 					if w.broken != "" {
 						w = shrink(t, w)
-						t.Fatalf("seed %d: %s\nfaults: %v\n%sagain: go test ./pkg/internal/simulation -seed %d -seeds 1 -trace 200", seed, w.broken, w.faults, w.story(*lines), seed)
+						t.Fatalf("seed %d: %s\nfaults: %v\n%sagain: go test ./pkg/internal/simulation -seed %d -seeds 1 -events 200", seed, w.broken, w.faults, w.story(*lines), seed)
 					}
 					for outcome := range w.seen {
 						outcomes.Store(outcome, true)

@@ -98,7 +98,7 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 func (n *Node) noteStep(step string) error {
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil {
-			edit.Run.Step, edit.Run.Problem = step, ""
+			edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = step, n.job.Back, ""
 		}
 		return nil
 	})

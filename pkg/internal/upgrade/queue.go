@@ -37,7 +37,7 @@ func (n *Node) claim(context.Context) error { return n.reach(lifecycle.AtAdmitte
 // standingOf believes that a node is down only if the host agrees. NotReady alone may be a blip on a node that is serving.
 func standingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) schedule.Standing {
 	switch {
-	case hasHadItsTurn(node, record), nodestate.Down(node) && (!facts.KubeletActive || facts.Run.Cut()):
+	case hasHadItsTurn(node, record), nodestate.Down(node) && !facts.KubeletActive:
 		return schedule.Down
 	case !nodestate.Ready(node) && nodestate.DrainedByMCO(node): // a kubelet that keeps crashing is active for moments
 		return schedule.Down
