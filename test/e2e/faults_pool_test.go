@@ -107,7 +107,7 @@ func runIsCutOffFromTheAPI(w *world) {
 	w.run(1, "--node", "rhel-0", "--try-blocked-drain", "--drain-timeout", "1s")
 	holder, goOn := w.beginHeldAt("pre-cordon", "--try-blocked-drain")
 	w.setBudget("1")
-	cutOff.says("could not renew its Lease")
+	cutOff.reaches("could not renew its Lease") // once its attempt to give the Lease back has timed out
 	pods := func() string { return w.admin("oc", "-n", lab.WorkloadNamespace, "get", "pods", "-o", "name") }
 	before := pods()
 	tunnel.signal(syscall.SIGCONT)

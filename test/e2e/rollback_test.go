@@ -206,9 +206,10 @@ func rollbackFailsAndTheClusterMovesOn(w *world) {
 	w.run(1, "rollback", "--node", "rhel-0").says("scriptlet failed")
 	w.run(3, "--node", "rhel-0").says("finish it with rhel-upgrade rollback")
 	w.setRelease("4.19.1")
-	w.run(0, "rollback", "--node", "rhel-0", "--exclude", "cri-o,conmon-rs,containers-common,oci-umount").says("unfinished install of 4.18 comes first")
+	w.run(0, "rollback", "--node", "rhel-0", "--exclude", "cri-o,conmon-rs,oci-umount").says("unfinished install of 4.18 comes first")
 	w.sh("rhel-0", "rpm -q cri-o-1.31.5-3.rhaos4.18.el8; rpm -q openshift-clients | grep 202502260000")
-	w.assertRecovered(2)
+	w.assertUpgraded("rhel-0", 2)
+	w.assertSchedulable("rhel-0", true)
 }
 
 // The drop-in is like the one that the operator gives a kubelet on bare metal.
