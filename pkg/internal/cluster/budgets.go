@@ -48,7 +48,7 @@ func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, er
 		status := budget.Status
 		blocker := Blocker{
 			Budget:    budget.Namespace + "/" + budget.Name,
-			Permanent: status.ExpectedPods > 0 && status.CurrentHealthy >= status.ExpectedPods && status.ObservedGeneration == budget.Generation,
+			Permanent: needsEveryPod(status) && status.ObservedGeneration == budget.Generation,
 		}
 		for _, pod := range pods {
 			running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
@@ -61,4 +61,8 @@ func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, er
 		}
 	}
 	return blockers, nil
+}
+
+func needsEveryPod(status policyv1.PodDisruptionBudgetStatus) bool {
+	return status.ExpectedPods > 0 && min(status.CurrentHealthy, status.DesiredHealthy) >= status.ExpectedPods
 }

@@ -38,3 +38,12 @@ func TestACordonThatSomebodyLiftedAndSetAgainIsTheirs(t *testing.T) {
 		}
 	}
 }
+
+// An eviction uses up the allowance at once, and the count of healthy pods follows later.
+func TestABudgetThatHasJustBeenUsedIsNotHopeless(t *testing.T) {
+	for desired, want := range map[int32]bool{3: false, 4: true} {
+		if got := needsEveryPod(policyv1.PodDisruptionBudgetStatus{ExpectedPods: 4, CurrentHealthy: 4, DesiredHealthy: desired}); got != want {
+			t.Errorf("with %d of 4 desired: %v", desired, got)
+		}
+	}
+}
