@@ -20,14 +20,9 @@ func (h *Host) wholeUndo(staged *store.Set, record time.Time) (*store.Set, error
 	if first == nil || first.Used || record.IsZero() || !first.Record.Equal(record) {
 		return undo, err
 	}
-	undo.Changes, undo.Kernel, undo.Files = packages.Chain(undo.Changes, first.Changes), first.Kernel, nil
+	undo.Changes, undo.Kernel = packages.Chain(undo.Changes, first.Changes), first.Kernel
 	undo.Options.NoGPGCheck = undo.Options.NoGPGCheck || first.Options.NoGPGCheck
-	files := slices.Concat(first.Files, staged.Undo.Files)
-	for _, p := range packages.Needed(undo.Changes) {
-		if i := slices.IndexFunc(files, func(file store.File) bool { return packageIn(file) == p }); i >= 0 {
-			undo.Files = append(undo.Files, files[i])
-		}
-	}
+	undo.Files, _ = pickFiles(slices.Concat(first.Files, staged.Undo.Files), packages.Needed(undo.Changes))
 	return undo, nil
 }
 

@@ -148,10 +148,10 @@ func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transactio
 		plan.Changes = t.Installed.Pending(set.Changes)
 		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")
 	}
-	if err = set.CheckFiles(); err != nil && run.Cut() {
-		return problem.From(err).Then("fetch that very package with dnf download, put it there, then run this again")
+	if run.Cut() {
+		return checkIrreplaceableFiles(set)
 	}
-	return err
+	return set.CheckFiles()
 }
 
 func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machineconfig.Config) error {

@@ -118,7 +118,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
 		return plan, err
 	}
-	note(t.checkPins(plan.Changes), checkKeptFiles(undo))
+	note(t.checkPins(plan.Changes), checkIrreplaceableFiles(undo))
 	if changesKernel(undo.Changes) {
 		note(h.boot.CheckPresent(ctx, undo.Kernel))
 	}
@@ -138,8 +138,9 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	return plan, ctx.Err()
 }
 
-func checkKeptFiles(undo *store.Set) error {
-	if err := undo.CheckFiles(); err != nil {
+// checkIrreplaceableFiles is for a set that cannot be staged anew.
+func checkIrreplaceableFiles(set *store.Set) error {
+	if err := set.CheckFiles(); err != nil {
 		return problem.From(err).Then("fetch that very package with dnf download, put it there, then run this again")
 	}
 	return nil

@@ -86,6 +86,11 @@ func earlierFiles(staged *store.Set, needed []packages.Package) (have []store.Fi
 	if staged != nil && staged.Undo != nil && staged.Undo.CheckFiles() == nil {
 		files = staged.Undo.Files
 	}
+	return pickFiles(files, needed)
+}
+
+// pickFiles takes the first file that holds each of some packages.
+func pickFiles(files []store.File, needed []packages.Package) (have []store.File, missing []packages.Package) {
 	for _, p := range needed {
 		if i := slices.IndexFunc(files, func(file store.File) bool { return packageIn(file) == p }); i >= 0 {
 			have = append(have, files[i])
