@@ -13,7 +13,7 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint unit-test simulate lab-test faults bench
+.PHONY: build demo test lint unit-test simulate lab lab-test faults bench
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
@@ -22,10 +22,15 @@ build:
 demo: build
 	test/demo
 
-test: lint unit-test
+# The lab also installs OpenSSH's client, which some unit tests ask.
+WITH_LAB := $(or $(REQUIRE_LAB),$(filter 0,$(shell id -u)))
+test: lint $(if $(WITH_LAB),lab) unit-test
 	$(MAKE) --no-print-directory simulate SEEDS=2000
-	@if [ "$$(id -u)" = 0 ] || [ -n "$(REQUIRE_LAB)" ]; then $(MAKE) --no-print-directory lab-test; \
+	@if [ -n "$(WITH_LAB)" ]; then $(MAKE) --no-print-directory lab-test; \
 	else echo "Left out: the lab tests, which need root. Run: sudo make lab-test"; fi
+
+lab: build
+	bin/lab prepare
 
 lint:
 	.ci/lint-go ./...
@@ -39,17 +44,14 @@ SEEDS ?= 100000
 simulate:
 	go test -count=1 -timeout 0 ./pkg/internal/simulation -seeds $(SEEDS)
 
-lab-test: build
-	bin/lab prepare
+lab-test: lab
 	$(LAB_TEST) ./test/lab ./test/e2e
 
-faults: build
-	bin/lab prepare
+faults: lab
 	$(LAB_TEST) ./test/e2e -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \
 		END { printf "%d passed, %d failed\n", passed, failed; exit !(ok && passed) }'
 
-bench: build
-	bin/lab prepare
+bench: lab
 	go run ./test/bench $(BENCH)
 
 include packaging/dist.mk

@@ -23,7 +23,7 @@ const (
 func sshFlags() []cli.Flag {
 	const category = "SSH"
 	return []cli.Flag{
-		&cli.StringFlag{Category: category, Name: "ssh", Usage: "the `CLIENT`: builtin, or system for OpenSSH (default: builtin, but system in FIPS mode)"},
+		&cli.StringFlag{Category: category, Name: "ssh", Usage: "the `CLIENT`: builtin, or system for OpenSSH (default: builtin, but system in FIPS mode and for what builtin cannot do)"},
 		&cli.StringFlag{Category: category, Name: "ssh-host", Usage: "reach the node at `ADDRESS`; without --node, work on whichever node that is"},
 		&cli.StringFlag{Category: category, Name: "ssh-user", Usage: "log in as `USER`, who is root or may sudo"},
 		&cli.UintFlag{Category: category, Name: "ssh-port", Usage: "connect to `PORT`", DefaultText: "22"},
@@ -49,6 +49,7 @@ func sshSettings(c *cli.Context) (remote.Settings, error) {
 	if s.System, err = useSystemSSH(c.String("ssh"), s.Args != nil, string(fips) == "1\n"); err != nil {
 		return s, err
 	}
+	s.Builtin = strings.EqualFold(c.String("ssh"), "builtin")
 	if !path.IsAbs(s.ProgramDir) || strings.ContainsAny(s.ProgramDir, "\n\r%$\\\"") {
 		return s, usage("--host-dir needs an absolute path with none of %% $ \\ \", which systemd would expand")
 	}

@@ -59,10 +59,17 @@ func TestSSHAtAwkwardSites(t *testing.T) {
 				t.Errorf("the bastion saw %d logins, want 3", got)
 			}
 		}},
-		{"ProxyCommand needs OpenSSH", func() {
+		{"a block applies as it does in OpenSSH", func() {
+			s.with("Host infra-*\trhel-*\n"+root+"Host *\n User visitor\n", 0)
+			s.with("Match host rhel-* exec false\n User visitor\nHost *\n"+root, 0)
+		}},
+		{"ProxyCommand goes to OpenSSH", func() {
 			const config = root + "Host rhel-0\n ProxyCommand ssh -W %h:%p rhel-1\n"
-			s.with(config, 3).says("--ssh=system")
-			s.with(config, 0, "--ssh=system")
+			before := s.logins("rhel-1")
+			s.with(config, 3, "--ssh=builtin").says("ProxyCommand", "--ssh=system")
+			if s.with(config, 0); s.logins("rhel-1") != before+1 {
+				t.Error("the ProxyCommand was not run")
+			}
 		}},
 		{"a name that is not an address falls back to the Node's", func() {
 			s.with(root+"Host rhel-0\n HostName nowhere.test\n", 0)
@@ -94,6 +101,9 @@ func TestSSHAtAwkwardSites(t *testing.T) {
 			file := w.write(filepath.Join(s.dir, "agent-only"), root+"IdentityFile /nowhere\n", 0o600)
 			w.run(3, "verify", "--node", "rhel-0", "--ssh-config", file).says("refused the SSH login as root")
 			w.beginProgram(nil, "ssh-agent", "sh", "-c", `ssh-add ~/.ssh/id_ed25519 && rhel-upgrade verify --node rhel-0 --ssh-config "$0"`, file).exits(0)
+			w.write(filepath.Join(s.dir, "token.pub"), w.read(filepath.Join(s.dir, "id_ed25519.pub")), 0o600)
+			w.write(file, root+"IdentitiesOnly yes\nIdentityFile ${HOME}/.ssh/token.pub\n", 0o600)
+			w.beginProgram(nil, "ssh-agent", "sh", "-c", `ssh-add ~/.ssh/id_ed25519 && rhel-upgrade verify --node rhel-0 --ssh=builtin --ssh-config "$0"`, file).exits(0)
 		}},
 		{"certificates for users and hosts", func() {
 			authority, key := s.keygen("ca", "-t", "ed25519", "-N", ""), s.keygen("signed", "-t", "ecdsa", "-N", "")

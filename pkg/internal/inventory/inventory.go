@@ -3,15 +3,12 @@ package inventory
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -43,7 +40,9 @@ func Read(ctx context.Context, source string, flags remote.Settings) ([]Host, er
 
 func parse(listing []byte, flags remote.Settings) ([]Host, error) {
 	var groups map[string]group
-	if err := json.Unmarshal(listing, &groups); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(listing))
+	decoder.UseNumber() // a password may be all digits
+	if err := decoder.Decode(&groups); err != nil {
 		return nil, fmt.Errorf("read the output of ansible-inventory: %w", err)
 	}
 	var hosts []Host
@@ -72,33 +71,4 @@ func members(groups map[string]group, name string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func settingsOf(host string, variables map[string]any, s remote.Settings) (_ remote.Settings, err error) {
-	get := func(names ...string) string {
-		for _, name := range names {
-			value, set := variables[name]
-			text := fmt.Sprint(value)
-			if _, vaulted := value.(map[string]any); vaulted || strings.Contains(text, "{{") {
-				err = problem.New("%s of host %s is a template or a vaulted value, which only Ansible can work out", name, host).Then("use playbooks/upgrade.yml")
-			} else if set && value != nil {
-				return text
-			}
-		}
-		return ""
-	}
-	s.Host = cmp.Or(get("ansible_host", "ansible_ssh_host"), host)
-	s.User = cmp.Or(s.User, get("ansible_user", "ansible_ssh_user"))
-	s.SudoPassword = cmp.Or(s.SudoPassword, get("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"))
-	if key := get("ansible_ssh_private_key_file", "ansible_private_key_file"); key != "" {
-		s.KeyFiles = append(slices.Clone(s.KeyFiles), key)
-	}
-	port, portErr := strconv.Atoi(cmp.Or(get("ansible_port", "ansible_ssh_port"), "0"))
-	args, argsErr := shellquote.Split(get("ansible_ssh_common_args") + " " + get("ansible_ssh_extra_args"))
-	if bad := cmp.Or(portErr, argsErr); bad != nil {
-		return s, problem.New("the port or SSH arguments of host %s are unreadable: %v", host, bad).Then("correct the inventory")
-	}
-	s.Port, s.Args = cmp.Or(s.Port, port), slices.Concat(s.Args, args)
-	s.System = s.System || len(args) > 0 // only OpenSSH understands them
-	return s, err
 }

@@ -24,19 +24,27 @@ func (c chain) Close() error {
 	return nil
 }
 
-func (d *Dialer) connect(ctx context.Context, settings Settings, name, alias string) (transport, error) {
-	config, err := loadConfig(settings.ConfigFile)
-	if err != nil {
-		return nil, err
-	}
-	hops, err := config.route(settings, name, alias, 0)
-	if err != nil {
-		return nil, err
+// needsOpenSSH is a failure of the built-in client that OpenSSH may not have.
+type needsOpenSSH struct {
+	error
+	// certain is false if it may equally be a wrong key.
+	certain bool
+}
+
+func (e needsOpenSSH) Unwrap() error { return e.error }
+
+const useSystemSSH = "use OpenSSH itself, with --ssh=system"
+
+func (d *Dialer) connect(ctx context.Context, hops []hop, acceptNew bool) (transport, error) {
+	for _, h := range hops {
+		if h.foreign != "" {
+			return nil, needsOpenSSH{problem.New("the SSH configuration for %s has %s, which the built-in client cannot follow", h.address, h.foreign).Then(useSystemSSH), true}
+		}
 	}
 	var clients chain
 	dial := (&net.Dialer{}).DialContext
 	for _, h := range hops {
-		client, err := d.handshake(ctx, dial, h, settings.AcceptNewHostKeys)
+		client, err := d.handshake(ctx, dial, h, acceptNew)
 		if err != nil {
 			clients.Close()
 			return nil, err
@@ -51,12 +59,17 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 func (d *Dialer) handshake(ctx context.Context, dial dialFunc, h hop, acceptNew bool) (*ssh.Client, error) {
 	config := &ssh.ClientConfig{User: h.user}
+	for keyword, allowed := range map[string]*[]string{"ciphers": &config.Ciphers, "kexalgorithms": &config.KeyExchanges, "macs": &config.MACs} {
+		if list := h.get(keyword); list != "" {
+			*allowed = strings.Split(list, ",")
+		}
+	}
 	if err := d.verifyHostKeys(config, h, acceptNew); err != nil {
-		return nil, err
+		return nil, needsOpenSSH{err, true} // which passes over a line that it cannot read
 	}
 	dialCtx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	conn, err := dial(dialCtx, "tcp", h.address)
+	conn, err := dial(dialCtx, "tcp"+map[string]string{"inet": "4", "inet6": "6"}[h.get("addressfamily")], h.address)
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrUnreachable, h.address, err)
 	}
@@ -77,10 +90,14 @@ func (d *Dialer) handshake(ctx context.Context, dial dialFunc, h hop, acceptNew 
 	} else if known, ok := errors.AsType[*problem.Problem](err); ok {
 		return nil, known
 	} else if err != nil && (strings.Contains(err.Error(), "unable to authenticate") || strings.Contains(err.Error(), "authentication failures")) {
-		return nil, problem.New("%s refused the SSH login as %s (%s)", h.address, h.user, strings.Join(login.notes, "; ")).
-			Then("check --ssh-user and --ssh-key; for GSSAPI, smart cards or passwords, %s", useSystemSSH)
+		err = problem.New("%s refused the SSH login as %s (%s)", h.address, h.user, strings.Join(login.notes, "; ")).
+			Then("check --ssh-user and --ssh-key; for a password, %s", useSystemSSH)
+		if h.hasOtherLogins() || login.unreadableKey {
+			err = needsOpenSSH{error: err}
+		}
+		return nil, err
 	} else if err != nil && strings.Contains(err.Error(), "no common algorithm") {
-		return nil, problem.New("%s: %v", h.address, err).Then("check which of its keys are in known_hosts, or %s", useSystemSSH)
+		return nil, needsOpenSSH{problem.New("%s: %v", h.address, err).Then("check which of its keys are in known_hosts, or %s", useSystemSSH), true}
 	} else if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrUnreachable, h.address, err)
 	}

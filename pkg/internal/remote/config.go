@@ -1,135 +1,141 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
-	"net"
-	"net/url"
+	"maps"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	sshconfig "github.com/kevinburke/ssh_config"
 
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/textfile"
 )
 
-const useSystemSSH = "use OpenSSH itself with --ssh=system"
+// options are a host's SSH settings, by keyword in lower case.
+type options map[string][]string
 
-// hop is one SSH server on the way to a host, the host included.
-type hop struct {
-	address, user string
-	// keyName is the host:port under which its key is on file.
-	keyName        string
-	knownHosts     []string
-	keyFiles       []string
-	certificates   []string
-	identitiesOnly bool
-	agentSocket    string
+func (o options) get(keyword string) string { return cmp.Or(o[keyword]...) }
+
+// on is false for the ways in which OpenSSH says that a setting is off.
+func (o options) on(keyword string) bool {
+	return !slices.Contains([]string{"", "no", "false", "none"}, strings.ToLower(o.get(keyword)))
 }
 
-type sshConfig struct{ *sshconfig.Config }
+// arguments gives them to ssh, for which they come before any file.
+func (o options) arguments() (args []string) {
+	for _, keyword := range slices.Sorted(maps.Keys(o)) {
+		for _, value := range o[keyword] {
+			if keyword == "user" || keyword == "identityfile" { // which may have spaces
+				value = `"` + value + `"`
+			}
+			args = append(args, "-o", keyword+"="+value)
+		}
+	}
+	return args
+}
 
-func loadConfig(named string) (sshConfig, error) {
+// blocksApplied is no keyword of OpenSSH's. It tells which Host and Match blocks a name met.
+const blocksApplied = "#blocks"
+
+var (
+	blockTrace = regexp.MustCompile(`line \d+: Applying options for|match (not )?found`)
+	debugLine  = regexp.MustCompile(`(?m)^(debug\d:|OpenSSH_).*`)
+)
+
+// config is the admin's SSH configuration.
+type config interface {
+	resolve(ctx context.Context, name string, given options) (options, error)
+}
+
+// openConfig leaves the file to OpenSSH wherever that can run.
+func openConfig(named string) (config, error) {
 	path := cmp.Or(named, expand("~/.ssh/config"))
 	text, err := textfile.Read(path)
-	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return sshConfig{}, problem.New("cannot read the SSH configuration: %v", err).Then("check the path and its permissions")
+	if strings.EqualFold(named, "none") || named == "" && errors.Is(err, fs.ErrNotExist) {
+		path = named
+	} else if err != nil {
+		return nil, problem.New("cannot read the SSH configuration: %v", err).Then("check the path and its permissions")
 	}
-	config, err := sshconfig.DecodeBytes([]byte(text))
-	if err != nil {
-		return sshConfig{}, problem.New("the built-in SSH client cannot follow %s: %v", path, err).Then(useSystemSSH)
+	if !haveOpenSSH() {
+		return plainConfig{path, text}, nil
 	}
-	return sshConfig{config}, nil
+	c := openSSHConfig{file: named}
+	if raw, err := os.ReadFile(path); err == nil && strings.ReplaceAll(string(raw), "\r\n", "\n") != text {
+		c.cleaned = text
+	} else if err == nil && accountHome() != expand("~/") {
+		c.file = path
+	}
+	return c, nil
 }
 
-// all returns a keyword's values for the first of the names that has any.
-func (c sshConfig) all(keyword string, names ...string) []string {
-	for _, name := range names {
-		if values, _ := c.GetAll(name, keyword); len(values) > 0 && name != "" {
-			return values
-		}
-	}
-	return nil
+// haveOpenSSH is also false where ssh refuses to run, as it does in a container whose user has no account.
+func haveOpenSSH() bool {
+	return exec.Command("ssh", "-G", "-T", "-F", os.DevNull, "--", "localhost").Run() == nil
 }
 
-func (c sshConfig) first(keyword string, names ...string) string {
-	return cmp.Or(c.all(keyword, names...)...)
+// openSSHConfig asks ssh what it would do.
+type openSSHConfig struct {
+	// file is empty for ssh's own choice. cleaned stands in for one with a byte-order mark.
+	file, cleaned string
 }
 
-// route lists the hops to a host. alias is the node's name, whose settings also serve for its addresses.
-func (c sshConfig) route(settings Settings, name, alias string, depth int) ([]hop, error) {
-	jump := cmp.Or(settings.Jump, c.first("ProxyJump", name, alias))
-	if command := c.first("ProxyCommand", name, alias); jump == "" && command != "" && !strings.EqualFold(command, "none") {
-		return nil, problem.New("the SSH configuration has a ProxyCommand for %s, which the built-in client does not run", name).Then(useSystemSSH)
-	}
-	if depth > 8 {
-		return nil, problem.New("the ProxyJump settings for %s go round in a circle", name).Then("set ProxyJump none for the bastion itself")
-	}
-	var hops []hop
-	for i, entry := range strings.Split(jump, ",") {
-		if jump == "" || strings.EqualFold(jump, "none") {
-			break
-		}
-		bastion, err := url.Parse("ssh://" + strings.TrimPrefix(strings.TrimSpace(entry), "ssh://"))
-		if err != nil || bastion.Hostname() == "" {
-			return nil, problem.New("%q is not a jump host", entry).Then("write it as [user@]host[:port]")
-		}
-		port, _ := strconv.Atoi(bastion.Port())
-		own := Settings{User: bastion.User.Username(), Port: port, KeyFiles: settings.KeyFiles}
-		if i > 0 || bastion.Hostname() == name { // only the first is reached by its own ProxyJump
-			own.Jump = "none"
-		}
-		before, err := c.route(own, bastion.Hostname(), "", depth+1)
+func (c openSSHConfig) resolve(ctx context.Context, name string, given options) (options, error) {
+	args, file := append([]string{"-G", "-T", "-vv"}, given.arguments()...), c.file
+	if c.cleaned != "" {
+		dir, err := os.MkdirTemp("", "rhel-upgrade-")
 		if err != nil {
 			return nil, err
 		}
-		hops = append(hops, before...)
+		defer os.RemoveAll(dir)
+		file = filepath.Join(dir, "config")
+		if err := os.WriteFile(file, []byte(c.cleaned), 0o600); err != nil {
+			return nil, err
+		}
 	}
-	return append(hops, c.hop(settings, name, alias)), nil
+	if file != "" {
+		args = append(args, "-F", file)
+	}
+	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", name)...)
+	var stderr bytes.Buffer
+	cmd.Stderr, cmd.WaitDelay = &stderr, connectTimeout
+	output, err := cmd.Output()
+	if said := strings.Join(strings.Fields(debugLine.ReplaceAllString(stderr.String(), "")), " "); err != nil && strings.Contains(said, "jumphost loop") && given["proxyjump"] == nil {
+		return c.resolve(ctx, name, given.with("proxyjump", "none")) // the bastion itself matches the block that names it
+	} else if err != nil {
+		return nil, problem.New("OpenSSH cannot work out the settings for %s: %s", name, cmp.Or(said, err.Error())).Then("correct the SSH configuration; ssh -G %s shows the same error", name)
+	}
+	resolved := options{blocksApplied: blockTrace.FindAllString(stderr.String(), -1)}
+	for line := range strings.Lines(string(output)) {
+		keyword, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		resolved[keyword] = append(resolved[keyword], value)
+	}
+	return resolved, nil
 }
 
-func (c sshConfig) hop(settings Settings, name, alias string) hop {
-	host := strings.ReplaceAll(cmp.Or(c.first("HostName", name), name), "%h", name)
-	port := cmp.Or(c.first("Port", name, alias), "22")
-	if settings.Port != 0 {
-		port = strconv.Itoa(settings.Port)
+// with is a copy that has a keyword's values added, if there are any.
+func (o options) with(keyword string, values ...string) options {
+	more := options{}
+	maps.Copy(more, o)
+	if values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" }); len(values) > 0 {
+		more[keyword] = append(slices.Clone(o[keyword]), values...)
 	}
-	localUser := os.Getenv("USER")
-	if current, err := user.Current(); err == nil {
-		localUser = current.Username
+	return more
+}
+
+// accountHome is where ssh looks for ~, whatever HOME says.
+func accountHome() string {
+	if account, err := user.Current(); err == nil {
+		return filepath.Clean(account.HomeDir)
 	}
-	h := hop{
-		address: net.JoinHostPort(host, port), keyName: net.JoinHostPort(strings.ToLower(host), port),
-		user:           cmp.Or(settings.User, c.first("User", name, alias), localUser),
-		identitiesOnly: strings.EqualFold(c.first("IdentitiesOnly", name, alias), "yes"),
-		agentSocket:    os.Getenv("SSH_AUTH_SOCK"),
-	}
-	tokens := strings.NewReplacer("%%", "%", "%d", expand("~/"), "%h", host, "%n", name, "%p", port, "%r", h.user, "%u", localUser)
-	paths := func(values []string) (expanded []string) {
-		for _, value := range values {
-			expanded = append(expanded, expand(tokens.Replace(strings.Trim(value, `"`))))
-		}
-		return expanded
-	}
-	if keyAlias := c.first("HostKeyAlias", name, alias); keyAlias != "" {
-		h.keyName = net.JoinHostPort(keyAlias, "22")
-	}
-	if socket := c.first("IdentityAgent", name, alias); socket != "" && socket != "SSH_AUTH_SOCK" {
-		h.agentSocket = os.ExpandEnv(paths([]string{socket})[0])
-	}
-	h.knownHosts = paths(strings.Fields(cmp.Or(c.first("UserKnownHostsFile", name, alias), "~/.ssh/known_hosts") + " " +
-		cmp.Or(c.first("GlobalKnownHostsFile", name, alias), "/etc/ssh/ssh_known_hosts")))
-	h.certificates = paths(c.all("CertificateFile", name, alias))
-	if h.keyFiles = paths(slices.Concat(settings.KeyFiles, c.all("IdentityFile", name, alias))); len(h.keyFiles) == 0 {
-		h.keyFiles = paths([]string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"})
-	}
-	return h
+	return expand("~/")
 }
 
 func expand(path string) string {

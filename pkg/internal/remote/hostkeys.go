@@ -43,8 +43,10 @@ func (d *Dialer) verifyHostKeys(config *ssh.ClientConfig, h hop, acceptNew bool)
 		switch {
 		case err == nil:
 			return nil
-		case knownhosts.IsHostUnknown(err) && acceptNew:
+		case knownhosts.IsHostUnknown(err) && acceptNew && h.on("userknownhostsfile"):
 			return d.record(h.knownHosts[0], name, key)
+		case knownhosts.IsHostUnknown(err) && acceptNew:
+			return nil
 		case knownhosts.IsHostUnknown(err):
 			return problem.New("the host key of %s is unknown (%s %s)", name, key.Type(), ssh.FingerprintSHA256(key)).Then(unknownKeyRemedy)
 		}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
-	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/crypto/ssh"
@@ -24,7 +25,9 @@ type keyring struct{ loaded sync.Map }
 type login struct {
 	signers []ssh.Signer
 	notes   []string
-	close   func()
+	// unreadableKey says that a key is of a kind that only OpenSSH may know, such as a security key's.
+	unreadableKey bool
+	close         func()
 }
 
 func (k *keyring) login(h hop, ask func(string) (string, error)) login {
@@ -37,24 +40,40 @@ func (k *keyring) login(h hop, ask func(string) (string, error)) login {
 	}
 	// Named keys go first, since a server hangs up after a few wrong ones; those that need a passphrase go last.
 	var locked []ssh.Signer
+	var missing []string
 	certificates := slices.Clone(h.certificates)
 	for _, file := range h.keyFiles {
-		certificates = append(certificates, file+"-cert.pub")
-		signer, err := k.load(file, ask)
-		if err != nil {
-			l.notes = append(l.notes, err.Error())
+		certificates = append(certificates, file, file+"-cert.pub")
+		inAgent := func(public ssh.PublicKey) bool {
+			i := slices.IndexFunc(fromAgent, func(s ssh.Signer) bool { return public != nil && sameKey(s.PublicKey(), public) })
+			if i >= 0 {
+				l.signers, l.notes = append(l.signers, fromAgent[i]), append(l.notes, "offered "+file+" from the agent")
+				fromAgent = slices.Delete(fromAgent, i, i+1)
+			}
+			return i >= 0
+		}
+		// The file may be only the public half of a key that the agent has.
+		if inAgent(publicKeyIn(file)) || inAgent(publicKeyIn(file+".pub")) {
 			continue
 		}
-		l.notes = append(l.notes, "offered "+file)
-		if i := slices.IndexFunc(fromAgent, func(s ssh.Signer) bool { return sameKey(s.PublicKey(), signer.PublicKey()) }); i >= 0 {
-			l.signers, fromAgent = append(l.signers, fromAgent[i]), slices.Delete(fromAgent, i, i+1)
-		} else if _, encrypted := signer.(lockedKey); encrypted {
-			locked = append(locked, signer)
-		} else {
-			l.signers = append(l.signers, signer)
+		signer, err := k.load(file, ask)
+		_, encrypted := signer.(lockedKey)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			missing = append(missing, file)
+		case err != nil:
+			l.notes, l.unreadableKey = append(l.notes, err.Error()), true
+		case inAgent(signer.PublicKey()):
+		case encrypted:
+			locked, l.notes = append(locked, signer), append(l.notes, "offered "+file)
+		default:
+			l.signers, l.notes = append(l.signers, signer), append(l.notes, "offered "+file)
 		}
 	}
-	if h.identitiesOnly {
+	if len(missing) > 0 && (len(missing) == len(h.keyFiles) || len(missing) < 3) { // most of ssh's default keys never exist
+		l.notes = append(l.notes, "there is no "+strings.Join(missing, ", "))
+	}
+	if h.on("identitiesonly") {
 		fromAgent = nil
 	}
 	l.signers = slices.Concat(l.signers, fromAgent, locked)
@@ -64,11 +83,16 @@ func (k *keyring) login(h hop, ask func(string) (string, error)) login {
 
 func sameKey(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
 
+// publicKeyIn is nil for a file that is absent or holds something else.
+func publicKeyIn(file string) ssh.PublicKey {
+	text, _ := textfile.Read(file)
+	key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(text))
+	return key
+}
+
 func certified(signers []ssh.Signer, files []string) (result []ssh.Signer) {
 	for _, file := range files {
-		data, _ := os.ReadFile(file) // most keys have no certificate
-		key, _, _, _, _ := ssh.ParseAuthorizedKey(data)
-		certificate, ok := key.(*ssh.Certificate)
+		certificate, ok := publicKeyIn(file).(*ssh.Certificate)
 		for _, signer := range signers {
 			if ok && sameKey(certificate.Key, signer.PublicKey()) {
 				if withCertificate, err := ssh.NewCertSigner(certificate, signer); err == nil {

@@ -40,8 +40,8 @@ type Settings struct {
 	KeyFiles   []string
 	Jump       string
 	ConfigFile string
-	// System uses the ssh program, with Args added to its command line.
-	System            bool
+	// System uses the ssh program, with Args added to its command line. Builtin never does.
+	System, Builtin   bool
 	Args              []string
 	AcceptNewHostKeys bool
 	SudoPassword      string
@@ -56,6 +56,7 @@ type Dialer struct {
 	AskPassphrase func(keyFile string) (string, error)
 
 	keys     keyring
+	configs  sync.Map
 	programs sync.Map
 	// recording serialises additions to known_hosts.
 	recording sync.Mutex
@@ -97,14 +98,48 @@ func (d *Dialer) Dial(ctx context.Context, settings Settings, addresses []string
 		problem.New("the host over SSH: %s", strings.Join(failures, "; ")).Then("check that it is up; --ssh-host names another address, and --jump a bastion"))
 }
 
+// dialOne hands over to OpenSSH for what the built-in client cannot do.
 func (d *Dialer) dialOne(ctx context.Context, settings Settings, address, alias string, alive func()) (*agent.Client, error) {
-	var via transport = systemSSH{settings, address}
-	if !settings.System {
-		var err error
-		if via, err = d.connect(ctx, settings, address, alias); err != nil {
-			return nil, err
-		}
+	if settings.System {
+		return d.startOn(ctx, systemSSH{settings, address}, settings, alive)
 	}
+	open, _ := d.configs.LoadOrStore(settings.ConfigFile, sync.OnceValues(func() (config, error) { return openConfig(settings.ConfigFile) }))
+	c, err := open.(func() (config, error))()
+	if err != nil {
+		return nil, err
+	}
+	to, err := destinationOf(ctx, c, settings, address, alias)
+	if err != nil {
+		return nil, err
+	}
+	hops, err := route(ctx, c, to, settings.KeyFiles, 0)
+	if err != nil {
+		return nil, err
+	}
+	via, err := d.connect(ctx, hops, settings.AcceptNewHostKeys)
+	if err == nil {
+		return d.startOn(ctx, via, settings, alive)
+	}
+	need, needed := errors.AsType[needsOpenSSH](err)
+	openSSH, installed := c.(openSSHConfig)
+	if !needed || !installed || settings.Builtin {
+		return nil, err
+	}
+	if openSSH.cleaned != "" {
+		return nil, problem.New("%s; and OpenSSH cannot take over, as the SSH configuration has a byte-order mark", problem.From(need.error).Cause).Then("save it as UTF-8 without one")
+	}
+	handed := Settings{ConfigFile: openSSH.file, Args: to.given.arguments(), AcceptNewHostKeys: settings.AcceptNewHostKeys}
+	if !need.certain { // or each host with a wrong key would ask for a password
+		handed.Args = append(handed.Args, "-o", "BatchMode=yes")
+	}
+	client, systemErr := d.startOn(ctx, systemSSH{handed, to.name}, settings, alive)
+	if systemErr != nil && !need.certain && strings.Contains(systemErr.Error(), "Permission denied (") {
+		return nil, err // which names the keys
+	}
+	return client, systemErr
+}
+
+func (d *Dialer) startOn(ctx context.Context, via transport, settings Settings, alive func()) (*agent.Client, error) {
 	client, err := d.bootstrap(ctx, via, settings, false, alive)
 	if errors.Is(err, errNeedsTerminal) {
 		client, err = d.bootstrap(ctx, via, settings, true, alive)
