@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/snapshot"
 )
@@ -129,18 +131,32 @@ func TestNothingNeverPasses(t *testing.T) {
 
 func TestIsDrift(t *testing.T) {
 	for reason, want := range map[string]bool{
-		`unexpected on-disk state validating against rendered-worker-1`:        true,
-		`content mismatch for file "/etc/a"`:                                   true,
-		`mode mismatch for file: "/etc/a"; expected: -rw-r--r--/420/0644`:      true,
-		`could not stat file "/etc/a": no such file or directory`:              true,
-		`state validation: invalid unit masked setting. path: "/etc/a"`:        true,
-		`unit "a.service" expected enabled=false, but systemd reports "x"`:     true,
-		`failed to drain node: rhel-0 after 1 hour`:                            false,
-		`machineconfig.machineconfiguration.openshift.io "rendered" not found`: false,
+		`unexpected on-disk state validating against rendered-worker-1`:                           true,
+		`content mismatch for file "/etc/a"`:                                                      true,
+		`mode mismatch for file: "/etc/a"; expected: -rw-r--r--/420/0644`:                         true,
+		`could not stat file "/etc/a": no such file or directory`:                                 true,
+		`state validation: invalid unit masked setting. path: "/etc/a"`:                           true,
+		`unit "a.service" expected enabled=false, but systemd reports "x"`:                        true,
+		`failed to drain node: rhel-0 after 1 hour`:                                               false,
+		`machineconfig.machineconfiguration.openshift.io "rendered" not found`:                    false,
+		`unexpected on-disk state validating against a: expected target osImageURL "b", have "c"`: false,
+		`unexpected on-disk state validating against a: missing expected kernel arguments: [b]`:   false,
 		``: false,
 	} {
 		if gate.IsDrift(reason) != want {
 			t.Errorf("IsDrift(%q) = %v", reason, !want)
+		}
+	}
+}
+
+func TestABrandedRHELIsKnownByItsLabel(t *testing.T) {
+	for system, want := range map[[2]string]gate.OS{
+		{"OpenShift Enterprise", "rhel"}: gate.RHEL, {"Employee SKU", "rhel"}: gate.RHEL, {"Red Hat Enterprise Linux CoreOS 9.6", "rhel"}: gate.CoreOS,
+		{"CentOS Linux 7", "centos"}: gate.Unknown, {"", "rhel"}: gate.Unknown,
+	} {
+		node := &corev1.Node{}
+		if node.Status.NodeInfo.OSImage, node.Labels = system[0], map[string]string{"node.openshift.io/os_id": system[1]}; gate.OSOf(node) != want {
+			t.Errorf("%q is %s", system, gate.OSOf(node))
 		}
 	}
 }

@@ -73,8 +73,8 @@ const (
 	Unknown OS = "unknown"
 )
 
-// OSOf tells a node's OS by its osImage. The os_id label cannot: from 4.19 it
-// is "rhel" on CoreOS too.
+// OSOf tells a node's OS by its osImage, as from 4.19 the os_id label is "rhel" on CoreOS too.
+// The label decides only where a subscription has rebranded the osImage, which never happens to CoreOS.
 func OSOf(node *corev1.Node) OS {
 	info := &node.Status.NodeInfo
 	image := strings.ToLower(info.OSImage)
@@ -83,7 +83,7 @@ func OSOf(node *corev1.Node) OS {
 		return Windows
 	case strings.Contains(image, "coreos"):
 		return CoreOS
-	case strings.HasPrefix(image, "red hat enterprise linux"):
+	case strings.HasPrefix(image, "red hat enterprise linux"), image != "" && node.Labels["node.openshift.io/os_id"] == "rhel":
 		return RHEL
 	}
 	return Unknown
@@ -103,6 +103,9 @@ var driftReasons = []string{
 // IsDrift reports whether a node's reason annotation says that the files or
 // units on its disk differ from its config.
 func IsDrift(reason string) bool {
+	if strings.Contains(reason, "expected target osImageURL") || strings.Contains(reason, "missing expected kernel arguments") {
+		return false // MCD calls these on-disk state too
+	}
 	for _, fragment := range driftReasons {
 		if strings.Contains(reason, fragment) {
 			return true

@@ -1,13 +1,12 @@
 package snapshot
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,10 +17,24 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"rhel-upgrade/pkg/gate"
+)
+
+// Far above any cluster: etcd holds no object of more than 1.5 MiB, and OpenShift is tested up to 2,000 nodes.
+const (
+	largestFile      = 256 << 20
+	largestObject    = 8 << 20
+	largestInnerList = 64 << 20
+	mostObjects      = 100_000
+	deepestList      = 4
+)
+
+var (
+	errFileSize   = fmt.Errorf("it is larger than %d MiB; save only the kinds that are judged, or use rhel-upgrade status --save", largestFile>>20)
+	errObjectSize = fmt.Errorf("an object is larger than %d MiB, which no cluster holds; save it again with oc get -o yaml", largestObject>>20)
+	errTooMany    = fmt.Errorf("there are more than %d objects; save only the kinds that are judged", mostObjects)
+	errCutShort   = errors.New("a list ends before it says its kind, so it was cut short; save it again with oc get -o yaml")
 )
 
 // FromPath reads the YAML or JSON output of "oc get", or what Save wrote, from
@@ -41,7 +54,8 @@ func FromPath(name string) (*gate.Snapshot, error) {
 type files struct {
 	store
 	// readAt is known only of a saved snapshot.
-	readAt time.Time
+	readAt  time.Time
+	objects int
 }
 
 func describe(name string) string {
@@ -56,10 +70,17 @@ func (s *files) addPath(name string) error {
 		return s.addFolder(name)
 	}
 	text, err := readText(name)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.addText(text)
 	}
-	return s.addText(describe(name), text)
+	if _, ofFile := errors.AsType[*fs.PathError](err); err != nil && !ofFile {
+		return fmt.Errorf("%s: %w", describe(name), err)
+	}
+	return err
+}
+
+func asText(file io.Reader) io.Reader {
+	return transform.NewReader(bufio.NewReaderSize(file, 64<<10), unicode.BOMOverride(transform.Nop))
 }
 
 func readText(name string) ([]byte, error) {
@@ -71,13 +92,21 @@ func readText(name string) ([]byte, error) {
 		}
 		defer file.Close()
 	}
-	return io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(io.LimitReader(asText(file), largestFile+1))
+	if len(text) > largestFile {
+		return nil, errFileSize
+	} else if !strings.HasPrefix(http.DetectContentType(text), "text/") {
+		return nil, errNotText
+	}
+	return text, err
 }
 
-// ourKinds tells a damaged file of ours, which is an error, from some other file, which is ignored.
-var ourKinds = regexp.MustCompile(`kind["']?\s*:\s*["']?(ClusterVersion|ClusterOperator|MachineConfigPool|MachineConfig|Node)(List)?\b|` + appLabel + `["']?\s*:\s*["']?` + daemonApp + `|` + osImagesName + `|` + formatAPIVersion)
+var errNotText = errors.New("it is compressed, an archive or not text; unpack it first, or pipe it in, as with: zcat FILE | rhel-upgrade gate --from -")
+
+var snapshotFile = regexp.MustCompile(`(?i)\.(ya?ml|json)(\.(gz|xz|bz2|zst))?$`)
 
 func (s *files) addFolder(root string) error {
+	window := bufio.NewReaderSize(nil, 1<<20)
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", root, err)
@@ -90,109 +119,18 @@ func (s *files) addFolder(root string) error {
 			}
 			return nil
 		}
-		if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
+		ending := snapshotFile.FindStringSubmatch(name)
+		if info, err := os.Stat(place); ending == nil || err != nil || !info.Mode().IsRegular() {
 			return nil
 		}
-		if info, err := os.Stat(place); err != nil || !info.Mode().IsRegular() {
-			return nil
+		if _, err := os.Stat(strings.TrimSuffix(place, ending[2])); ending[2] != "" && err == nil {
+			return nil // it has been unpacked
 		}
-		text, err := readText(place)
-		if err != nil || !ourKinds.Match(text) {
-			return err
+		if opaque := ending[2] != "" && !strings.EqualFold(ending[2], ".gz"); !opaque {
+			if ours, err := holdsOurKinds(place, window); !ours {
+				return err
+			}
 		}
-		return s.addText(place, text)
+		return s.addPath(place)
 	})
-}
-
-var position = regexp.MustCompile(`\b(line|offset) \d+`)
-
-func (s *files) addText(source string, text []byte) error {
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
-	for n := 1; ; n++ {
-		var document json.RawMessage
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			// The parser's own words can quote the input, and a MachineConfig holds secrets.
-			return fmt.Errorf("%s is not valid YAML or JSON (document %d, %s); save it again with oc get -o yaml",
-				source, n, cmp.Or(position.FindString(err.Error()), "perhaps cut short"))
-		}
-		if err := s.addDocument(document, header{}); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-	}
-}
-
-// header is enough of an object or a list to tell what it is.
-type header struct {
-	APIVersion, Kind string
-	FormatVersion    int
-	ReadAt           time.Time
-	Metadata         struct {
-		Name, Namespace string
-		Labels          struct {
-			App string `json:"k8s-app"`
-		}
-	}
-	Items []json.RawMessage
-}
-
-// addDocument starts from inherited, because the items of a NodeList need not say what they are.
-func (s *files) addDocument(document []byte, inherited header) error {
-	h := inherited
-	if bytes.HasPrefix(document, []byte("[")) { // as from: jq .items
-		h = header{}
-		_ = json.Unmarshal(document, &h.Items) // it is a valid array
-	} else {
-		_ = json.Unmarshal(document, &h) // what does not fit is another kind's, or fails below
-	}
-	if h.APIVersion == formatAPIVersion && h.FormatVersion != formatVersion {
-		return fmt.Errorf("the snapshot has format %d and this rhel-upgrade reads format %d; use the release that saved it, or a newer one", h.FormatVersion, formatVersion)
-	}
-	if h.APIVersion == formatAPIVersion && h.ReadAt.After(s.readAt) {
-		s.readAt = h.ReadAt
-	}
-	for _, item := range h.Items {
-		if err := s.addDocument(item, header{APIVersion: h.APIVersion, Kind: strings.TrimSuffix(h.Kind, "List")}); err != nil {
-			return err
-		}
-	}
-
-	// The group matters: config.openshift.io has a kind Node too.
-	i := slices.IndexFunc(kinds, func(k *kind) bool {
-		return k.Kind == h.Kind && (h.APIVersion == "" || h.APIVersion == k.GroupVersion().String())
-	})
-	if i < 0 {
-		return nil
-	}
-	k := kinds[i]
-	if k.names != nil && !slices.Contains(k.names, h.Metadata.Name) ||
-		k == daemonPods && h.Metadata.Labels.App != daemonApp ||
-		(k == configMaps || k == daemonPods) && cmp.Or(h.Metadata.Namespace, operatorNamespace) != operatorNamespace {
-		return nil
-	}
-	o := k.empty()
-	if err := json.Unmarshal(document, o); err != nil {
-		return fmt.Errorf("%s %q is malformed: %w", k.Kind, h.Metadata.Name, err)
-	}
-	return s.keepNewer(k, trim(o))
-}
-
-// keepNewer allows for a must-gather, which has some objects twice, read moments apart.
-func (s store) keepNewer(k *kind, o object) error {
-	kept := s[k][o.GetName()]
-	if kept == nil {
-		s[k][o.GetName()] = o
-		return nil
-	}
-	older, newer := kept.GetResourceVersion(), o.GetResourceVersion()
-	switch order := cmp.Or(len(newer)-len(older), strings.Compare(newer, older)); {
-	case order > 0:
-		s[k][o.GetName()] = o
-	case order == 0 && newer == "" && !equality.Semantic.DeepEqual(kept, o):
-		return fmt.Errorf("%s %q appears twice, differently, and no resourceVersion says which is newer; give one snapshot at a time", k.Kind, o.GetName())
-	}
-	return nil
 }

@@ -1,10 +1,12 @@
 package snapshot
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -76,18 +78,41 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	}
 	gather["image/nodes.json"] = string(must(json.Marshal(map[string]any{"apiVersion": "v1", "kind": "NodeList", "items": bareNodes})))
 	asJSON := string(must(yaml.YAMLToJSON([]byte(text))))
+	asList := func(items ...map[string]any) string {
+		return string(must(yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})))
+	}
+	lists := []string{asList(list.Items[:3]...), asList(list.Items[3:]...)}
+	filler := map[string]any{"kind": "Secret", "data": strings.Repeat("- line\n", 200_000)}
+	for name, damaged := range map[string]string{
+		"events.yaml":     "apiVersion: v1\nitems:\n- apiVersion: v1\n  involvedObject:\n    apiVersion: v1\n    kind: Node\n  kind: Event\n  message: \"machine-config-daemon, cut sh",
+		"pod-events.yaml": "items:\n- involvedObject:\n    fieldPath: spec.containers{machine-config-daemon}\n    kind: Pod\n  message: \"cut sh",
+		"pod-events.json": `{"items":[{"involvedObject":{"fieldPath":"spec.containers{machine-config-daemon}","kind":"Pod"},"kind":"Ev`,
+		"audit.json.gz":   gzipped(`{"kind":"Event"}`),
+		"events.json":     `{"items":[{"involvedObject":{"kind":"Node"},"kind":"Ev`,
+		"sets.yaml":       "kind: DaemonSet\nmetadata: {labels: {k8s-app: machine-config-daemon",
+		"zeroed.yaml":     "\x00\x00\x00",
+	} {
+		gather["image/namespaces/openshift-machine-config-operator/core/"+name] = damaged
+	}
 	windows := strings.NewReplacer("\n", "\r\n")
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 
 	for name, files := range map[string]map[string]string{
-		"json":        {"a.json": asJSON},
-		"documents":   {"a.yml": documents},
-		"json stream": {"a.json": stream},
-		"bom":         {"a.json": "\ufeff" + asJSON},
-		"crlf":        {"a.yaml": windows.Replace(documents)},
-		"utf-16":      {"a.yaml": must(utf16.String(windows.Replace(text)))},
-		"twice":       {"a.yaml": text, "b.json": asJSON},
-		"must-gather": gather,
+		"json":                    {"a.json": asJSON},
+		"documents":               {"a.yml": documents},
+		"json stream":             {"a.json": stream},
+		"bom":                     {"a.json": "\ufeff" + asJSON},
+		"crlf":                    {"a.yaml": windows.Replace(documents)},
+		"utf-16":                  {"a.yaml": must(utf16.String(windows.Replace(text)))},
+		"appended":                {"a.yaml": strings.Join(lists, "")},
+		"catenated":               {"a.yaml": "\ufeff" + strings.Join(lists, "\ufeff") + asJSON + lists[0]},
+		"single objects appended": {"a.yaml": strings.ReplaceAll(documents, "---\n", "")},
+		"large":                   {"a.yaml": asList(append(list.Items, filler)...)},
+		"large, indented":         {"a.yaml": regexp.MustCompile(`(?m)^[ -]`).ReplaceAllString(asList(append(list.Items, filler)...), "  $0")},
+		"large, with an anchor":   {"a.yaml": strings.Replace(asList(append(list.Items, filler)...), "items:\n", "items:\n- &one {kind: Secret}\n- *one\n", 1)},
+		"unpacked":                {"a.yaml": text, "a.yaml.gz": gzipped(text)},
+		"twice":                   {"a.yaml": text, "b.json": asJSON},
+		"must-gather":             gather,
 	} {
 		t.Run(name, func(t *testing.T) { sameReport(t, want, must(FromPath(folder(t, files)))) })
 	}
@@ -110,9 +135,18 @@ func TestTheNewerOfTwoCopiesWins(t *testing.T) {
 
 func TestBadInputNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                             "no nodes, pools",
-		"NAME STATUS\nrhel-0 Ready":    "no nodes, pools",
-		"kind: Node\nspec: *hunter2\n": "not valid YAML or JSON",
+		"":                          "no nodes, pools",
+		"NAME STATUS\nrhel-0 Ready": "no nodes, pools",
+		"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n":                             "cut short",
+		`{"kind":"NodeList","items":` + strings.Repeat("[", 4500) + strings.Repeat("]", 4500) + "}": "nested more than",
+		`[{"kind":"NodeList","items":["` + strings.Repeat("a", largestInnerList) + `"]}]`:           "one inside another is larger",
+		`{"items":[{"kind":"Node"},` + strings.Repeat("0,", mostObjects) + "0]}":                    "more than 100000 objects",
+		"kind: Node\nspec: [" + strings.Repeat("a,", largestObject/2):                               "larger than 8 MiB",
+		"  apiVersion: v1\n  kind: Node\n  apiVersion: v1\n  kind: Node\n":                          "run into each other",
+		"  kind: Node\nkind: Node\n":                                  "run into each other",
+		"{kind: Node}\nkind: Node\n":                                  "run into each other",
+		"kind: Node\r---\rkind: Node\r":                               "run into each other",
+		"kind: Node\nspec: *hunter2\n":                                "not valid YAML or JSON",
 		`{"kind": "Node", "metadata": {"name": "a"`:                   "not valid YAML or JSON",
 		"{kind: Node, metadata: {name: a}, spec: {unschedulable: 3}}": `Node "a" is malformed`,
 		`{"apiVersion": "rhel-upgrade/snapshot", "formatVersion": 2}`: "has format 2",
@@ -121,8 +155,29 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		root := folder(t, map[string]string{"a.yaml": text})
 		for _, name := range []string{root, filepath.Join(root, "a.yaml")} {
 			if _, err := FromPath(name); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-				t.Errorf("%q: got %v, want %s", text, err, want)
+				t.Errorf("%.100q: got %v, want %s", text, err, want)
 			}
+		}
+	}
+}
+
+func gzipped(text string) string {
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	must(packer.Write([]byte(text)))
+	packer.Close()
+	return packed.String()
+}
+
+func TestCompressedAndHugeFilesAreNamedAsSuch(t *testing.T) {
+	packed := gzipped(string(must(os.ReadFile(cases + "finished.yaml"))))
+	root := folder(t, map[string]string{"packed/a.yaml.gz": packed, "misnamed/a.yaml": packed, "huge/a.yaml": strings.Repeat("# other kinds\n", 1<<20) + "kind: Node\n"})
+	if err := os.Truncate(filepath.Join(root, "huge/a.yaml"), 3<<30); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"packed": "compressed", "misnamed": "compressed", "packed/a.yaml.gz": "compressed", "huge": "larger than 256 MiB"} {
+		if _, err := FromPath(filepath.Join(root, name)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
@@ -165,7 +220,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("kind: MachineConfigPool\nspec: {paused: true, nodeSelector: {matchExpressions: [{}]}}\n---\nkind: Node\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		objects := newStore()
-		if (&files{store: objects}).addText("input", text) != nil {
+		if (&files{store: objects}).addText(text) != nil {
 			return
 		}
 		s := objects.snapshot(time.Time{})

@@ -62,7 +62,7 @@ func TestDaemonPodsAreReadFromAMustGatherAndSavedWithoutSecrets(t *testing.T) {
 func TestTheGateUsesPodsOnlyWhereItMayReadThem(t *testing.T) {
 	for refused, passes := range map[string]bool{"": false, "list pods": true, "watch pods": false} {
 		server, live := serve(t, "finished")
-		if err := (&files{store: server.objects}).addText("pods", []byte(crashingPods)); err != nil {
+		if err := (&files{store: server.objects}).addText([]byte(crashingPods)); err != nil {
 			t.Fatal(err)
 		}
 		server.refuseWith(func(request string) int { return map[string]int{refused: http.StatusForbidden}[request] })

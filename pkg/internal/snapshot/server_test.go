@@ -42,7 +42,7 @@ type change struct {
 
 func serve(t *testing.T, name string) (*apiServer, *Live) {
 	s := &apiServer{objects: newStore(), refuse: func(string) int { return 0 }}
-	if err := (&files{store: s.objects}).addText(name, must(os.ReadFile(cases+name+".yaml"))); err != nil {
+	if err := (&files{store: s.objects}).addText(must(os.ReadFile(cases + name + ".yaml"))); err != nil {
 		t.Fatal(err)
 	}
 	s.Server = httptest.NewServer(s)
