@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,29 +29,30 @@ func TestHyperkubeAndOpenVSwitchAreSwappedInOneTransaction(t *testing.T) {
 	w.sh("rhel-0", "! rpm -q openshift-hyperkube && ! rpm -q openvswitch2.17")
 }
 
-// addModule gives a node an enabled module stream that hides every other build of afterburn.
-func (w *world) addModule(node, name string) {
-	dir := w.NodePath(node, "/srv/"+name)
+// addModuleData puts a package into a module stream of a repository.
+func (w *world) addModuleData(dir, name, stream, rpm string) {
 	metadata := w.write(filepath.Join(dir, "modules.yaml"), `---
 document: modulemd
 version: 2
 data:
   name: `+name+`
-  stream: rhel8
+  stream: `+stream+`
   version: 1
   context: c0ffee00
   arch: x86_64
   summary: A stream
   description: A stream
   license: {module: [MIT]}
-  artifacts: {rpms: ["afterburn-0:1.0-1.module_el8.x86_64"]}
+  artifacts: {rpms: ["`+rpm+`"]}
 ...
 `, 0o644)
-	for _, argv := range [][]string{{"createrepo_c", "--no-database", dir}, {"modifyrepo_c", "--mdtype=modules", metadata, filepath.Join(dir, "repodata")}} {
-		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
-			w.t.Fatalf("%v: %v\n%s", argv, err, output)
-		}
-	}
+	w.here("createrepo_c", "--no-database", dir)
+	w.here("modifyrepo_c", "--mdtype=modules", metadata, filepath.Join(dir, "repodata"))
+}
+
+// addModule gives a node an enabled module stream that hides every other build of afterburn.
+func (w *world) addModule(node, name string) {
+	w.addModuleData(w.NodePath(node, "/srv/"+name), name, "rhel8", "afterburn-0:1.0-1.module_el8.x86_64")
 	w.write(w.NodePath(node, "/etc/yum.repos.d/modular.repo"), "[modular]\nbaseurl=file:///srv/"+name+"\n", 0o644)
 	w.sh(node, "dnf -y -q module enable "+name+":rhel8")
 }

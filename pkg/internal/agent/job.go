@@ -109,6 +109,8 @@ type Change struct {
 	To     string `json:"to,omitempty"`
 	Repo   string `json:"repo,omitempty"`
 	Bytes  int64  `json:"bytes,omitempty"`
+	// Dependency marks a new package that only comes because another needs it.
+	Dependency bool `json:"dependency,omitempty"`
 	// ReplacedBy names the package that obsoletes an erased one.
 	ReplacedBy string `json:"replacedBy,omitempty"`
 }
@@ -124,6 +126,8 @@ type Plan struct {
 	Images         []string              `json:"images,omitempty"`
 	CourtesyImages []string              `json:"courtesyImages,omitempty"`
 	Settings       []string              `json:"settings,omitempty"`
+	// Streams are the dnf modules that the packages need enabled, as name:stream.
+	Streams []string `json:"streams,omitempty"`
 	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
 	Back     bool `json:"back,omitempty"`
 	Rollback *Way `json:"rollback,omitempty"`

@@ -38,6 +38,8 @@ type Run struct {
 	Config string `json:"config,omitempty"`
 	// RequireEmpty makes the install give up if workloads are running.
 	RequireEmpty bool `json:"requireEmpty,omitempty"`
+	// Staying names pods that do not count as such, since no cordon keeps them away.
+	Staying []string `json:"staying,omitempty"`
 	// Unattended says that nobody will come back to confirm and clean up.
 	Unattended bool             `json:"unattended,omitempty"`
 	Problem    *problem.Problem `json:"problem,omitempty"`

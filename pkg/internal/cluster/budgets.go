@@ -1,24 +1,32 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Blocker is a disruption budget that allows no eviction of a node's pods right now.
+// Blocker is a PodDisruptionBudget that allows no eviction of a node's pods right now.
 type Blocker struct {
 	Budget string   `json:"budget"`
 	Pods   []string `json:"pods"`
-	// Permanent says that it allows none although all its pods are healthy, so waiting will not help.
-	Permanent bool `json:"permanent"`
+	// Permanent says that waiting will not help, and Reason why not.
+	Permanent bool   `json:"permanent"`
+	Reason    string `json:"reason,omitempty"`
 }
+
+// The API server refuses evictions while more than this many are unconfirmed.
+const mostDisruptedPods = 2000
 
 // Blockers predicts which budgets would refuse the eviction of some pods.
 func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, error) {
@@ -35,34 +43,80 @@ func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, er
 	if err != nil {
 		return nil, fmt.Errorf("list disruption budgets: %w", err)
 	}
-	var blockers []Blocker
-	for _, item := range list.Items {
-		var budget policyv1.PodDisruptionBudget
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &budget); err != nil {
+	budgets := make([]policyv1.PodDisruptionBudget, len(list.Items))
+	for i, item := range list.Items {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &budgets[i]); err != nil {
 			return nil, err
 		}
-		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		if err != nil || budget.Status.DisruptionsAllowed > 0 {
-			continue
-		}
-		status := budget.Status
-		blocker := Blocker{
-			Budget:    budget.Namespace + "/" + budget.Name,
-			Permanent: needsEveryPod(status) && status.ObservedGeneration == budget.Generation,
-		}
-		for _, pod := range pods {
-			running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
-			if running && pod.Namespace == budget.Namespace && selector.Matches(labels.Set(pod.Labels)) {
-				blocker.Pods = append(blocker.Pods, pod.Name)
-			}
-		}
-		if len(blocker.Pods) > 0 {
-			blockers = append(blockers, blocker)
-		}
 	}
-	return blockers, nil
+	return blockersOf(pods, budgets), nil
 }
 
-func needsEveryPod(status policyv1.PodDisruptionBudgetStatus) bool {
-	return status.ExpectedPods > 0 && min(status.CurrentHealthy, status.DesiredHealthy) >= status.ExpectedPods
+// blockersOf takes the API server's decisions in its order.
+func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (blockers []Blocker) {
+	// Pods that come back after their eviction go down together, at the reboot.
+	together := map[string]int32{}
+	for i := range pods {
+		pod := &pods[i]
+		if pod.DeletionTimestamp != nil || hasFinished(pod) || pod.Status.Phase == corev1.PodPending {
+			continue
+		}
+		covering := slices.DeleteFunc(slices.Clone(budgets), func(budget policyv1.PodDisruptionBudget) bool { return !covers(&budget, pod) })
+		if len(covering) == 0 {
+			continue
+		}
+		blocker, before := Blocker{Budget: pod.Namespace + "/" + covering[0].Name}, int32(0)
+		if whyItReturns(pod) != "" && PodReady(pod) {
+			before = together[blocker.Budget]
+			together[blocker.Budget]++
+		}
+		if len(covering) == 1 && allows(&covering[0], pod, before) {
+			continue
+		}
+		blocker.Reason = hopeless(covering, pod, before)
+		at := slices.IndexFunc(blockers, func(b Blocker) bool { return b.Budget == blocker.Budget && b.Reason == blocker.Reason })
+		if blocker.Permanent = blocker.Reason != ""; at < 0 {
+			at, blockers = len(blockers), append(blockers, blocker)
+		}
+		blockers[at].Pods = append(blockers[at].Pods, pod.Name)
+	}
+	slices.SortStableFunc(blockers, func(a, b Blocker) int { return cmp.Compare(a.Budget, b.Budget) })
+	return blockers
+}
+
+func covers(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	if err != nil || budget.Namespace != pod.Namespace || selector.Empty() && budget.APIVersion == "policy/v1beta1" { // where empty means no pod, not all
+		return false
+	}
+	return selector.Matches(labels.Set(pod.Labels))
+}
+
+// allows counts on some others being down with the pod.
+func allows(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod, others int32) bool {
+	status, policy := budget.Status, budget.Spec.UnhealthyPodEvictionPolicy
+	if !PodReady(pod) && (policy != nil && *policy == policyv1.AlwaysAllow || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy) {
+		return true
+	}
+	return status.ObservedGeneration >= budget.Generation && status.DisruptionsAllowed > others && len(status.DisruptedPods) <= mostDisruptedPods
+}
+
+// hopeless says why the budgets of a pod will never let it go, or is empty.
+func hopeless(budgets []policyv1.PodDisruptionBudget, pod *corev1.Pod, others int32) string {
+	status, least := budgets[0].Status, budgets[0].Spec.MinAvailable
+	allowed := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition)
+	switch {
+	case len(budgets) > 1:
+		return fmt.Sprintf("since budget %s selects the same pods, and the API server evicts no pod that has more than one", budgets[1].Name)
+	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
+		return "since its controller cannot count the pods (" + allowed.Message + ")"
+	case status.ObservedGeneration < budgets[0].Generation:
+	case status.ExpectedPods == 0 && controllerOf(pod) == "" && (least == nil || least.Type == intstr.String):
+		return "since it cannot count pods that have no controller"
+	case status.ExpectedPods > 0 && status.DesiredHealthy >= status.ExpectedPods:
+		return "even with all its pods healthy"
+	case others > 0 && whyItReturns(pod) == namesTheNode && status.DesiredHealthy+others >= status.ExpectedPods:
+		return "of so many pods at once, and these name the node in their template"
+	}
+	return ""
 }

@@ -57,9 +57,9 @@ func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error)
 // DrainCheck is asked before each further round of evictions whether the drain is over although pods are left.
 type DrainCheck func(allEvicted bool) (over bool, err error)
 
-// Drain evicts a node's pods and waits until they are gone.
+// Drain evicts a node's pods and waits until they are gone, but for the replacements of those that it adds to returning.
 // It lists them afresh each round, and a round begins whenever a pod or a budget that refused changes.
-func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progress func(string)) error {
+func (c *Client) Drain(ctx context.Context, node string, returning *Returning, check DrainCheck, progress func(string)) error {
 	policy, err := c.policyVersion(ctx)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progr
 	waitingFor := "the API server"
 	for over := false; err == nil && !over; {
 		var round drainRound
-		if round, err = c.drainOnce(ctx, node, policy); err != nil {
+		if round, err = c.drainOnce(ctx, node, policy, returning); err != nil {
 			break
 		} else if len(round.waitingFor) == 0 {
 			return nil
@@ -83,7 +83,11 @@ func (c *Client) Drain(ctx context.Context, node string, check DrainCheck, progr
 		}
 	}
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("make those pods free to move, or allow more time with --drain-timeout")
+		next := "make those pods free to move, or allow more time with --drain-timeout"
+		if strings.Contains(waitingFor, "finalizer") {
+			next = "see why the controller that owns the finalizer has not removed it"
+		}
+		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("%s", next)
 	}
 	return err
 }
@@ -94,7 +98,7 @@ type drainRound struct {
 	watchers   []watcher
 }
 
-func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion) (round drainRound, err error) {
+func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion, returning *Returning) (round drainRound, err error) {
 	// The version is taken before the evictions, so that no change in between is missed.
 	all, err := c.Pods(ctx, node)
 	if err != nil {
@@ -107,10 +111,25 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 	if err != nil {
 		return round, err
 	}
+	refusing := map[string]bool{}
+	blockers, err := c.Blockers(ctx, returning.Serving(pods))
+	if err != nil {
+		return round, err
+	}
+	for _, blocker := range blockers {
+		namespace, _, _ := strings.Cut(blocker.Budget, "/")
+		refusing[namespace], round.refused = true, true
+		round.waitingFor = append(round.waitingFor, fmt.Sprintf("budget %s to spare %s, which came back to the node", blocker.Budget, strings.Join(blocker.Pods, ", ")))
+	}
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return returning.Replaces(&pod) })
+	for _, pod := range pods {
+		if whyItReturns(&pod) != "" && !slices.ContainsFunc(*returning, func(known corev1.Pod) bool { return known.UID == pod.UID }) {
+			*returning = append(*returning, pod)
+		}
+	}
 	var mu sync.Mutex
 	var evictions errgroup.Group
 	evictions.SetLimit(16)
-	refusing := map[string]bool{}
 	for _, pod := range pods {
 		evictions.Go(func() error {
 			refusal, err := c.evict(ctx, policy, pod)
@@ -120,7 +139,7 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 				refusing[pod.Namespace], round.refused = true, true
 				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, refusal))
 			} else {
-				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s to stop", pod.Namespace, pod.Name))
+				round.waitingFor = append(round.waitingFor, describeLeaving(&pod))
 			}
 			return err
 		})
@@ -148,11 +167,14 @@ func (c *Client) evict(ctx context.Context, policy schema.GroupVersion, pod core
 	if cause, ok := apierrors.StatusCause(err, "DisruptionBudget"); ok {
 		return cause.Message, nil
 	}
+	// A budget that is overdrawn, or swamped with evictions, answers Forbidden.
+	status, _ := errors.AsType[*apierrors.StatusError](err)
+	ofBudget := status != nil && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "poddisruptionbudget"
 	switch {
 	case err == nil || apierrors.IsNotFound(err):
 		return "", nil
-	case transient(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case transient(err) || ofBudget || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return err.Error(), nil
 	}
-	return "", fmt.Errorf("evict pod %s/%s: %w", pod.Namespace, pod.Name, err)
+	return "", problem.New("cannot evict pod %s: %v", nameOf(&pod), err).Then("check this account's right to evict, and any admission webhook that is named")
 }

@@ -2,8 +2,11 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,11 +42,23 @@ func TestACordonThatSomebodyLiftedAndSetAgainIsTheirs(t *testing.T) {
 	}
 }
 
-// An eviction uses up the allowance at once, and the count of healthy pods follows later.
-func TestABudgetThatHasJustBeenUsedIsNotHopeless(t *testing.T) {
-	for desired, want := range map[int32]bool{3: false, 4: true} {
-		if got := needsEveryPod(policyv1.PodDisruptionBudgetStatus{ExpectedPods: 4, CurrentHealthy: 4, DesiredHealthy: desired}); got != want {
-			t.Errorf("with %d of 4 desired: %v", desired, got)
+func TestOnlyARefusalThatCannotPassEndsTheDrain(t *testing.T) {
+	for status, waits := range map[string]bool{
+		`"code":403,"reason":"Forbidden","details":{"kind":"poddisruptionbudget"}`:                 true,
+		`"code":403,"reason":"Forbidden","details":{"causes":[{"reason":"NamespaceTerminating"}]}`: true,
+		`"code":429,"reason":"TooManyRequests"`:                                                    true, `"code":409,"reason":"Conflict"`: true, `"code":504,"reason":"Timeout"`: true, `"code":500`: true,
+		`"code":403,"reason":"Forbidden","details":{"kind":"pods"}`: false, `"code":400`: false,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			code, _ := strconv.Atoi(status[7:10])
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(code)
+			fmt.Fprintf(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","message":"its words",%s}`, status)
+		}))
+		client, _ := New(&rest.Config{Host: server.URL})
+		refusal, err := client.evict(t.Context(), policyv1.SchemeGroupVersion, *readyPod())
+		if server.Close(); (err == nil) != waits || !strings.Contains(fmt.Sprint(refusal, err), "its words") {
+			t.Errorf("%s: %q, %v", status, refusal, err)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (h *Host) checkEarlierTransaction(t *transaction) error {
 	var doubled []string
 	for _, p := range t.Installed.Superseded() {
 		// Other vendors' packages may be meant to stand side by side.
-		if release.BootCritical(p.Name) || slices.Contains(t.needs.Node, p.Name) || slices.Contains(t.needs.Support, p.Name) {
+		if release.BootCritical(p.Name) || t.needs.Lists(p.Name) {
 			doubled = append(doubled, p.Name)
 		}
 	}

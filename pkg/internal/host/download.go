@@ -37,7 +37,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	} else if set.Options.NoGPGCheck && !job.Packages.NoGPGCheck {
 		set.Tested = ""
 	}
-	set.Options, set.FallbackConfig = job.Packages, job.FallbackConfig
+	set.Options, set.FallbackConfig, set.Streams = job.Packages, job.FallbackConfig, plan.Streams
 
 	if run, err := h.store.Run(); err != nil || run.Cut() { // a half-installed host cannot be tested on
 		return set, err
@@ -60,10 +60,10 @@ func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan) (
 	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
 	}
-	changes, err := t.Download(ctx, request, dir)
+	fetched, err := t.Download(ctx, request, dir)
 	if err != nil {
 		return nil, err
-	} else if extra := unlisted(changes, plan.Changes); extra != "" {
+	} else if extra := unlisted(fetched.Changes, plan.Changes); extra != "" {
 		return nil, problem.New("the repositories changed after the plan was made: the transaction would now %s", extra).Then("run this again")
 	}
 	set.Files, err = collect(ctx, dir, packages.Needed(plan.Changes))

@@ -64,6 +64,20 @@ func (h *Host) keepProgram() (string, error) {
 	return kept, errors.Join(target.CloseAtomicallyReplace(), store.Sync(filepath.Dir(kept)))
 }
 
+// checkProgramRuns finds out before the drain what SELinux, or a mount that only SSH sessions see, would show after it.
+func (h *Host) checkProgramRuns(ctx context.Context) error {
+	program, err := os.Executable()
+	// One that has been tidied away was tried before, and a copy run by hand is not where the install runs from.
+	if err != nil || !h.exists(program) || filepath.Dir(keptProgram(program)) != filepath.Dir(program) {
+		return err
+	}
+	if err := h.systemd.Try(ctx, fmt.Sprintf("rhel-upgrade-check-%d.service", os.Getpid()), []string{program, "--version"}); err != nil && ctx.Err() == nil {
+		return problem.New("systemd cannot run a program from %s, as the install would have to", filepath.Dir(program)).
+			Then("with SELinux, give that directory the label bin_t; or name another with --host-dir, or install the RPM on the host")
+	}
+	return ctx.Err()
+}
+
 // keptProgram is beside the upload, whose directory the admin may have chosen. A copy run by hand may be anywhere.
 func keptProgram(self string) string {
 	dir, name := filepath.Split(self)

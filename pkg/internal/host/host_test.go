@@ -71,6 +71,12 @@ func TestOnlyExpectedErasuresAndTheReleasesVersionsPass(t *testing.T) {
 	if err := tr.checkErasures(append(changes, agent.Change{Action: agent.Erase, Name: "openvswitch3.1"})); err == nil {
 		t.Error("the release's own Open vSwitch may be erased")
 	}
+	livePatch := agent.Change{Action: agent.Erase, Name: "kpatch-patch-4_18_0-553_5_1"}
+	for kernel, goesWithIt := range map[string]bool{"4.18.0-553.5.1.el8_10": true, "4.18.0-553.el8_10": false} {
+		if err := tr.checkErasures([]agent.Change{livePatch, {Action: agent.Erase, Name: "kernel", From: kernel}}); (err == nil) != goesWithIt {
+			t.Errorf("with kernel %s: %v", kernel, err)
+		}
+	}
 	if err := tr.checkPins(changes); err == nil {
 		t.Error("the kubelet may be erased with no replacement")
 	}

@@ -153,7 +153,7 @@ func (in *installer) stopServices(ctx context.Context) error {
 	if in.run.RequireEmpty || kubelet.Active { // one that was dead may have come back since the request
 		if pods, err := in.workloads(ctx); err != nil {
 			return err
-		} else if len(pods) > 0 {
+		} else if pods = slices.DeleteFunc(pods, func(pod string) bool { return slices.Contains(in.run.Staying, pod) }); len(pods) > 0 {
 			return in.lookAgain("the host still runs %s", strings.Join(pods, ", "))
 		}
 	}
@@ -182,7 +182,10 @@ func (in *installer) applySettings(ctx context.Context) error {
 	if err := in.extractTrust(ctx, in.run.To); err != nil {
 		in.run.Warnings = append(in.run.Warnings, err.Error())
 	}
-	return in.t.applySettings(ctx)
+	if err := in.t.MarkDependencies(ctx, in.set.Changes); err != nil {
+		in.run.Warnings = append(in.run.Warnings, "dnf takes the new dependencies for packages that you chose: "+err.Error())
+	}
+	return errors.Join(in.t.EnableStreams(in.set.Streams), in.t.applySettings(ctx))
 }
 
 func (in *installer) applyConfig(ctx context.Context) (*machineconfig.Config, error) {

@@ -59,6 +59,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	}
 	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
 	if resolveErr == nil {
+		plan.Warnings = append(plan.Warnings, t.warnings(plan.Changes)...)
 		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes))
 		note(h.checkPrograms(next, job.To, mayBring(plan.Changes))...)
 		note(h.planWayBack(ctx, t, job, plan, run))
@@ -70,6 +71,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
 
 	if plan.Disruptive() {
+		note(h.checkProgramRuns(ctx))
 		plan.Settings = t.needs.Settings
 		required := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Images, calls.Images(next)))))
 		plan.Images = images.Missing(ctx, required)
@@ -136,14 +138,14 @@ func (h *Host) configs(job agent.Job) (current, next *machineconfig.Config, err 
 
 func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transaction, set *store.Set, run *agent.Run) (err error) {
 	if set == nil {
-		plan.Changes, err = t.resolve(ctx)
-		h.proxied = t.Proxied
+		resolved, err := t.resolve(ctx)
+		plan.Changes, plan.Streams, h.proxied = resolved.Changes, resolved.Streams, t.Proxied
 		for _, change := range plan.Changes {
 			plan.DownloadBytes += change.Bytes
 		}
 		return err
 	}
-	plan.StagedAt, plan.Changes = set.StagedAt, set.Changes
+	plan.StagedAt, plan.Changes, plan.Streams = set.StagedAt, set.Changes, set.Streams
 	if !run.Cut() && set.Tested != t.fingerprint(set) {
 		plan.Changes = t.Installed.Pending(set.Changes)
 		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")

@@ -118,7 +118,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
 		return plan, err
 	}
-	note(t.checkPins(plan.Changes), checkIrreplaceableFiles(undo))
+	note(t.checkPins(plan.Changes), checkIrreplaceableFiles(undo), h.checkProgramRuns(ctx))
 	if changesKernel(undo.Changes) {
 		note(h.boot.CheckPresent(ctx, undo.Kernel))
 	}

@@ -47,7 +47,10 @@ func (h *Host) transaction(ctx context.Context, job agent.Job) (*transaction, er
 	installed, err := packages.ReadInstalled(ctx)
 	manager := &packages.Manager{
 		Root: h.root, Yum: major == 7, Options: job.Packages, Proxy: job.Proxy, Installed: installed, Progress: h.progress, Proxied: h.proxied,
-		NoContainerTools: slices.Contains(needs.Settings, settings.NoContainerTools),
+		NoContainerTools: slices.Contains(needs.Settings, settings.NoContainerTools), Avoid: job.To.LaterBuilds(),
+		Pinned: slices.DeleteFunc([]string{release.Runtime, release.Kubelet, release.Hyperkube}, func(name string) bool {
+			return strings.HasPrefix(packages.WithoutEpoch(installed.Version(name)), needs.VersionPrefix(name))
+		}),
 	}
 	return &transaction{manager, needs, h.boot.Running()}, err
 }
@@ -82,10 +85,10 @@ func (t *transaction) request(ctx context.Context) (packages.Request, error) {
 	return request, nil
 }
 
-func (t *transaction) resolve(ctx context.Context) ([]agent.Change, error) {
+func (t *transaction) resolve(ctx context.Context) (packages.Resolution, error) {
 	request, err := t.request(ctx)
 	if err != nil {
-		return nil, err
+		return packages.Resolution{}, err
 	}
 	return t.Resolve(ctx, request)
 }
@@ -149,38 +152,6 @@ func unlisted(changes, planned []agent.Change) string {
 		}
 	}
 	return ""
-}
-
-// checkPins makes sure that the kubelet and CRI-O end up at the release's minor, whatever was asked for or pulled in.
-func (t *transaction) checkPins(changes []agent.Change) error {
-	kubelet := release.Kubelet
-	if t.Installed.VersionAfter(kubelet, changes) == "" {
-		kubelet = release.Hyperkube
-	}
-	for _, name := range []string{kubelet, release.Runtime} {
-		version, prefix := packages.WithoutEpoch(t.Installed.VersionAfter(name, changes)), t.needs.VersionPrefix(name)
-		if !strings.HasPrefix(version, prefix) {
-			return problem.New("%s would be at version %q, and OpenShift %s needs %s*", name, version, t.needs.Minor, prefix).
-				Then("check --package, --exclude and the release file, and that the release's repositories are enabled")
-		}
-	}
-	return nil
-}
-
-// checkErasures lets through only the swaps that a release makes, old kernels and what packages obsolete.
-func (t *transaction) checkErasures(changes []agent.Change) error {
-	var unexpected []string
-	for _, c := range changes {
-		expected := c.ReplacedBy != "" || release.IsKernel(c.Name) || t.needs.Retires(c.Name) || matchesAny(t.Options.AllowErase, c.Name)
-		if c.Action == agent.Erase && !expected {
-			unexpected = append(unexpected, c.Name)
-		}
-	}
-	if len(unexpected) == 0 {
-		return nil
-	}
-	return problem.New("the transaction would erase %s", strings.Join(unexpected, ", ")).
-		Then("if the host can do without, add --allow-erase %s", strings.Join(unexpected, " --allow-erase "))
 }
 
 func matchesAny(patterns []string, name string) bool {

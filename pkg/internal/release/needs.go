@@ -151,3 +151,26 @@ func OneWayFamily(name string) string {
 	}
 	return ""
 }
+
+var buildMark = regexp.MustCompile(`\.rhaos(4\.\d+)\.`)
+
+// BuiltForLater reports whether a package's version says that it was built for a later OpenShift than m.
+func (m Minor) BuiltForLater(version string) bool {
+	match := buildMark.FindStringSubmatch(version)
+	if match == nil {
+		return false
+	}
+	built, err := ParseMinor(match[1])
+	return err == nil && built > m
+}
+
+// LaterBuilds are globs for all such packages.
+func (m Minor) LaterBuilds() []string {
+	tens, ones := int(m+1)/10, int(m+1)%10
+	return []string{fmt.Sprintf("*.rhaos4.%s[%d-9].*", strings.TrimLeft(strconv.Itoa(tens), "0"), ones), fmt.Sprintf("*.rhaos4.[%d-9][0-9].*", tens+1)}
+}
+
+// Lists reports whether the release asks for a package by its name.
+func (n Needs) Lists(name string) bool {
+	return slices.Contains(n.Node, name) || slices.Contains(n.Support, name)
+}

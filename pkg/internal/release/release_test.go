@@ -1,6 +1,7 @@
 package release
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -93,6 +94,21 @@ func TestAReleaseFileOverridesTheLists(t *testing.T) {
 	} {
 		if _, err := ParseChanges([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestTheGlobsMatchTheLaterBuildsAlone(t *testing.T) {
+	for minor := Oldest; minor <= Newest; minor++ {
+		for built := Oldest; built < 30; built++ {
+			version := "1-2.rhaos" + built.String() + ".el8"
+			matched := slices.ContainsFunc(minor.LaterBuilds(), func(glob string) bool {
+				matched, _ := path.Match(glob, version)
+				return matched
+			})
+			if later := built > minor; matched != later || minor.BuiltForLater(version) != later {
+				t.Errorf("%s for %s: %v", version, minor, minor.LaterBuilds())
+			}
 		}
 	}
 }

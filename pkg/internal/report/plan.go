@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
@@ -93,11 +94,15 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 	for i, drift := range plan.Drift {
 		field(w, labelIf(i == 0, "Drifted"), drift.Path+" ("+drift.Detail+")")
 	}
-	field(w, "Settings", list(plan.Settings)...)
+	field(w, "Modules", plan.Streams...)
+	for i, name := range plan.Settings {
+		field(w, labelIf(i == 0, "Settings"), name+": "+settings.Effect(name))
+	}
 	field(w, "Reboot as", plan.RebootReasons...)
 	for i, blocker := range plan.Blockers {
 		field(w, labelIf(i == 0, "Budget"), blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
 	}
+	field(w, "Drain", plan.Drain...)
 }
 
 func writeWay(w io.Writer, way *agent.Way) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 )
 
@@ -30,11 +29,4 @@ func elapsed(d time.Duration) string {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return d.Round(time.Second).String()
-}
-
-func list(items []string) []string {
-	if len(items) == 0 {
-		return nil
-	}
-	return wrapWords(strings.Join(items, ", "), 100)
 }

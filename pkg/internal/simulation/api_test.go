@@ -152,7 +152,7 @@ func (c *client) Evictable(ctx context.Context, name string) (pods []corev1.Pod,
 	return pods, err
 }
 
-func (c *client) Drain(ctx context.Context, name string, check cluster.DrainCheck, _ func(string)) error {
+func (c *client) Drain(ctx context.Context, name string, _ *cluster.Returning, check cluster.DrainCheck, _ func(string)) error {
 	for {
 		var left, refused int
 		err := c.request(ctx, name, func() error {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -35,9 +35,7 @@ func (n *Node) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, erro
 		if owner == nil || owner.Kind != "DaemonSet" {
 			continue
 		}
-		seen := daemonSetPod{name: pod.Name, ready: pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})}
+		seen := daemonSetPod{name: pod.Name, ready: pod.DeletionTimestamp == nil && cluster.PodReady(pod)}
 		if containers := pod.Status.ContainerStatuses; len(containers) > 0 {
 			seen.container = fmt.Sprintf("%.12s", path.Base(containers[0].ContainerID))
 		}

@@ -3,10 +3,16 @@ package upgrade
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/problem"
 )
 
 // drain empties the node.
@@ -21,10 +27,54 @@ func (n *Node) drain(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
-	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, func(allEvicted bool) (bool, error) {
+	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, &n.known.returning, func(allEvicted bool) (bool, error) {
 		over := allEvicted && n.stranded(limited)
 		return over, n.checkMayEvict(limited)
 	}, n.doing))
+}
+
+// checkStillEmpty names the pods that may run all the same: replacements that no cordon keeps away, if their budgets can spare them.
+func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) {
+	if !n.kubeletWorks() {
+		return nil, nil
+	}
+	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
+	if err != nil {
+		return nil, err
+	}
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	for _, pod := range pods {
+		if !n.known.returning.Replaces(&pod) {
+			return nil, lookAgain("pod %s/%s has come to the node since the drain", pod.Namespace, pod.Name)
+		}
+	}
+	for _, pod := range slices.Concat(pods, n.known.returning) { // a StatefulSet's comes back under its own name
+		staying = append(staying, pod.Namespace+"/"+pod.Name)
+	}
+	blockers, err := n.Cluster.Blockers(ctx, n.known.returning.Serving(pods))
+	if len(blockers) > 0 {
+		return nil, lookAgain("pod %s has come back to the node, and budget %s cannot spare it", blockers[0].Pods[0], blockers[0].Budget)
+	}
+	return staying, err
+}
+
+// predictDrain refuses a drain that a budget will never allow.
+func (n *Node) predictDrain(ctx context.Context, plan *NodePlan) error {
+	if !plan.Disruptive() || nodestate.DrainedByMCO(n.node) {
+		return nil
+	}
+	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
+	if err == nil {
+		plan.Drain = cluster.DrainNotes(pods, n.Options.DrainTimeout)
+		plan.Blockers, err = n.Cluster.Blockers(ctx, pods)
+	}
+	for _, blocker := range plan.Blockers {
+		if blocker.Permanent && !n.Options.TryBlockedDrain {
+			return problem.New("disruption budget %s allows no eviction %s, so %s could not be drained", blocker.Budget, blocker.Reason, strings.Join(blocker.Pods, ", ")).
+				Then("change the budget, or add a replica if it lacks one; if an operator moves these pods once the node is cordoned, pass --try-blocked-drain")
+		}
+	}
+	return err
 }
 
 // checkMayEvict comes last before each round of evictions, as the host can take minutes to answer.

@@ -19,7 +19,9 @@ func (n *Node) begin(ctx context.Context) error {
 	baseline, err := n.takeBaseline(ctx)
 	if err != nil {
 		return err
-	} else if err := n.checkStillEmpty(ctx); err != nil {
+	}
+	staying, err := n.checkStillEmpty(ctx)
+	if err != nil {
 		return err
 	}
 	n.known.unchangedBefore = !n.record.Changed
@@ -39,25 +41,12 @@ func (n *Node) begin(ctx context.Context) error {
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
 	wanted := &agent.Run{
 		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive,
-		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout,
+		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout, Staying: staying,
 	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
 	if err = n.awaitInstall(n.leased(), n.host.Send, wanted); errors.Is(err, agent.ErrLost) {
 		n.doing("lost the connection; connecting again")
 		return nil // the next observation shows whether it began
-	}
-	return err
-}
-
-func (n *Node) checkStillEmpty(ctx context.Context) error {
-	if !n.kubeletWorks() {
-		return nil
-	}
-	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
-	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil {
-			return lookAgain("pod %s/%s has come to the node since the drain", pod.Namespace, pod.Name)
-		}
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 )
@@ -20,6 +21,7 @@ type knowledge struct {
 	overdueAt time.Time
 	// unchangedBefore says that the Node had no mark of changed packages until this run's install.
 	unchangedBefore bool
+	returning       cluster.Returning
 	hooked          map[string]bool
 }
 

@@ -3,7 +3,6 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"rhel-upgrade/pkg/gate"
@@ -27,7 +26,10 @@ func (n *Node) plan(ctx context.Context) error {
 		return problem.New("the cluster is at %s, already past %s", clusterRelease, n.job.To).Then("use --to %s", clusterRelease)
 	}
 	n.Result.Pool = l.poolName()
-	n.known = knowledge{reached: lifecycle.AtIdentified, basis: basis{n.facts.BootID, n.Result.Pool, mcoProgressOf(n.node), n.facts.KubeletActive}, hooked: map[string]bool{}}
+	n.known = knowledge{
+		reached: lifecycle.AtIdentified, basis: basis{n.facts.BootID, n.Result.Pool, mcoProgressOf(n.node), n.facts.KubeletActive}, hooked: map[string]bool{},
+		returning: n.known.returning,
+	}
 	if n.Errand == lifecycle.ToArm {
 		if err := n.checkArmable(); err != nil {
 			return err
@@ -156,24 +158,6 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 func (n *Node) addFallbackConfig(ctx context.Context) (err error) {
 	if n.facts.Config == nil {
 		n.job.FallbackConfig, err = n.readConfig(ctx, n.node.Annotations[nodestate.CurrentConfig])
-	}
-	return err
-}
-
-// predictDrain refuses a drain that a budget will never allow.
-func (n *Node) predictDrain(ctx context.Context, plan *NodePlan) error {
-	if !plan.Disruptive() || nodestate.DrainedByMCO(n.node) {
-		return nil
-	}
-	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
-	if err == nil {
-		plan.Blockers, err = n.Cluster.Blockers(ctx, pods)
-	}
-	for _, blocker := range plan.Blockers {
-		if blocker.Permanent && !n.Options.TryBlockedDrain {
-			return problem.New("disruption budget %s allows no eviction even with all its pods healthy, so %s could not be drained", blocker.Budget, strings.Join(blocker.Pods, ", ")).
-				Then("relax the budget or add a replica; if an operator moves these pods once the node is cordoned, pass --try-blocked-drain")
-		}
 	}
 	return err
 }

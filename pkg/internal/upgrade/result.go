@@ -69,6 +69,8 @@ type NodePlan struct {
 	// Waits says what has to happen before the node can be taken.
 	Waits    string            `json:"waits,omitempty"`
 	Blockers []cluster.Blocker `json:"blockers,omitempty"`
+	// Drain has what else there is to know of the pods that have to go.
+	Drain []string `json:"drain,omitempty"`
 }
 
 // StepTime is how long a step took.

@@ -58,7 +58,7 @@ type Cluster interface {
 	Pods(ctx context.Context, node string) (*corev1.PodList, error)
 	Evictable(ctx context.Context, node string) ([]corev1.Pod, error)
 	Blockers(ctx context.Context, pods []corev1.Pod) ([]cluster.Blocker, error)
-	Drain(ctx context.Context, node string, check cluster.DrainCheck, progress func(string)) error
+	Drain(ctx context.Context, node string, returning *cluster.Returning, check cluster.DrainCheck, progress func(string)) error
 }
 
 // Host is a node's own side. hostconn.Conn says what each method does.

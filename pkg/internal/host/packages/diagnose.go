@@ -1,12 +1,13 @@
 package packages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"rhel-upgrade/pkg/internal/host/command"
@@ -15,6 +16,7 @@ import (
 
 var (
 	unmatched    = regexp.MustCompile(`(?m)^(?:All matches were filtered out by (exclude|modular) filtering for argument: |No match for argument: |No package )(\S+)`)
+	unknownRepo  = regexp.MustCompile(`Unknown repo: '([^']+)'|Error getting repository data for (\S+), repository not found`)
 	versionPart  = regexp.MustCompile(`-\d+[.:*].*$`)
 	badSignature = regexp.MustCompile(`(?im)^.*(Public key for .* is not (installed|trusted)|is not signed|Problem opening package|are not correct for this package|Failing package is|GPG check FAILED).*$`)
 	noSpace      = regexp.MustCompile(`(?im)^.*(more space needed|needs \d+\w+ (more space )?on the|No space left on device|Not enough free space|Insufficient space|Curl error \(23\)).*$`)
@@ -25,6 +27,12 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 	text := output.All()
 	if known, ok := errors.AsType[*problem.Problem](err); ok {
 		return known
+	}
+	if match := unknownRepo.FindStringSubmatch(text); match != nil {
+		return problem.New("--enable-repo names %s, and the host has no such repository", match[1]+match[2]).Then("check the spelling; it has: %s", m.repoNames())
+	}
+	if held := m.explainHeldDependency(text); held != nil {
+		return held
 	}
 	if matches := unmatched.FindAllStringSubmatch(text, -1); matches != nil {
 		return m.explainUnmatched(ctx, matches)
@@ -38,6 +46,10 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 	}
 	detail := command.Tail(output.Stderr, 8)
 	if id := failedRepo(text); id != "" {
+		if metadataUnverified.MatchString(text) {
+			return problem.New("the metadata of repository %s is not signed with the key that its gpgkey names: %s", id, detail).
+				Then("check the key and the repository with its owner, or leave it out with --disable-repo %s", id)
+		}
 		cause := "cannot be read"
 		if badLogin.MatchString(text) {
 			cause = "cannot be read, because a login (the proxy's or its own) was refused"
@@ -68,19 +80,16 @@ func knownInstallFailure(text string) error {
 // explainUnmatched tells version-locked, excluded, module-filtered and absent packages apart.
 func (m *Manager) explainUnmatched(ctx context.Context, matches [][]string) error {
 	var causes, absent []string
-	next := "lift the lock or exclusion, or pass --disable-excludes to ignore them for this transaction"
+	var next string
 	for _, match := range matches {
 		filter, spec := match[1], match[2]
 		name := versionPart.ReplaceAllString(spec, "")
-		lock, exclusion := m.versionLock(name), m.exclusion(name)
-		hidden := filter == "exclude" || m.Yum && !m.Options.DisableExcludes // yum does not say why
-		switch {
-		case hidden && lock != "":
-			causes = append(causes, spec+" is held back by a version lock in "+lock)
-		case hidden && exclusion != "":
-			causes = append(causes, spec+" is excluded in "+exclusion)
-		case filter == "exclude":
-			causes = append(causes, spec+" is excluded")
+		switch hold := m.hold(name); {
+		case filter == "exclude", m.Yum && hold != "": // yum does not say why
+			causes = append(causes, spec+" is "+cmp.Or(hold, "excluded"))
+			if next = cmp.Or(next, "to keep the hold and do without it, add --exclude "+name); slices.Contains(m.Pinned, name) {
+				next = liftTheHold
+			}
 		case filter == "modular":
 			causes = append(causes, spec+" is hidden by a module stream")
 			next = "find the stream with dnf module provides " + name + ", and disable it"
@@ -93,27 +102,6 @@ func (m *Manager) explainUnmatched(ctx context.Context, matches [][]string) erro
 		next = "enable the release's repositories on the host, or name them with --enable-repo" + m.subscriptionHint(ctx)
 	}
 	return problem.New("%s", strings.Join(causes, "; ")).Then("%s", next)
-}
-
-func (m *Manager) versionLock(name string) string {
-	entry := regexp.MustCompile(`(?m)^(\d+:)?` + regexp.QuoteMeta(name) + `-\d`)
-	for _, file := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list"} {
-		if data, _ := os.ReadFile(filepath.Join(m.Root, file)); entry.Match(data) {
-			return file
-		}
-	}
-	return ""
-}
-
-func (m *Manager) exclusion(name string) string {
-	for _, r := range m.repos() {
-		for _, pattern := range strings.Fields(strings.ReplaceAll(r.settings["exclude"]+" "+r.settings["excludepkgs"], ",", " ")) {
-			if matched, _ := path.Match(versionPart.ReplaceAllString(pattern, ""), name); matched {
-				return r.file + " [" + r.id + "]"
-			}
-		}
-	}
-	return ""
 }
 
 var reposUnmanaged = regexp.MustCompile(`(?m)^manage_repos\s*=\s*0`)

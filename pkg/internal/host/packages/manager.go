@@ -25,6 +25,10 @@ type Manager struct {
 	NoContainerTools bool
 	// Proxied are the repositories that only the cluster's proxy reaches.
 	Proxied []string
+	// Pinned names the packages that cannot be left as they are.
+	Pinned []string
+	// Avoid has globs for builds that are taken only if the transaction cannot do without.
+	Avoid []string
 }
 
 // Request is what one transaction should bring and take away.
@@ -58,7 +62,8 @@ func (m *Manager) program() string {
 func (m *Manager) commonFlags() []string {
 	flags := []string{"--color=never", "--setopt=debuglevel=2", "--setopt=clean_requirements_on_remove=0", "--setopt=exit_on_lock=1"}
 	if m.Yum {
-		flags = append(flags, "--setopt=skip_missing_names_on_install=0", "--setopt=skip_broken=0", "--setopt=autosavets=0")
+		// Without alwaysprompt, --assumeno may never be asked. Without copy_local, a file:// repository downloads nothing.
+		flags = append(flags, "--setopt=skip_missing_names_on_install=0", "--setopt=skip_broken=0", "--setopt=autosavets=0", "--setopt=alwaysprompt=1", "--setopt=*.copy_local=1")
 	} else {
 		flags = append(flags, "--best", "--allowerasing", "--setopt=strict=1")
 	}

@@ -1,9 +1,12 @@
 package packages
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -29,7 +32,25 @@ func (m *Manager) DisableModule() error {
 	if !m.mustDisableModule() {
 		return nil
 	}
-	return renameio.WriteFile(filepath.Join(m.Root, moduleFile), []byte(moduleDisabled), 0o644, renameio.WithTempDir(filepath.Join(m.Root, filepath.Dir(moduleFile))))
+	return m.writeModule(containerTools, moduleDisabled)
+}
+
+// EnableStreams stores what dnf would have, had it taken the packages from a repository: a file says nothing of its module.
+// Without it, dnf would let a later update replace those packages from outside their stream.
+func (m *Manager) EnableStreams(streams []string) (err error) {
+	for _, stream := range streams {
+		name, stream, _ := strings.Cut(stream, ":")
+		err = errors.Join(err, m.writeModule(name, fmt.Sprintf("[%s]\nname=%[1]s\nstream=%s\nprofiles=\nstate=enabled\n", name, stream)))
+	}
+	return err
+}
+
+func (m *Manager) writeModule(name, state string) error {
+	dir := filepath.Join(m.Root, filepath.Dir(moduleFile))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dir, filepath.Base(name)+".module"), []byte(state), 0o644, renameio.WithTempDir(dir))
 }
 
 // asIfModuleDisabled lets the programs that run starts, and only those, see the module as disabled.

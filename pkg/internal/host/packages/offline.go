@@ -70,6 +70,16 @@ func (m *Manager) Install(ctx context.Context, request Request) (Outcome, error)
 	return outcome, nil
 }
 
+// MarkDependencies undoes dnf's taking every file for the admin's own choice, which autoremove would never clean up.
+func (m *Manager) MarkDependencies(ctx context.Context, changes []agent.Change) error {
+	brought := Needed(slices.DeleteFunc(slices.Clone(changes), func(c agent.Change) bool { return !c.Dependency }))
+	if len(brought) == 0 || m.Yum {
+		return nil
+	}
+	_, err := command.Run(ctx, append([]string{"dnf", "--noplugins", "--disablerepo=*", "--disableexcludes=all", "--setopt=exit_on_lock=1", "mark", "remove"}, specs(brought)...)...)
+	return err
+}
+
 // Force makes changes whatever state their packages are in. dnf cannot: it believes the database, which may be ahead of the disk.
 func Force(ctx context.Context, changes []agent.Change, files map[Package]string) error {
 	var upgrade, kernels []string

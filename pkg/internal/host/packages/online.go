@@ -12,39 +12,64 @@ import (
 )
 
 var (
-	transient = regexp.MustCompile(`(?i)Curl error \((6|7|18|28|35|52|55|56)\)|curl#(6|7|18|28|35|52|55|56) |Status code: (429|5\d\d)|HTTPS? Error 5\d\d`)
-	badLogin  = regexp.MustCompile(`\b40[17]\b (from proxy|for|-)|response 40[17]`)
-	lockHeld  = regexp.MustCompile(`(?i)already locked by|holding the yum lock|Existing lock`)
+	transient          = regexp.MustCompile(`(?i)Curl error \((6|7|18|28|35|52|55|56)\)|curl#(6|7|18|28|35|52|55|56) |Status code: (429|5\d\d)|HTTPS? Error 5\d\d`)
+	badLogin           = regexp.MustCompile(`\b40[17]\b (from proxy|for|-)|response 40[17]`)
+	metadataUnverified = regexp.MustCompile(`repomd.xml (GPG )?signature|Gpg Keys not imported, cannot verify repomd`)
+	lockHeld           = regexp.MustCompile(`(?i)already locked by|holding the yum lock|Existing lock`)
 
 	retryDelays = []time.Duration{time.Second, 3 * time.Second, 6 * time.Second}
 )
 
+// Resolution is a transaction as dnf has worked it out.
+type Resolution struct {
+	Changes []agent.Change
+	Streams []string
+}
+
 // Resolve works out the transaction for a request, changing only the metadata cache.
-func (m *Manager) Resolve(ctx context.Context, request Request) ([]agent.Change, error) {
+func (m *Manager) Resolve(ctx context.Context, request Request) (Resolution, error) {
 	refresh := "--refresh"
 	if m.Yum {
 		refresh = "--setopt=*.metadata_expire=0"
 	}
-	output, err := m.online(ctx, request, "--assumeno", refresh)
-	// Declining the transaction is an error to dnf, so the table is the sign of success.
-	output.Stderr = strings.Replace(output.Stderr, "Error: Operation aborted.", "", 1)
-	changes, found, parseErr := parseTable(output.All(), m.Installed)
-	// The shell subcommand prints a conflict as if it were no error; with something to remove there has to be a table.
-	if failed(output, nil) || !found && (err != nil || len(request.Remove) > 0) {
-		return nil, m.diagnose(ctx, output, err)
-	}
-	return changes, parseErr
+	return m.solve(ctx, request, "--assumeno", refresh)
 }
 
 // Download fetches a request's packages into dir and returns the transaction that they make up.
-func (m *Manager) Download(ctx context.Context, request Request, dir string) ([]agent.Change, error) {
-	output, err := m.online(ctx, request, "--assumeyes", "--downloadonly", "--downloaddir="+dir)
-	if failed(output, err) {
-		return nil, m.diagnose(ctx, output, err)
-	}
-	changes, _, err := parseTable(output.All(), m.Installed)
-	return changes, err
+func (m *Manager) Download(ctx context.Context, request Request, dir string) (Resolution, error) {
+	return m.solve(ctx, request, "--assumeyes", "--downloadonly", "--downloaddir="+dir)
 }
+
+// solve leaves out the packages that the site holds at what is installed, and gives up avoiding builds if that is in the way.
+func (m *Manager) solve(ctx context.Context, request Request, flags ...string) (Resolution, error) {
+	for avoiding := len(m.Avoid) > 0; ; {
+		all := slices.Clone(flags)
+		if avoiding {
+			all = append(all, "--exclude="+strings.Join(m.Avoid, ","))
+		}
+		output, err := m.online(ctx, request, all...)
+		// Declining the transaction is an error to dnf, so the table is the sign of success.
+		output.Stderr = strings.Replace(output.Stderr, "Error: Operation aborted.", "", 1)
+		changes, found, parseErr := parseTable(output.All(), m.Installed)
+		declined := found && slices.Contains(flags, "--assumeno")
+		// The shell subcommand prints a conflict as if it were no error; with something to remove there has to be a table.
+		if !failed(output, nil) && (err == nil || declined) && (found || len(request.Remove) == 0) {
+			return Resolution{changes, parseStreams(output.All())}, parseErr
+		}
+		asked := len(request.Install)
+		switch request.Install = m.withoutHeld(request.Install, output.All()); {
+		case request.Empty():
+			return Resolution{}, nil
+		case len(request.Install) < asked:
+		case avoiding && ctx.Err() == nil && unsolvable.MatchString(output.All()):
+			avoiding = false
+		default:
+			return Resolution{}, m.diagnose(ctx, output, err)
+		}
+	}
+}
+
+var unsolvable = regexp.MustCompile(`filtered out by exclude|Problem|Requires: |No package .* available`)
 
 var noneToReinstall = regexp.MustCompile(`No packages marked for reinstall|Nothing to do`)
 
@@ -77,7 +102,7 @@ func (m *Manager) DownloadOwn(ctx context.Context, wanted []Package, dir string)
 // online runs against the repositories, finding a route to them and retrying what is transient.
 func (m *Manager) online(ctx context.Context, request Request, flags ...string) (output command.Output, err error) {
 	flags = append(flags, m.repoFlags()...)
-	for attempt := 0; ; {
+	for attempt, keysTaken := 0, false; ; {
 		err = m.asIfModuleDisabled(func() (err error) {
 			output, err = m.run(ctx, m.routeEnv(), flags, request)
 			return err
@@ -87,6 +112,10 @@ func (m *Manager) online(ctx context.Context, request Request, flags ...string) 
 			return output, err
 		}
 		if m.reroute(text) {
+			continue
+		} else if metadataUnverified.MatchString(text) && !keysTaken {
+			keysTaken = true
+			m.takeMetadataKeys(ctx)
 			continue
 		}
 		if attempt == len(retryDelays) || badLogin.MatchString(text) || !transient.MatchString(text) && !lockHeld.MatchString(text) {
@@ -104,6 +133,15 @@ func (m *Manager) online(ctx context.Context, request Request, flags ...string) 
 		}
 		attempt++
 	}
+}
+
+// takeMetadataKeys has the cache take the keys that repositories with repo_gpgcheck name, which --assumeno declines.
+func (m *Manager) takeMetadataKeys(ctx context.Context) {
+	argv := slices.Concat([]string{m.program(), "--assumeyes", "--setopt=exit_on_lock=1"}, m.repoFlags(), []string{"makecache"})
+	if m.Yum {
+		argv = append(argv, "fast")
+	}
+	_, _ = command.RunWith(ctx, m.routeEnv(), argv...) // the next attempt shows what is still wrong
 }
 
 func (m *Manager) repoFlags() []string {

@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +63,7 @@ func TestTablesOfDnfAndYum(t *testing.T) {
 		},
 		yumTable: {
 			{Action: agent.Upgrade, Name: "cri-o", Arch: "x86_64", From: "1.20.1-1", To: "1.21.8-3.el7", Repo: "rhel-7-server-ose-4.8-rpms", Bytes: 22 << 20},
-			{Action: agent.Install, Name: "conmon", Arch: "x86_64", To: "2:2.0.29-1.el7", Repo: "rhel-7-server-ose-4.8-rpms", Bytes: 37 << 10},
+			{Action: agent.Install, Name: "conmon", Arch: "x86_64", To: "2:2.0.29-1.el7", Repo: "rhel-7-server-ose-4.8-rpms", Bytes: 37 << 10, Dependency: true},
 		},
 	} {
 		got, found, err := parseTable(table, installed)
@@ -131,5 +132,33 @@ func TestYumsUnmatchedPackagesAreExplainedFromItsFiles(t *testing.T) {
 	}
 	if hint := m.subscriptionHint(t.Context()); !strings.Contains(hint, "--rhsm.manage_repos=1") {
 		t.Errorf("the hint is %q", hint)
+	}
+}
+
+// The stand-in does what yum's source does: it installs unasked under alwaysprompt=0, and copies nothing from a file:// repository.
+func TestYumOnlyPlansAndReallyDownloads(t *testing.T) {
+	m := managerWith(t, map[string]string{"table": yumTable, "bin/yum": `#!/bin/sh
+root=${0%/bin/yum}
+case $* in *--assumeno*) case $* in *alwaysprompt=1*) ;; *) : >"$root/installed";; esac;; esac
+case $* in *--downloadonly*) case $* in *'*.copy_local=1'*) : >"$root/copied";; esac;; esac
+/bin/cat "$root/table"
+`})
+	t.Setenv("PATH", filepath.Join(m.Root, "bin"))
+	m.Yum = true
+	chmodErr := os.Chmod(filepath.Join(m.Root, "bin/yum"), 0o755)
+	_, resolveErr := m.Resolve(t.Context(), Request{Install: []string{"cri-o"}})
+	_, downloadErr := m.Download(t.Context(), Request{Install: []string{"cri-o"}}, m.Root)
+	_, notCopied := os.Stat(filepath.Join(m.Root, "copied"))
+	if _, notInstalled := os.Stat(filepath.Join(m.Root, "installed")); errors.Join(chmodErr, resolveErr, downloadErr, notCopied) != nil || notInstalled == nil {
+		t.Error(chmodErr, resolveErr, downloadErr, notCopied, notInstalled)
+	}
+}
+
+func TestYumsHeldDependencyIsNamed(t *testing.T) {
+	m := managerWith(t, map[string]string{"etc/yum/pluginconf.d/versionlock.list": "2:conmon-2.0.8-1.el7.*\n"})
+	m.Yum, m.Pinned = true, []string{"cri-o"}
+	err := m.diagnose(t.Context(), command.Output{Stderr: "Error: Package: cri-o-1.21.4-1.el7.x86_64 (ose)\n           Requires: conmon >= 2:2.0.29\n"}, nil)
+	if !strings.Contains(err.Error(), "new cri-o needs another version of conmon, which is held back by a version lock") {
+		t.Error(err)
 	}
 }

@@ -1,8 +1,11 @@
 package packages
 
 import (
+	"cmp"
+	"fmt"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,6 +22,9 @@ type repo struct {
 
 var unreachableRepo = regexp.MustCompile(`Failed to download metadata for repo '([^']+)'|Failed to synchronize cache for repo '([^']+)'|from ([^\s:]+): \[Errno 256\]`)
 
+// An indented line that is no setting goes on with the value above it.
+var continuation = regexp.MustCompile(`(?m)\r?\n[ \t]+([^=#\[\s][^=\n]*)$`)
+
 func (m *Manager) repos() []repo {
 	files, _ := filepath.Glob(filepath.Join(m.Root, "/etc/yum.repos.d/*.repo"))
 	main := "/etc/dnf/dnf.conf"
@@ -28,7 +34,7 @@ func (m *Manager) repos() []repo {
 	var repos []repo
 	for _, file := range append(files, filepath.Join(m.Root, main)) {
 		data, _ := os.ReadFile(file) // dnf reports a file that it cannot read
-		for line := range strings.Lines(string(data)) {
+		for line := range strings.Lines(continuation.ReplaceAllString(string(data), " $1")) {
 			line = strings.TrimSpace(line)
 			if id, ok := strings.CutPrefix(line, "["); ok {
 				repos = append(repos, repo{strings.TrimSuffix(id, "]"), file, map[string]string{}})
@@ -38,6 +44,29 @@ func (m *Manager) repos() []repo {
 		}
 	}
 	return repos
+}
+
+func (m *Manager) repoNames() string {
+	var ids []string
+	for _, r := range m.repos() {
+		if r.id != "main" {
+			ids = append(ids, r.id)
+		}
+	}
+	if len(ids) > 20 { // a subscription defines hundreds
+		return fmt.Sprintf("%d, which %s repolist all shows", len(ids), m.program())
+	}
+	return cmp.Or(strings.Join(ids, ", "), "none")
+}
+
+// UnknownRepos lists the patterns that match none of the host's repositories.
+func (m *Manager) UnknownRepos(patterns []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
+		return slices.ContainsFunc(m.repos(), func(r repo) bool {
+			matched, _ := path.Match(pattern, r.id)
+			return matched
+		})
+	})
 }
 
 func (r repo) address() *url.URL {

@@ -33,11 +33,12 @@ func parseTable(output string, installed Installed) (changes []agent.Change, fou
 	}
 	var action agent.Action
 	var replaced []agent.Change
+	dependency := false
 	for _, row := range joinWrapped(table) {
 		f := strings.Fields(row)
 		switch {
 		case !strings.HasPrefix(row, " "):
-			action = sections[row]
+			action, dependency = sections[row], sections[row] == agent.Install && strings.Contains(row, "dependencies")
 		case action == "":
 		case len(f) == 3 && f[0] == "replacing" && len(changes) > 0:
 			dot := max(strings.LastIndex(f[1], "."), 0)
@@ -50,7 +51,7 @@ func parseTable(output string, installed Installed) (changes []agent.Change, fou
 			changes = append(changes, agent.Change{Action: action, Name: f[0], Arch: f[1], From: f[2]})
 		default:
 			changes = append(changes, agent.Change{
-				Action: action, Name: f[0], Arch: f[1], From: installed.Version(f[0]), To: f[2], Repo: f[3], Bytes: parseSize(f[4:]),
+				Action: action, Name: f[0], Arch: f[1], From: installed.Version(f[0]), To: f[2], Repo: f[3], Bytes: parseSize(f[4:]), Dependency: dependency,
 			})
 		}
 	}
@@ -64,6 +65,19 @@ func parseTable(output string, installed Installed) (changes []agent.Change, fou
 		}
 	}
 	return changes, true, nil
+}
+
+// parseStreams reads the modules that a transaction would enable.
+func parseStreams(output string) (streams []string) {
+	_, table, _ := strings.Cut(output, "\nEnabling module streams:\n")
+	for _, row := range joinWrapped(table) {
+		f := strings.Fields(row)
+		if !strings.HasPrefix(row, " ") || len(f) != 2 {
+			break
+		}
+		streams = append(streams, f[0]+":"+f[1])
+	}
+	return streams
 }
 
 // joinWrapped puts back together the rows that were broken to fit 80 columns.

@@ -20,7 +20,8 @@ func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
 		"etc/selinux/fixfiles_exclude_dirs": "/srv/data", "etc/ipsec.conf": "config setup\n    nssdir=/etc/ipsec.d\n\tlogfile=x\n",
 		"usr/share/containers/containers.conf": "[network]\nnetwork_backend = \"cni\"\n", "sys/fs/selinux/enforce": "1",
 		"bin/systemctl": record, "bin/restorecon": record, "bin/semanage": record, "bin/ipsec": record + ": >\"$3/cert9.db\"\n",
-		"bin/matchpathcon": "#!/bin/sh\nwhile read -r call; do case $call in semanage*) echo u:r:ipsec_key_file_t:s0;; esac; done <\"$CALLS\"\n",
+		// As openshift-ansible leaves a host: with a rule for the directory alone.
+		"bin/matchpathcon": "#!/bin/sh\ncase $2 in */nss) echo u:r:ipsec_key_file_t:s0;; esac\nwhile read -r call; do case $call in semanage*) echo u:r:ipsec_key_file_t:s0;; esac; done <\"$CALLS\"\n",
 	} {
 		path := filepath.Join(h.Root, name)
 		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o755) != nil {

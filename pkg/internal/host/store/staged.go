@@ -27,6 +27,7 @@ type Set struct {
 	Options  agent.PackageOptions `json:"options"`
 	Changes  []agent.Change       `json:"changes"`
 	Files    []File               `json:"files"`
+	Streams  []string             `json:"streams,omitempty"`
 	// Tested is the fingerprint of the RPM database that the transaction was last tested on.
 	Tested string `json:"tested"`
 	// TrustExtracted says that update-ca-trust has succeeded since the download.

@@ -111,6 +111,19 @@ func (m *Manager) Detach(ctx context.Context, unit, description string, argv []s
 	})
 }
 
+// Try runs a program as a unit, and fails unless it exits with 0.
+func (m *Manager) Try(ctx context.Context, unit string, argv []string) error {
+	conn, err := m.connect()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.ResetFailedUnitContext(ctx, unit) }() // refused unless it has failed
+	return m.await(ctx, "start "+unit, func(conn *dbus.Conn, done chan<- string) (int, error) {
+		// The library's flag is really systemd's "ignore a failure".
+		return conn.StartTransientUnitContext(ctx, unit, "fail", []dbus.Property{dbus.PropType("oneshot"), dbus.PropExecStart(argv, false)}, done)
+	})
+}
+
 func (m *Manager) enqueue(ctx context.Context, unit, mode string) error {
 	conn, err := m.connect()
 	if err == nil {
