@@ -49,10 +49,20 @@ func TestExitCodesAndMessages(t *testing.T) {
 		"--all --install-timeout 0s":                              {2, "longer than zero"},
 		"--all --no-rollback --rollback-on-failure":               {2, "nothing to go back to"},
 		"rollback --all --discard --dry-run":                      {2, "no dry run"},
-		"arm --all":                                               {2, "--to"},
-		"arm --all --to 4.19":                                     {3, "last release"},
-		"--version":                                               {0, "rhel-upgrade devel (commit unknown)"},
-		"host verify --root /no/such":                             {2, "not a directory"},
+		"stauts":                                                  {2, "did you mean status?"},
+		"host verfiy":                                             {2, "did you mean verify?"},
+		"--all --dryrun":                                          {2, "did you mean --dry-run?"},
+		"--dryrun gate":                                           {2, "no option --dryrun (see rhel-upgrade gate --help)"},
+		"--vrsion":                                                {2, "did you mean --version?"},
+		"version":                                                 {0, "rhel-upgrade devel"},
+		"host version":                                            {0, "rhel-upgrade devel"},
+		"status --pool master --node rhel-0 --from " + cases + "finished.yaml": {2, "pool master has no node"},
+		"status --node RHEL-1 --from " + cases + "eus-pool-paused.yaml":        {0, "PoolPaused"},
+		"status --node rhel0 --from " + cases + "finished.yaml":                {2, "did you mean rhel-0?"},
+		"arm --all":                   {2, "--to"},
+		"arm --all --to 4.19":         {3, "last release"},
+		"--version":                   {0, "rhel-upgrade devel (commit unknown)"},
+		"host verify --root /no/such": {2, "not a directory"},
 	} {
 		code, stdout, stderr := run(strings.Fields(line)...)
 		if code != want.code || !strings.Contains(stdout+stderr, want.text) || strings.Contains(stderr, "pass#") || code == 2 && stdout != "" {
@@ -111,5 +121,12 @@ func TestFIPSModeLeavesCryptographyToOpenSSH(t *testing.T) {
 		if system, err := useSystemSSH("", false, fips); system != fips || err != nil {
 			t.Errorf("FIPS %v: %v, %v", fips, system, err)
 		}
+	}
+}
+
+func TestStatusOfOneNodeLeavesOutTheOthers(t *testing.T) {
+	_, screen, _ := run("status", "--node", "rhel-1", "--from", cases+"eus-pool-paused.yaml")
+	if !strings.Contains(screen, "rhel-1") || strings.Contains(screen, "rhel-0") || strings.Contains(screen, "master") {
+		t.Error(screen)
 	}
 }

@@ -109,7 +109,9 @@ func (r *nodeRun) run(c *cli.Context) error {
 	}, dialSSH(progress), r.rollout)
 	stopProgress()
 	client.FlushEvents()
-	if _, refused := errors.AsType[*problem.Problem](err); refused {
+	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
+		return exit{exitUsage, err}
+	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
 		return exit{exitNo, err}
 	} else if err != nil {
 		return err

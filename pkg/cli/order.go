@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,7 +18,8 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 	takesValue := map[string]bool{}
 	collectFlags(app.Commands, takesValue)
 	var words, rest []string
-	choices := app.Commands
+	var unknown string
+	choices, command := app.Commands, app.Command("upgrade")
 	for i := 1; i < len(args); i++ {
 		arg := args[i]
 		index := slices.IndexFunc(choices, func(c *cli.Command) bool { return c.Name == arg })
@@ -29,21 +32,33 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 			name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 			needsValue, known := takesValue[name]
 			if !known && !slices.Contains(programFlags, arg) && args[len(args)-1] != completionFlag {
-				return nil, usage("there is no option %s (see %s --help)", strings.Split(arg, "=")[0], strings.Join(append([]string{app.HelpName}, words...), " "))
+				unknown = cmp.Or(unknown, strings.Split(arg, "=")[0])
 			}
 			if needsValue && !joined && i+1 < len(args) {
 				i++
 				rest = append(rest, args[i])
 			}
 		case index >= 0:
-			words, choices = append(words, arg), choices[index].Subcommands
+			words, command, choices = append(words, arg), choices[index], choices[index].Subcommands
 		case arg == "help" && len(words) == 0:
 			rest = append(rest, "--help")
-		case len(choices) > 0:
-			return nil, usage("%q is not a command; nodes are named with --node (see %s --help)", arg, strings.Join(append([]string{app.HelpName}, words...), " "))
+		case arg == "version" && len(choices) > 0:
+			return []string{args[0], "--version"}, nil
+		case len(choices) > 0 && unknown == "": // or it may be that option's value
+			names := []string{"help", "version"}
+			for _, choice := range (&cli.Command{Subcommands: choices}).VisibleCommands() {
+				names = append(names, choice.Name)
+			}
+			return nil, usage("%q is not a command%s (see %s --help)", arg, cmp.Or(suggest(arg, "", names), "; nodes are named with --node"), strings.Join(append([]string{app.HelpName}, words...), " "))
 		default:
 			rest = append(rest, arg)
 		}
+	}
+	if unknown != "" {
+		own := map[string]bool{"help": false, "version": false}
+		collectFlags([]*cli.Command{command}, own)
+		return nil, usage("there is no option %s%s (see %s --help)", unknown, suggest(strings.TrimLeft(unknown, "-"), "--", slices.Collect(maps.Keys(own))),
+			strings.Join(append([]string{app.HelpName}, words...), " "))
 	}
 	aboutProgram := len(rest) == 1 && slices.Contains(programFlags, rest[0])
 	switch {

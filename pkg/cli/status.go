@@ -2,7 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -23,6 +27,7 @@ func statusCommand() *cli.Command {
 		Name: "status", Usage: "show every pool and node, and what is wrong",
 		Description: described("Exits 0 whenever it could report.", "rhel-upgrade status", "rhel-upgrade status --from must-gather.local.123 -o wide"),
 		Flags: judgeFlags(
+			&cli.StringSliceFlag{Name: "node", Usage: "show only the node `NAME`, its pool and what concerns them"},
 			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "show it again at each change", DisableDefaultText: true},
 			&cli.StringFlag{Name: "save", Usage: "also write a snapshot with no secrets to `FILE`, for --from"},
 		),
@@ -34,6 +39,9 @@ func status(c *cli.Context) error {
 	var shown []byte
 	show := func(s *gate.Snapshot) (done bool, err error) {
 		verdict, err := gate.Assess(s, c.String("pool"))
+		if err == nil && c.IsSet("node") {
+			verdict, err = onlyNodes(verdict, c.String("pool"), commaList(c, "node"))
+		}
 		if err != nil {
 			return false, exit{exitUsage, err}
 		}
@@ -73,6 +81,32 @@ func status(c *cli.Context) error {
 		return nil
 	}
 	return err
+}
+
+// onlyNodes leaves the verdict as it is: a part of a cluster cannot pass for the whole.
+func onlyNodes(r gate.Report, pool string, names []string) (gate.Report, error) {
+	var all, pools []string
+	for _, node := range r.Nodes {
+		all = append(all, node.Name)
+	}
+	for i, name := range names {
+		at := slices.Index(all, strings.ToLower(name))
+		if at < 0 && pool != "" {
+			return r, fmt.Errorf("pool %s has no node %q; leave out --pool to look in all of them", pool, name)
+		} else if at < 0 {
+			return r, fmt.Errorf("there is no node %q%s", name, cmp.Or(suggest(name, "", all), "; status without --node lists them"))
+		}
+		names[i], pools = all[at], append(pools, r.Nodes[at].Pool)
+	}
+	if len(names) == 0 {
+		return r, errors.New("--node needs a value that is not empty")
+	}
+	r.Nodes = slices.DeleteFunc(r.Nodes, func(node gate.Node) bool { return !slices.Contains(names, node.Name) })
+	r.Pools = slices.DeleteFunc(r.Pools, func(p gate.Pool) bool { return !slices.Contains(pools, p.Name) })
+	r.Findings = slices.DeleteFunc(r.Findings, func(f gate.Finding) bool {
+		return f.Node != "" && !slices.Contains(names, f.Node) || f.Node == "" && f.Pool != "" && !slices.Contains(pools, f.Pool)
+	})
+	return r, nil
 }
 
 func readSnapshot(c *cli.Context) (*gate.Snapshot, error) {

@@ -42,6 +42,9 @@ func TestArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
 	w.run(0, "arm", "--to", "4.18", "--pool", "worker", "--enable-repo", lab.RepoErrata)
 	w.run(0, "arm", "--to", "4.18", "--node", "rhel-2", "--enable-repo", lab.RepoErrata, "--os-updates")
 	w.run(0, "status").says(`rhel-1 .*armed`)
+	if said := w.run(3, "plan", "--node", "rhel-1").says("the node is armed", "unpause").stdout.String(); strings.Contains(said, "rhel-upgrade arm") {
+		t.Error("the plan says to arm an armed node")
+	}
 	packages := w.packages("rhel-0")
 	w.rebootPlainly("rhel-0")
 	if w.packages("rhel-0") != packages {

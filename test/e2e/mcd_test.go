@@ -196,3 +196,12 @@ func TestAKubeletThatMCDIsRestartingIsNoReasonToReboot(t *testing.T) {
 		t.Error("an up-to-date node was taken out of service")
 	}
 }
+
+func TestRepairingTheNodeThatStallsAPoolWarnsOfTheNext(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Paused})
+	w.expectDrift = true
+	w.sh("rhel-1", "echo >>"+storageConf)
+	w.eventually("rhel-1 is Degraded", func() bool { return w.node("rhel-1").Annotations[mcoState] == "Degraded" })
+	w.patchPool(`{"paused":false}`)
+	w.run(0, "repair", "--node", "rhel-1").says("the MCO will reboot the next one.*arm --to 4.18 --node rhel-0")
+}

@@ -75,8 +75,11 @@ func TestStuckNodeComesBackAndTheMCOLiftsItsOwnCordon(t *testing.T) {
 	w.run(3, "--node", "rhel-1").says("stalled by rhel-0")
 	w.assertNeverTaken("rhel-1")
 
+	if strings.Contains(w.run(0, "plan", "--pool", "worker").says("persistent-journal: keeps the journal").stdout.String(), "the next one") {
+		t.Error("a run that has the whole pool warns of the next node")
+	}
 	boots := w.Boots("rhel-0")
-	w.run(0, "--node", "rhel-0")
+	w.run(0, "--node", "rhel-0").says("the MCO will reboot the next one.*arm --to 4.18 --node rhel-1")
 	w.assertUpgraded("rhel-0", boots)
 	w.assertSchedulable("rhel-0", true)
 	annotations := w.node("rhel-0").Annotations
@@ -91,7 +94,7 @@ func TestRefusalsNameTheCauseAndLeaveTheNodeInService(t *testing.T) {
 	w.run(3, "--node", "rhel-9").says(`no node "rhel-9"`)
 	w.run(3, "--node", lab.CoreOSNode).says("runs CoreOS")
 	w.run(3, "--node", lab.MasterNode).says("control-plane")
-	w.run(3, "--pool", "infra").says("infra")
+	w.run(2, "--pool", "infra").says(`no pool "infra"; the pools are: master, worker`)
 	w.run(3, "--node", "rhel-0", "--ssh-host", "rhel-1").says(`SSH host \(rhel-1.*is not node rhel-0`)
 
 	empty := w.write(filepath.Join(w.Home(), "no-keys"), "User root\nUserKnownHostsFile ~/.ssh/none\n", 0o600)

@@ -53,11 +53,23 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 	}
 	if session.Errand == lifecycle.ToUpgrade {
 		r.round(schedule.Planning)
+		r.warnOfWhoIsNext()
 		r.ask()
 	}
 	r.round(schedule.Staging)
 	r.round(schedule.Rolling)
+	if session.Errand == lifecycle.ToPlan {
+		r.warnOfWhoIsNext()
+	}
 	return r.results(), nil
+}
+
+// warnOfWhoIsNext has to wait until every node of the run is known by its name.
+func (r *run) warnOfWhoIsNext() {
+	r.closing.Wait()
+	for _, m := range r.members {
+		m.node.WarnOfWhoIsNext()
+	}
 }
 
 func (r *run) choose(dial hostconn.Dial) error {

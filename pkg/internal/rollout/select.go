@@ -30,10 +30,13 @@ type Selection struct {
 	SSH    remote.Settings
 }
 
+// NoSuchPool is a slip on the command line, not a refusal.
+type NoSuchPool struct{ error }
+
 func (s Selection) targets(snapshot *gate.Snapshot) ([]Target, error) {
 	for _, pool := range s.Pools {
 		if _, err := gate.Assess(snapshot, pool); err != nil {
-			return nil, problem.From(err).Then("rhel-upgrade status lists the pools")
+			return nil, NoSuchPool{err}
 		}
 	}
 	var names []string

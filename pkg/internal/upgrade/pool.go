@@ -11,7 +11,9 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/internal/schedule"
 )
 
@@ -85,4 +87,31 @@ func RemedyFor(sight *cluster.Sight, nodes []*corev1.Node) string {
 		}
 	}
 	return "rhel-upgrade status"
+}
+
+// WarnOfWhoIsNext is for a node that stalls its pool: with it back, the MCO takes down another that this run will not bring back.
+func (n *Node) WarnOfWhoIsNext() {
+	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Back
+	if !repairing && !upgrading || nodestate.Ready(n.node) && !nodestate.Failing(n.node) {
+		return
+	}
+	sight := n.View.Now()
+	pool, _ := sight.PoolOf(n.node)
+	if pool == nil || pool.Spec.Paused {
+		return
+	}
+	var next []string
+	for _, other := range sight.Members()[pool.Name] {
+		_, chosen := n.chosen.Load(other.Name)
+		kubelet, _ := release.KubeMinor(other.Status.NodeInfo.KubeletVersion)
+		armed, _ := nodestate.ReadArmed(other)
+		waiting := other.Name != n.node.Name && other.Annotations[nodestate.DesiredConfig] != pool.Spec.Configuration.Name
+		if waiting && (repairing || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && (armed == nil || armed.To != n.job.To) {
+			next = append(next, other.Name)
+		}
+	}
+	if len(next) > 0 {
+		n.warn(fmt.Sprintf("once this node is back, the MCO will reboot the next one into the new config, and its old kubelet may not start either. "+
+			"To prevent that, first run rhel-upgrade arm --to %s --node %s; or take them all with rhel-upgrade --pool %s", n.job.To, strings.Join(next, ","), pool.Name))
+	}
 }

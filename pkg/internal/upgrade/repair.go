@@ -57,6 +57,7 @@ func (n *Node) repair(ctx context.Context) error {
 		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
+	n.WarnOfWhoIsNext()
 	return n.reach(lifecycle.AtEnd, n.restore(ctx))
 }
 

@@ -161,6 +161,9 @@ func (l look) checkConfigIsComing(pool *mcfgv1.MachineConfigPool) error {
 	case !l.isOfRelease(describeConfig(l.snapshot.Config(pool.Spec.Configuration.Name))):
 		return problem.New("the Machine Config Operator has not rendered a %s config for pool %s yet, and the new packages would break the old one", l.to, pool.Name).
 			Then("wait for the cluster's update to reach it: oc get clusteroperator machine-config")
+	case pool.Spec.Paused && l.facts.Arm.Waiting() && l.facts.Arm.To == l.to:
+		return problem.New("the node is armed, and installs %s when the MCO reboots it, but pool %s is paused", l.to, pool.Name).
+			Then("once rhel-upgrade status shows all its RHEL nodes as armed, unpause the pool")
 	case pool.Spec.Paused:
 		return problem.New("pool %s is paused, so the node still has the last release's config, which the %s packages would break", pool.Name, l.to).
 			Then("run rhel-upgrade arm --to %s --pool %s, then unpause the pool", l.to, pool.Name)
