@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
+
+	"rhel-upgrade/pkg/internal/host/command"
 )
 
 // Manager connects when first used, and again if a package restarted the bus.
@@ -100,7 +102,18 @@ func (m *Manager) Queue(ctx context.Context, unit string) error {
 
 // Reboot begins a clean reboot.
 func (m *Manager) Reboot(ctx context.Context) error {
-	return m.enqueue(ctx, "reboot.target", "replace-irreversibly")
+	return unlessShuttingDown(ctx, m.enqueue(ctx, "reboot.target", "replace-irreversibly"))
+}
+
+// unlessShuttingDown allows for a bus that goes down with the answer. An install that is taken for failed would reboot again.
+func unlessShuttingDown(ctx context.Context, err error) error {
+	if err == nil || command.Pause(ctx, time.Second) != nil {
+		return err
+	}
+	if state, _ := command.Run(ctx, "systemctl", "is-system-running"); state.Stdout == "stopping\n" { // which needs no bus
+		return nil
+	}
+	return err
 }
 
 // Detach runs a program in a transient unit, where it outlives its caller.
