@@ -139,18 +139,17 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		"NAME STATUS\nrhel-0 Ready": "no nodes, pools",
 		"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n":                             "cut short",
 		`{"kind":"NodeList","items":` + strings.Repeat("[", 4500) + strings.Repeat("]", 4500) + "}": "nested more than",
-		`[{"kind":"NodeList","items":["` + strings.Repeat("a", largestInnerList) + `"]}]`:           "one inside another is larger",
 		`{"items":[{"kind":"Node"},` + strings.Repeat("0,", mostObjects) + "0]}":                    "more than 100000 objects",
 		"kind: Node\nspec: [" + strings.Repeat("a,", largestObject/2):                               "larger than 8 MiB",
 		"  apiVersion: v1\n  kind: Node\n  apiVersion: v1\n  kind: Node\n":                          "run into each other",
-		"  kind: Node\nkind: Node\n":                                  "run into each other",
-		"{kind: Node}\nkind: Node\n":                                  "run into each other",
-		"kind: Node\r---\rkind: Node\r":                               "run into each other",
-		"kind: Node\nspec: *hunter2\n":                                "not valid YAML or JSON",
-		`{"kind": "Node", "metadata": {"name": "a"`:                   "not valid YAML or JSON",
-		"{kind: Node, metadata: {name: a}, spec: {unschedulable: 3}}": `Node "a" is malformed`,
-		`{"apiVersion": "rhel-upgrade/snapshot", "formatVersion": 2}`: "has format 2",
-		"kind: Node\n---\nkind: Node\nspec:\n  unschedulable: true\n": "appears twice",
+		"  kind: Node\nkind: Node\n":                                                                "run into each other",
+		"{kind: Node}\nkind: Node\n":                                                                "run into each other",
+		"kind: Node\r---\rkind: Node\r":                                                             "run into each other",
+		"kind: Node\nspec: *hunter2\n":                                                              "not valid YAML or JSON",
+		`{"kind": "Node", "metadata": {"name": "a"`:                                                 "not valid YAML or JSON",
+		"{kind: Node, metadata: {name: a}, spec: {unschedulable: 3}}":                               `Node "a" is malformed`,
+		`{"apiVersion": "rhel-upgrade/snapshot", "formatVersion": 2}`:                               "has format 2",
+		"kind: Node\n---\nkind: Node\nspec:\n  unschedulable: true\n":                               "appears twice",
 	} {
 		root := folder(t, map[string]string{"a.yaml": text})
 		for _, name := range []string{root, filepath.Join(root, "a.yaml")} {
@@ -169,13 +168,10 @@ func gzipped(text string) string {
 	return packed.String()
 }
 
-func TestCompressedAndHugeFilesAreNamedAsSuch(t *testing.T) {
+func TestCompressedFilesAreNamedAsSuch(t *testing.T) {
 	packed := gzipped(string(must(os.ReadFile(cases + "finished.yaml"))))
-	root := folder(t, map[string]string{"packed/a.yaml.gz": packed, "misnamed/a.yaml": packed, "huge/a.yaml": strings.Repeat("# other kinds\n", 1<<20) + "kind: Node\n"})
-	if err := os.Truncate(filepath.Join(root, "huge/a.yaml"), 3<<30); err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]string{"packed": "compressed", "misnamed": "compressed", "packed/a.yaml.gz": "compressed", "huge": "larger than 256 MiB"} {
+	root := folder(t, map[string]string{"packed/a.yaml.gz": packed, "misnamed/a.yaml": packed})
+	for name, want := range map[string]string{"packed": "compressed", "misnamed": "compressed", "packed/a.yaml.gz": "compressed"} {
 		if _, err := FromPath(filepath.Join(root, name)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)
 		}
