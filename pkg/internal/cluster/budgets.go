@@ -85,8 +85,11 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 }
 
 func covers(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	if budget.Namespace != pod.Namespace {
+		return false
+	}
 	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	if err != nil || budget.Namespace != pod.Namespace || selector.Empty() && budget.APIVersion == "policy/v1beta1" { // where empty means no pod, not all
+	if err != nil || selector.Empty() && budget.APIVersion == "policy/v1beta1" { // where empty means no pod, not all
 		return false
 	}
 	return selector.Matches(labels.Set(pod.Labels))

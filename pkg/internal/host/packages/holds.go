@@ -23,8 +23,8 @@ func (m *Manager) versionLock(name string) string {
 	return ""
 }
 
-func (m *Manager) exclusion(name string) string {
-	for _, r := range m.repos() {
+func (m *Manager) exclusion(repos []repo, name string) string {
+	for _, r := range repos {
 		if slices.Contains([]string{"0", "false", "no"}, strings.ToLower(r.settings["enabled"])) && !slices.Contains(m.Options.EnableRepos, r.id) {
 			continue
 		}
@@ -38,12 +38,14 @@ func (m *Manager) exclusion(name string) string {
 }
 
 // hold says how the site keeps a package from being updated, or is empty.
-func (m *Manager) hold(name string) string {
+func (m *Manager) hold(name string) string { return m.holdIn(m.repos(), name) }
+
+func (m *Manager) holdIn(repos []repo, name string) string {
 	if m.Options.DisableExcludes {
 		return ""
 	} else if file := m.versionLock(name); file != "" {
 		return "held back by a version lock in " + file
-	} else if place := m.exclusion(name); place != "" {
+	} else if place := m.exclusion(repos, name); place != "" {
 		return "excluded in " + place
 	}
 	return ""
@@ -51,8 +53,9 @@ func (m *Manager) hold(name string) string {
 
 // Holds describes those on some packages that the host has, which dnf would pass over in silence.
 func (m *Manager) Holds(names []string) (notes []string) {
+	repos := m.repos()
 	for _, name := range names {
-		if hold := m.hold(name); hold != "" && m.Installed.Version(name) != "" {
+		if hold := m.holdIn(repos, name); hold != "" && m.Installed.Version(name) != "" {
 			notes = append(notes, fmt.Sprintf("%s is %s; the hold is kept, so it may miss updates", name, hold))
 		}
 	}
