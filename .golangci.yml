@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [lab]
+  build-tags: [lab, vm]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, forbidigo, misspell, unconvert]

@@ -13,7 +13,7 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint unit-test simulate lab lab-test faults bench
+.PHONY: build demo test lint unit-test simulate lab lab-test faults vm-test bench
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
@@ -50,6 +50,14 @@ lab-test: lab
 faults: lab
 	$(LAB_TEST) ./test/e2e -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \
 		END { printf "%d passed, %d failed\n", passed, failed; exit !(ok && passed) }'
+
+# One guest for each core. The tests get a network namespace of their own, with nothing in it.
+VM_DIST := $(CURDIR)/bin/vm
+vm-test: build
+	bin/lab prepare-vm
+	$(MAKE) --no-print-directory dist-rpm-amd64 DIST=$(VM_DIST) DIST_BUILD_FLAGS=
+	go test -tags vm -ldflags '$(LDFLAGS)' -count=1 -timeout 0 -parallel $(LABS) -exec 'unshare --net' -v ./pkg/internal/vmtest -run '$(RUN)' \
+		-binary $(CURDIR)/bin/rhel-upgrade -rpm $(VM_DIST)/$(call rpm_name,amd64)
 
 bench: lab
 	go run ./test/bench $(BENCH)

@@ -27,6 +27,8 @@ const usage = `usage:
   lab exec --node NAME -- COMMAND...  run as root on a node, without SSH
   lab down                            remove the lab
   lab prepare                         only fill the cache
+  lab prepare-vm                      build the disks for make vm-test
+  lab check                           say what this machine lacks for a lab
 
 --dir or LAB_DIR names the state directory; labs with different ones run side by side.
 --real-mcd and --real-mcc (or REAL_MCD and REAL_MCC) name the machine-config-daemon and
@@ -46,10 +48,12 @@ type options struct {
 
 // Those that the usage leaves out are how the lab and its Go handle call this program.
 var commands = map[string]func(options) error{
-	"up":      up,
-	"exec":    execute,
-	"down":    func(o options) error { return keeper.Down(o.dir) },
-	"prepare": func(o options) error { _, err := cache.Prepare(os.Stderr, o.shape.Real.Daemon); return err },
+	"up":         up,
+	"exec":       execute,
+	"down":       func(o options) error { return keeper.Down(o.dir) },
+	"prepare":    func(o options) error { _, err := cache.Prepare(os.Stderr, o.shape.Real.Daemon); return err },
+	"check":      func(options) error { return cache.CheckMachine() },
+	"prepare-vm": func(options) error { _, err := cache.PrepareVM(os.Stderr); return err },
 
 	"serve":     func(o options) error { return keeper.Serve(o.dir, o.shape, o.detach) },
 	"enter":     func(o options) error { return keeper.Enter(o.dir, o.argv) },

@@ -4,6 +4,7 @@ package cache
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,40 +35,49 @@ type store struct {
 	progress io.Writer
 }
 
-// Prepare checks this machine and builds the parts that are missing.
-// realDaemon, unless empty, goes into the daemon's image in place of the stand-in.
-func Prepare(progress io.Writer, realDaemon string) (*Cache, error) {
-	if err := checkMachine(); err != nil {
-		return nil, err
-	}
+// open locks the store, and installs those of some Debian tools that this machine lacks.
+func open(progress io.Writer, tools map[string]string) (_ store, unlock func() error, err error) {
 	home, err := os.UserCacheDir()
 	if err != nil {
-		return nil, err
+		return store{}, nil, err
 	}
 	s := store{filepath.Join(home, "rhel-upgrade-lab"), progress}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
+		return s, nil, err
 	}
 	lock, err := os.Create(filepath.Join(s.dir, "lock"))
 	if err != nil {
+		return s, nil, err
+	}
+	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err == nil {
+		interrupted, _ := filepath.Glob(filepath.Join(s.dir, "partial-*"))
+		for _, dir := range interrupted {
+			_ = os.RemoveAll(dir)
+		}
+		err = s.installDebianTools(tools)
+	}
+	if err != nil {
+		return s, nil, errors.Join(err, lock.Close())
+	}
+	return s, lock.Close, nil
+}
+
+// Prepare checks this machine and builds the parts that are missing.
+// realDaemon, unless empty, goes into the daemon's image in place of the stand-in.
+func Prepare(progress io.Writer, realDaemon string) (*Cache, error) {
+	if err := CheckMachine(); err != nil {
 		return nil, err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+	s, unlock, err := open(progress, debianTools)
+	if err != nil {
 		return nil, err
 	}
-	interrupted, _ := filepath.Glob(filepath.Join(s.dir, "partial-*"))
-	for _, dir := range interrupted {
-		_ = os.RemoveAll(dir)
-	}
-	if err := s.installDebianTools(); err != nil {
-		return nil, err
-	}
+	defer func() { _ = unlock() }()
 
 	c := &Cache{Layers: map[string][]string{}}
 	var base, images string
 	var group errgroup.Group
-	group.Go(func() (err error) { base, err = s.debianBase(); return })
+	group.Go(func() (err error) { base, err = s.debianBase("debian"); return })
 	group.Go(func() (err error) { c.CRDs, err = s.crds(); return })
 	group.Go(func() (err error) { images, err = s.packagesAndImages(c, realDaemon); return })
 	if err := group.Wait(); err != nil {
@@ -83,27 +93,37 @@ func Prepare(progress io.Writer, realDaemon string) (*Cache, error) {
 	return c, nil
 }
 
-func (s store) packagesAndImages(c *Cache, realDaemon string) (images string, err error) {
+// catalog fetches and builds the programs that the RPMs carry.
+func (s store) catalog() (_ []rpms.Package, err error) {
 	programs := rpms.Programs{Kubelet: map[string]string{}, CRIO: map[string]string{}}
+	for _, release := range []site.Release{site.Old, site.New, rpms.Next} {
+		dir, err := s.conda([]string{"kubernetes-node=" + release.Kubernetes}, "kubelet")
+		if err != nil {
+			return nil, err
+		}
+		programs.Kubelet[release.Kubernetes] = filepath.Join(dir, "kubelet")
+		if programs.CRIO[release.CRIO], err = s.guestProgram("crio", release.CRIO); err != nil {
+			return nil, err
+		}
+	}
+	programs.Crictl, err = s.crictl()
+	return rpms.Catalog(programs), err
+}
+
+func (s store) repos(catalog []rpms.Package) (string, error) {
+	return s.part("repos", catalog, func(dir string) error { return rpms.Build(dir, catalog) })
+}
+
+func (s store) packagesAndImages(c *Cache, realDaemon string) (images string, err error) {
 	if c.Bin, err = s.conda([]string{"kubernetes-server=" + site.New.Kubernetes, "openshift-cli=4.20.2"},
 		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "oc"); err != nil {
 		return "", err
 	}
-	for _, release := range []site.Release{site.Old, site.New, rpms.Next} {
-		dir, err := s.conda([]string{"kubernetes-node=" + release.Kubernetes}, "kubelet")
-		if err != nil {
-			return "", err
-		}
-		programs.Kubelet[release.Kubernetes] = filepath.Join(dir, "kubelet")
-		if programs.CRIO[release.CRIO], err = s.guestProgram("crio", release.CRIO); err != nil {
-			return "", err
-		}
-	}
-	if programs.Crictl, err = s.crictl(); err != nil {
+	catalog, err := s.catalog()
+	if err != nil {
 		return "", err
 	}
-	catalog := rpms.Catalog(programs)
-	if c.Repos, err = s.part("repos", catalog, func(dir string) error { return rpms.Build(dir, catalog) }); err != nil {
+	if c.Repos, err = s.repos(catalog); err != nil {
 		return "", err
 	}
 	images, c.Images, err = s.images(realDaemon)

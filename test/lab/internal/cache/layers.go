@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"rhel-upgrade/test/lab/internal/rpms"
@@ -14,13 +15,13 @@ import (
 )
 
 // debianBase is the bottom layer of every node: the real programs behind the RPMs' names.
-func (s store) debianBase() (string, error) {
+func (s store) debianBase(name string, more ...string) (string, error) {
 	options := []string{"--mode=root", "--variant=minbase", "--dpkgopt=force-unsafe-io",
 		"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
 		"--include=systemd,systemd-sysv,dbus,libpam-systemd,openssh-server,sudo,python3,iproute2,ca-certificates,procps,curl," +
-			"dnf,dnf-plugins-core,rpm,python3-dnf,python3-rpm,podman,containerd,runc,crun,containernetworking-plugins,iptables,gnupg",
-		"bookworm"}
-	return s.part("debian", options, func(dir string) error {
+			"dnf,dnf-plugins-core,rpm,python3-dnf,python3-rpm,podman,containerd,runc,crun,containernetworking-plugins,iptables,gnupg"}
+	options = slices.Concat(options, more, []string{"bookworm"})
+	return s.part(name, options, func(dir string) error {
 		listed, err := exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm", "Component: main").Output()
 		mirror, _, _ := strings.Cut(string(listed), "\n")
 		if mirror == "" {

@@ -17,16 +17,21 @@ import (
 	"rhel-upgrade/test/lab/internal/run"
 )
 
-func checkMachine() error {
-	if runtime.GOARCH != "amd64" {
+// CheckMachine says what this machine lacks for a lab.
+func CheckMachine() error {
+	_, noConda := exec.LookPath("micromamba")
+	_, noApt := exec.LookPath("apt-get")
+	switch {
+	case runtime.GOARCH != "amd64":
 		return errors.New("the lab runs only on x86-64")
-	}
-	if os.Geteuid() != 0 {
+	case noApt != nil:
+		return errors.New("the lab is built from Debian 12's packages, and this machine has no apt-get")
+	case noConda != nil:
+		return errors.New("the lab needs micromamba on PATH, to fetch Kubernetes and oc from conda-forge")
+	case os.Geteuid() != 0:
 		return errors.New("the lab needs root, to make namespaces, mounts and cgroups; run it with sudo")
-	}
-	if _, err := os.Stat("/sys/fs/cgroup/memory/cgroup.procs"); err != nil {
-		return errors.New("the lab needs cgroup v1 controllers under /sys/fs/cgroup, and this machine has none; " +
-			"use a virtual machine booted with systemd.unified_cgroup_hierarchy=0")
+	case run.Program("unshare", "--mount", "--net", "--pid", "--fork", "true") != nil:
+		return errors.New("the lab needs to make namespaces, which this machine does not allow; a container has to be privileged")
 	}
 	return nil
 }
@@ -38,18 +43,15 @@ var debianTools = map[string]string{
 	"nft": "nftables", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client",
 }
 
-func (s store) installDebianTools() error {
+func (s store) installDebianTools(tools map[string]string) error {
 	var missing []string
-	for _, program := range slices.Sorted(maps.Keys(debianTools)) {
+	for _, program := range slices.Sorted(maps.Keys(tools)) {
 		if _, err := exec.LookPath(program); err != nil {
-			missing = append(missing, debianTools[program])
+			missing = append(missing, tools[program])
 		}
 	}
 	if len(missing) == 0 {
 		return nil
-	}
-	if _, err := exec.LookPath("apt-get"); err != nil {
-		return fmt.Errorf("the lab needs the Debian packages %s, and this machine has no apt-get; use Debian 12", strings.Join(missing, ", "))
 	}
 	fmt.Fprintf(s.progress, "lab: installing %s\n", strings.Join(missing, " "))
 	// etcd and the registry are for the lab's namespaces: their services must not start here, now or at boot.
@@ -78,9 +80,6 @@ func (s store) installDebianTools() error {
 // conda returns a directory with the named programs from conda-forge.
 func (s store) conda(specs []string, programs ...string) (string, error) {
 	return s.part(programs[0], []any{specs, programs}, func(dir string) error {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			return errors.New("micromamba is not on PATH; the lab needs it to fetch Kubernetes and oc from conda-forge")
-		}
 		work := filepath.Join(dir, "work")
 		create := []string{"create", "--yes", "--root-prefix", work, "--prefix", work + "/env", "--override-channels", "--channel", "conda-forge"}
 		if err := run.Program("micromamba", append(create, specs...)...); err != nil {

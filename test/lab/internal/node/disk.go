@@ -39,7 +39,7 @@ func (m *Machine) Install(image Image) error {
 		func() error { return m.identity(image).Write(m.Root()) },
 		func() error { return m.addCloudUser(image.AdminKey) },
 		func() error {
-			disk := ondisk.Disk{Root: m.Root(), System: offline{m.Root()}}
+			disk := Unbooted(m.Root())
 			// As the config server leaves a new node: the daemon's first start writes the annotations and currentconfig.
 			name := image.Config.Metadata.Name
 			first, err := json.Marshal(daemon.Annotations{daemon.CurrentConfig: name, daemon.DesiredConfig: name, daemon.State: daemon.Done})
@@ -108,6 +108,9 @@ func (m *Machine) addCloudUser(key string) error {
 	}
 	return err
 }
+
+// Unbooted is a disk on which no systemd runs yet.
+func Unbooted(root string) ondisk.Disk { return ondisk.Disk{Root: root, System: offline{root}} }
 
 // offline answers for a disk that has never booted.
 type offline struct{ root string }

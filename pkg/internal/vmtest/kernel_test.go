@@ -1,0 +1,64 @@
+//go:build vm
+
+package vmtest
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAKernelIsBootedAndRolledBack(t *testing.T) {
+	m := startCurrent(t)
+	first := m.sh("uname -r")
+	m.upgrade(patch)
+	if second := m.sh("uname -r"); second <= first {
+		t.Errorf("the guest ran %s, and now runs %s", first, second)
+	}
+	m.is(listPackages, current.patched)
+	m.assertSound()
+
+	m.sh("rm -r /srv/*")
+	m.rollBack()
+	m.is("uname -r; grubby --default-kernel; ls /boot/vmlinuz* /boot/initramfs*", first+"\n/boot/vmlinuz-"+first+"\n/boot/initramfs-"+first+".img\n/boot/vmlinuz-"+first)
+	m.is(listPackages, current.before)
+	m.assertSound()
+}
+
+func TestABadInitramfsStopsTheRunBeforeTheReboot(t *testing.T) {
+	for name, dracut := range map[string]string{
+		"missing": "exit 1",
+		// It goes wrong past the start, as one does that /boot had no room for.
+		"damaged": `head -c -500000 "/boot/initramfs-$(uname -r).img" >"/boot/initramfs-$3.img"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := startCurrent(t)
+			boot, first := m.sh(bootID), m.sh("uname -r")
+			m.sh("mv /usr/bin/dracut /root; printf '#!/bin/sh\\n%s\\n' '" + dracut + "' >/usr/bin/dracut; chmod +x /usr/bin/dracut")
+			if said, err := m.try(patch); err == nil || !strings.Contains(said, "no usable initramfs") {
+				t.Fatalf("%v: %s", err, said)
+			}
+			m.is(bootID+"; systemctl is-active kubelet || :", boot+"\ninactive")
+
+			// Somebody reboots it all the same. That boot is the old kernel's, and finishes the install.
+			m.sh("mv /root/dracut /usr/bin")
+			m.reboot()
+			if m.sh("uname -r") == first {
+				t.Error("the new kernel was never booted")
+			}
+			m.is(listPackages, current.patched)
+			m.assertSound()
+		})
+	}
+}
+
+func TestAFullBootStopsTheRunBeforeAnyChange(t *testing.T) {
+	m := startCurrent(t)
+	boot := m.sh(bootID)
+	m.sh("fallocate -l $(($(df -k --output=avail /boot | tail -1) - 12000))K /boot/filler")
+	if said, err := m.try(patch); err == nil || !strings.Contains(said, "not enough disk space: /boot") {
+		t.Errorf("%v: %s", err, said)
+	}
+	m.is(bootID, boot)
+	m.is(listPackages, current.before)
+	m.assertSound()
+}

@@ -1,0 +1,93 @@
+//go:build vm
+
+package vmtest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"rhel-upgrade/test/lab/vm"
+)
+
+// The guest has one processor, so at a real-time priority nothing else runs from the event to the kill.
+const tripwire = `echo -1 >/proc/sys/kernel/sched_rt_runtime_us; mkdir -p /var/lib/rhel-upgrade/staged; sync
+cat >/run/tripwire <<'END'
+inotifywait -m -r -e create,modify,moved_to,delete --format '%%e %%w%%f' /var/lib/rhel-upgrade /var/lib/rpm /etc /usr/bin /usr/libexec/oci /boot 2>/run/watching |
+	{ grep -m %d -E '%s' >/dev/null; echo '<0>` + vm.CutPower + `' >/dev/kmsg; while :; do :; done; }
+END
+setsid chrt --fifo 99 sh /run/tripwire >/dev/null 2>&1 </dev/null &
+until grep -qs established /run/watching; do sleep 1; done`
+
+func (m *machine) cutPowerAt(count int, event, command string) {
+	m.t.Helper()
+	m.sh(fmt.Sprintf(tripwire, count, event))
+	said, _ := m.try(command)
+	select {
+	case <-m.Off():
+	case <-time.After(time.Minute):
+		m.t.Fatalf("that moment never came: %s", said)
+	}
+	m.check(m.PowerOn())
+	m.settle("")
+}
+
+func TestAPowerCutLosesWrites(t *testing.T) {
+	m := startCurrent(t)
+	m.cutPowerAt(1, "CREATE /etc/last", "echo a >/etc/loose; echo b >/etc/synced; sync /etc/synced; touch /etc/last")
+	m.is("cat /etc/loose /etc/synced", "b")
+}
+
+func TestPowerCuts(t *testing.T) {
+	for _, cut := range []struct {
+		name, command string
+		count         int
+		event         string
+		// changed says that a package may have by then, so that only the new set will do.
+		changed bool
+	}{
+		{"while the initramfs is built", patch, 2, `MODIFY /boot/grub/grubenv|CREATE /boot/loader/entries/.*conf`, true},
+		{"while the initramfs is written", patch, 1, `MODIFY /boot/initramfs`, true},
+		{"in the download", patchButKernel, 1, `MODIFY .*partial/.*rpm`, false},
+		{"while the staged set is recorded", patchButKernel, 1, `MODIFY .*set.json`, false},
+		{"once it is", patchButKernel, 1, `MOVED_TO .*set.json`, false},
+		{"when the boot-time unit is enabled", patchButKernel, 1, `CREATE .*wants/rhel-upgrade-boot`, false},
+		{"while the run is recorded", patchButKernel, 1, `MODIFY .*run.json`, false},
+		{"while the services stop", patchButKernel, 2, `MOVED_TO .*rhel-upgrade-hold.conf`, false},
+		{"while the change is recorded", patchButKernel, 2, `MOVED_TO .*run.json`, false},
+		{"before rpm", patchButKernel, 1, `MOVED_TO /etc/rhel-upgrade.hold`, true},
+		{"while rpm writes a program", patchButKernel, 3, `MODIFY /usr/bin/crio;`, true},
+		{"when rpm has replaced it", patchButKernel, 1, `MOVED_TO /usr/bin/crio$`, true},
+		{"while rpm writes its database", patchButKernel, 20, `MODIFY /var/lib/rpm/rpmdb.sqlite-wal`, true},
+		{"while rpm erases", patchButKernel, 1, `DELETE .*oci-umount`, true},
+		{"while the config is restored", patchButKernel, 1, `MODIFY /etc/containers/\.storage.conf`, true},
+		{"while the way back is recorded", patchButKernel, 1, `MODIFY .*rollback.json`, true},
+		{"when the run is forgotten", patchButKernel, 1, `DELETE .*/run.json`, true},
+		{"just before the reboot", patchButKernel, 1, `DELETE /etc/systemd/system/rhel-upgrade-boot`, true},
+	} {
+		t.Run(cut.name, func(t *testing.T) {
+			m := startCurrent(t)
+			m.cutPowerAt(cut.count, cut.event, cut.command)
+			packages, whole := m.sh(listPackages), map[string]string{patch: current.patched, patchButKernel: current.patchedButKernel}[cut.command]
+			if packages != whole && (cut.changed || packages != current.before) {
+				t.Errorf("the host has neither set:\n%s", packages)
+			}
+			m.assertSound()
+			// Nothing that the cut left may stand in a later run's way.
+			if said := m.sh(cut.command + " --dry-run"); strings.Contains(said, "cri-o") == (packages == whole) {
+				t.Error(said)
+			}
+		})
+	}
+}
+
+func TestAPowerCutThatCannotBeMadeGoodHoldsTheKubelet(t *testing.T) {
+	m := startCurrent(t)
+	m.sh("printf '#!/bin/sh\\ntest -e /run/tripwire\\n' >/etc/lab/scriptlet-hook; chmod +x /etc/lab/scriptlet-hook")
+	m.cutPowerAt(1, `MOVED_TO /usr/bin/crio$`, patchButKernel)
+	m.is("systemctl is-active kubelet crio || :", "inactive\ninactive")
+	if said := m.sh("rhel-upgrade host status"); !strings.Contains(said, "scriptlet failed") {
+		t.Error(said)
+	}
+}
