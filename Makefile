@@ -4,6 +4,8 @@ DIRTY := $(shell git diff --quiet HEAD 2>/dev/null || git diff HEAD 2>/dev/null 
 COMMIT := $(addsuffix $(DIRTY),$(shell git rev-parse --short=12 HEAD 2>/dev/null))
 LDFLAGS := -s -w -X rhel-upgrade/pkg/internal/buildinfo.version=$(VERSION) -X rhel-upgrade/pkg/internal/buildinfo.commit=$(COMMIT)
 export CGO_ENABLED := 0
+SYSTEM := $(shell go env GOOS)
+PRODUCT := ./cmd/... ./pkg/...
 
 # Each lab test has a cluster of its own, which keeps about one core busy.
 LABS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -13,21 +15,20 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint unit-test simulate lab lab-test faults vm-test bench
+.PHONY: build demo test lint vet unit-test simulate lab lab-test faults vm-test bench
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
+ifeq ($(SYSTEM),linux)
 	go build -o bin/lab ./test/lab/cmd/lab
+endif
 
 demo: build
-	test/demo
+	test/demo/run
 
-# The lab also installs OpenSSH's client, which some unit tests ask.
-WITH_LAB := $(or $(REQUIRE_LAB),$(filter 0,$(shell id -u)))
-test: lint $(if $(WITH_LAB),lab) unit-test
-	$(MAKE) --no-print-directory simulate SEEDS=2000
-	@if [ -n "$(WITH_LAB)" ]; then $(MAKE) --no-print-directory lab-test; \
-	else echo "Left out: the lab tests, which need root. Run: sudo make lab-test"; fi
+# It ends with what this machine had to leave out, which with REQUIRE_LAB is a failure.
+test: build
+	go run ./test/all $(if $(REQUIRE_LAB),-require-all)
 
 lab: build
 	bin/lab prepare
@@ -36,8 +37,14 @@ lint:
 	.ci/lint-go ./...
 	.ci/lint-python
 
+# Nothing of this runs, so it need not be optimised.
+vet:
+	GOOS=darwin GOARCH=arm64 go vet -gcflags='all=-N -l' $(PRODUCT)
+	GOOS=linux GOARCH=s390x go vet -gcflags='all=-N -l' $(PRODUCT)
+
+RACE ?= 1
 unit-test:
-	CGO_ENABLED=1 go test -race ./...
+	$(if $(RACE),CGO_ENABLED=1) go test $(if $(RACE),-race) $(TEST_FLAGS) $(if $(filter linux,$(SYSTEM)),./...,$(PRODUCT))
 
 # The unit tests run a few seeds too, under the race detector.
 SEEDS ?= 100000
@@ -45,7 +52,7 @@ simulate:
 	go test -count=1 -timeout 0 ./pkg/internal/simulation -seeds $(SEEDS)
 
 lab-test: lab
-	$(LAB_TEST) ./test/lab ./test/e2e
+	$(LAB_TEST) $(TEST_FLAGS) ./test/lab ./test/e2e
 
 faults: lab
 	$(LAB_TEST) ./test/e2e -v -run '^TestFaults$$' -all-faults | awk '{ print } /--- PASS: TestFaults\// { passed++ } /--- FAIL: TestFaults\// { failed++ } /^ok/ { ok = 1 } \

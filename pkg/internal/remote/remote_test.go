@@ -11,12 +11,18 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 )
 
+func needOpenSSH(t *testing.T) {
+	if !haveOpenSSH() {
+		t.Skip("it needs OpenSSH's client")
+	}
+}
+
 // withAndWithoutOpenSSH holds our own reading of a file to that of the real ssh.
 func withAndWithoutOpenSSH(t *testing.T, test func(t *testing.T)) {
-	if !haveOpenSSH() {
-		t.Fatal("these tests need OpenSSH's client")
-	}
-	t.Run("OpenSSH", test)
+	t.Run("OpenSSH", func(t *testing.T) {
+		needOpenSSH(t)
+		test(t)
+	})
 	t.Run("plain", func(t *testing.T) {
 		t.Setenv("PATH", t.TempDir())
 		test(t)
@@ -80,6 +86,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestAUserMayHaveASpace(t *testing.T) {
+	needOpenSSH(t)
 	if o, err := (openSSHConfig{file: os.DevNull}).resolve(t.Context(), "node", options{"user": {"John Doe"}}); o.get("user") != "John Doe" {
 		t.Error(o, err)
 	}
@@ -104,6 +111,7 @@ func TestPathsAreExpandedAsOpenSSHDoes(t *testing.T) {
 }
 
 func TestMatchIsFollowedByOpenSSHAndRefusedWithoutIt(t *testing.T) {
+	needOpenSSH(t)
 	conditions := map[string]string{"host node exec false": "any", "host node exec true": "own", "exec \"test %h = wiki\"": "any", "!localuser nobody": "own"}
 	for condition, want := range conditions {
 		if got, err := routeOf(t, "Match "+condition+"\n User own\nHost *\n User any\n", "node", ""); got != want+"@node:22" {

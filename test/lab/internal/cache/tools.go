@@ -20,12 +20,12 @@ import (
 // CheckMachine says what this machine lacks for a lab.
 func CheckMachine() error {
 	_, noConda := exec.LookPath("micromamba")
-	_, noApt := exec.LookPath("apt-get")
+	system, _ := os.ReadFile("/etc/os-release")
 	switch {
 	case runtime.GOARCH != "amd64":
 		return errors.New("the lab runs only on x86-64")
-	case noApt != nil:
-		return errors.New("the lab is built from Debian 12's packages, and this machine has no apt-get")
+	case !strings.Contains(string(system), "bookworm"):
+		return errors.New("the lab runs only on Debian 12, whose packages it installs")
 	case noConda != nil:
 		return errors.New("the lab needs micromamba on PATH, to fetch Kubernetes and oc from conda-forge")
 	case os.Geteuid() != 0:
@@ -40,7 +40,7 @@ func CheckMachine() error {
 var debianTools = map[string]string{
 	"ansible-playbook": "ansible-core", "createrepo_c": "createrepo-c", "docker-registry": "docker-registry",
 	"etcd": "etcd-server", "gpg": "gnupg", "gpg-agent": "gpg-agent", "ip": "iproute2", "mmdebstrap": "mmdebstrap",
-	"nft": "nftables", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client",
+	"nft": "nftables", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client", "systemctl": "systemd",
 }
 
 func (s store) installDebianTools(tools map[string]string) error {

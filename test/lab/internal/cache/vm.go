@@ -112,7 +112,7 @@ func vmFiles() run.Tree {
 			}
 		}
 	}
-	for _, unit := range strings.Fields("containerd.service getty.target timers.target e2scrub_reap.service podman.service podman.socket podman-auto-update.service podman-restart.service user@.service user-runtime-dir@.service") {
+	for _, unit := range strings.Fields("containerd.service systemd-binfmt.service proc-sys-fs-binfmt_misc.automount getty.target timers.target e2scrub_reap.service podman.service podman.socket podman-auto-update.service podman-restart.service user@.service user-runtime-dir@.service") {
 		files[units+unit] = run.File{Link: os.DevNull}
 	}
 	for _, id := range vmRepos {
@@ -163,7 +163,8 @@ func (d vmDisk) build(dir string) error {
 // The older release has its ipsec database as openshift-ansible leaves it, but for the chcon. The newer has been through an upgrade.
 const finishRoot = `mount -t proc proc root/proc; mount --rbind /dev root/dev
 rm -f root/etc/dnf/aliases.d/zypper.conf root/etc/cni/net.d/* root/etc/systemd/system/*.wants/fapolicyd.service root/.autorelabel
-chroot root ` + kernelInstall + ` add "$1"
+sed -i 's|/initrd\.img-\${kernel}|/initramfs-${kernel}.img|; s|/initrd\.img-\$kernel|/initramfs-$kernel.img|' root/usr/bin/dracut # RHEL's name
+chroot root ` + kernelInstall + ` add "$1"; test -s "root/boot/initramfs-$1.img"
 chroot root grub-mkimage --format i386-pc --output /boot/grub/core.img --prefix '(hd0,msdos1)/grub' biosdisk part_msdos ext2 normal linux loadenv test serial terminal
 mkdir -p root/var/lib/ipsec/nss; touch root/var/lib/ipsec/nss/cert9.db
 if [ "$2" = ` + site.Repo417 + ` ]; then rule=/var/lib/ipsec/nss; else rule='/var/lib/ipsec/nss(/.*)?'; fi

@@ -142,6 +142,10 @@ func (m *mounter) sys(cgroups []hierarchy) {
 	if m.has("/sys/devices/virtual/dmi") {
 		m.mount("tmpfs", "/sys/devices/virtual/dmi", "tmpfs", unix.MS_RDONLY, "")
 	}
+	if unified() {
+		m.mount("cgroup2", cgroupRoot, "cgroup2", 0, "")
+		return
+	}
 	m.mount("tmpfs", cgroupRoot, "tmpfs", 0, "mode=755")
 	for _, h := range cgroups {
 		m.mount(h.fsType, h.mount, h.fsType, 0, h.options)

@@ -18,7 +18,16 @@ type hierarchy struct {
 	mount, fsType, options, own string
 }
 
+// unified reports whether this machine has cgroup v2 alone.
+func unified() bool {
+	_, err := os.Stat(filepath.Join(cgroupRoot, "cgroup.controllers"))
+	return err == nil
+}
+
 func hierarchies() ([]hierarchy, error) {
+	if unified() { // where a cgroup that has processes, as ours has, can pass on no controller
+		return []hierarchy{{mount: cgroupRoot, fsType: "cgroup2", own: "/"}}, nil
+	}
 	data, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
 		return nil, err
@@ -43,7 +52,7 @@ func hierarchies() ([]hierarchy, error) {
 // Cgroups are the directories of one cgroup in every hierarchy.
 type Cgroups []string
 
-// ChildCgroups names a child of this process's cgroup, without making it.
+// ChildCgroups names a child of this process's cgroup, or under v2 of the root, without making it.
 func ChildCgroups(name string) (Cgroups, error) {
 	all, err := hierarchies()
 	var dirs Cgroups
@@ -72,7 +81,9 @@ func (c Cgroups) Create() error {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return fmt.Errorf("the lab needs to make cgroups: %w", err)
 		}
-		if !strings.HasPrefix(dir, cgroupRoot+"/cpuset/") {
+		if unified() {
+			return passOnControllers(filepath.Dir(dir))
+		} else if !strings.HasPrefix(dir, cgroupRoot+"/cpuset/") {
 			continue
 		}
 		for _, name := range []string{"cpuset.cpus", "cpuset.mems"} {
@@ -81,6 +92,17 @@ func (c Cgroups) Create() error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func passOnControllers(dir string) error {
+	controllers, err := os.ReadFile(filepath.Join(dir, "cgroup.controllers"))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "cgroup.subtree_control"), []byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0)
+	}
+	if err != nil {
+		return fmt.Errorf("the lab needs the cgroup controllers of %s; in a container, first move every process out of that cgroup: %w", dir, err)
 	}
 	return nil
 }
