@@ -12,15 +12,15 @@ func armCommand() *cli.Command {
 		Name: "arm", Usage: "have hosts install a release during the MCO's own reboot into it",
 		Description: described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
 			"rhel-upgrade arm --to 4.18 --pool worker"),
-		Flags: nodeFlags(append(packageFlags(),
-			toFlag("the release `4.Y` to wait for"), toggle("Packages", "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"),
+		Flags: changeFlags(append(packageFlags(),
+			toFlag("the release `4.Y` to wait for"), toggle(packagesCategory, "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"),
 			waitTimeoutFlag(), installTimeoutFlag())...),
 		Action: func(c *cli.Context) error {
 			run := &nodeRun{errand: lifecycle.ToArm, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {
 				return err
 			}
-			run.options.Packages.NoOSUpdates = !c.Bool("os-updates")
+			run.options.Packages.NoOSUpdates = !c.Bool("os-updates") && !run.options.Packages.Patching.Chosen()
 			return run.run(c)
 		},
 	}
@@ -30,7 +30,7 @@ func disarmCommand() *cli.Command {
 	return &cli.Command{
 		Name: "disarm", Usage: "undo arm",
 		Description: described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
-		Flags:       nodeFlags(waitTimeoutFlag()),
+		Flags:       changeFlags(waitTimeoutFlag()),
 		Action:      (&nodeRun{errand: lifecycle.ToDisarm, print: report.Results}).run,
 	}
 }

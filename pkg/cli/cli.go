@@ -32,6 +32,13 @@ type exit struct {
 
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
+func exitOf(err error) exit {
+	if end, chosen := errors.AsType[exit](err); chosen || err == nil {
+		return end
+	}
+	return exit{exitFailed, err}
+}
+
 func usage(format string, args ...any) error { return exit{exitUsage, fmt.Errorf(format, args...)} }
 
 // Main runs a command line, the program's name included, and returns its exit code.
@@ -45,13 +52,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		err = app.RunContext(ctx, ordered)
 	}
-	if err == nil {
-		return exitDone
-	}
-	end, ok := errors.AsType[exit](err)
-	if !ok {
-		end = exit{exitFailed, err}
-	}
+	end := exitOf(err)
 	if end.err != nil {
 		described := problem.From(end.err)
 		fmt.Fprintln(stderr, "error:", described.Cause)
@@ -77,7 +78,7 @@ func newApp(program string) *cli.App {
 			"rhel-upgrade status", "rhel-upgrade --node rhel-0", "rhel-upgrade upgrade --help"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), abortCommand(), rollbackCommand(),
-			statusCommand(), gateCommand(), verifyCommand(), repairCommand(), hostCommand(), manCommand(),
+			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), hostCommand(), manCommand(),
 		},
 		EnableBashCompletion: true, DisableSliceFlagSeparator: true,
 		ExitErrHandler: func(*cli.Context, error) {},

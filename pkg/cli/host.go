@@ -35,10 +35,10 @@ func hostCommand() *cli.Command {
 			{
 				Name: "upgrade", Usage: "upgrade and reboot this node, which somebody else has drained",
 				Description: described("The host's config has to be of that release already. Uncordon the node yourself afterwards.", "sudo rhel-upgrade host upgrade --to 4.18"),
-				Flags:       slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("the release `4.Y`"), noOSUpdatesFlag(), installTimeoutFlag(), dryRunFlag()}),
+				Flags:       slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("the release `4.Y`"), noOSUpdatesFlag(), installTimeoutFlag(), dryRunFlag(), reasonFlag()}),
 				Action:      onHost(hostUpgrade),
 			},
-			hostVerifyCommand(), hostApplyCommand(),
+			hostVerifyCommand(), hostApplyCommand(), hostHistoryCommand(),
 			{Name: "agent", Hidden: true, Action: onHost(func(c *cli.Context, h *host.Host) error {
 				defer context.AfterFunc(c.Context, func() { os.Exit(exitFailed) })() // the host is shutting down
 				return agent.Serve(c.Context, os.Stdin, c.App.Writer, h.Handle)
@@ -77,7 +77,8 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	proxy, proxyErr := proxyOptions(c)
 	rollback, rollbackErr := rollbackOptions(c)
 	timeout, timeoutErr := installTimeout(c)
-	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr); err != nil {
+	by, authorErr := author(c, packages)
+	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr, authorErr); err != nil {
 		return err
 	}
 	job := agent.Job{To: to, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
@@ -86,7 +87,7 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	if err == nil {
 		result.Plan = &upgrade.NodePlan{Plan: *plan, Work: plan.Disruptive()}
 		result.Problems, result.Warnings = plan.Problems, plan.Warnings
-		err = installByHand(c, h, job, &result)
+		err = installByHand(c, h, job, by, &result)
 	}
 	if err != nil {
 		result.Problems = append(result.Problems, problem.From(err))
@@ -94,7 +95,7 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	return printResults(c, []upgrade.Result{result}, report.Plans)
 }
 
-func installByHand(c *cli.Context, h *host.Host, job agent.Job, result *upgrade.Result) error {
+func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author, result *upgrade.Result) error {
 	switch {
 	case len(result.Problems) > 0:
 		return nil
@@ -112,7 +113,7 @@ func installByHand(c *cli.Context, h *host.Host, job agent.Job, result *upgrade.
 	}
 	result.Warnings, result.Plan.Rollback = append(result.Warnings, staging.Warnings...), staging.Rollback
 	result.Outcome, result.Step, result.Changed = upgrade.Failed, "install", true
-	if err := h.InstallByHand(c.Context, job); err != nil {
+	if err := h.InstallByHand(c.Context, job, by); err != nil {
 		return err
 	}
 	result.Outcome, result.Step = upgrade.Upgraded, ""

@@ -10,6 +10,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
@@ -49,10 +50,11 @@ func hostApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "apply", Usage: "restore a machine config on this machine, or in a tree",
 		Description: described("Writes only what differs, and keeps a copy of what it replaces.", "sudo rhel-upgrade host apply", "rhel-upgrade host apply --root /mnt/image --config worker.ign"),
-		Flags:       treeFlags(),
+		Flags:       append(treeFlags(), reasonFlag()),
 		Action: func(c *cli.Context) error {
 			config, options, err := readTreeFlags(c)
-			if err != nil {
+			by, authorErr := author(c, agent.PackageOptions{})
+			if err := cmp.Or(err, authorErr); err != nil {
 				return err
 			}
 			if err := host.CheckNotCoreOS(options.Root); err != nil {
@@ -63,6 +65,11 @@ func hostApplyCommand() *cli.Command {
 			backup, _ := securejoin.SecureJoin(options.Root, options.BackupDir)
 			if _, absent := os.Stat(backup); absent != nil {
 				backup = ""
+			}
+			if !c.IsSet("root") && len(mended.Drift) > 0 {
+				if err := host.RecordRepair(by, mended.Drift, err); err != nil {
+					mended.Warnings = append(mended.Warnings, "the host's history lacks this: "+err.Error())
+				}
 			}
 			return printTree(c, config, mended, upgrade.Repaired, backup, err)
 		},

@@ -38,6 +38,8 @@ type nodeRun struct {
 	rollout     rollout.Options
 	evidenceDir string
 	print       func(io.Writer, []upgrade.Result) error
+	// wholePlan says that the nodes are all those of a saved plan.
+	wholePlan bool
 }
 
 func waitTimeoutFlag() cli.Flag {
@@ -48,11 +50,23 @@ func nodeFlags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(own, selectionFlags(), sshFlags(), clusterFlags())
 }
 
-// readPackageFlags takes in the options of a command that resolves a transaction.
+// changeFlags are for a command that changes hosts, or shows what one would do.
+func changeFlags(own ...cli.Flag) []cli.Flag {
+	return nodeFlags(append(own, reasonFlag(), logFileFlag())...)
+}
+
+// readPackageFlags takes in the options of a command that resolves a transaction. It comes before any others are read.
 func (r *nodeRun) readPackageFlags(c *cli.Context) error {
+	if c.IsSet("plan") {
+		if err := r.followPlan(c); err != nil {
+			return err
+		}
+	}
 	var toErr, packagesErr, proxyErr, rollbackErr, timeoutErr error
 	r.options.To, toErr = targetRelease(c, r.errand == lifecycle.ToArm)
-	r.options.Packages, packagesErr = packageOptions(c)
+	if r.options.Packages, packagesErr = packageOptions(c); r.options.Approved != nil {
+		r.options.Packages = r.options.Approved.Packages
+	}
 	r.options.Proxy, proxyErr = proxyOptions(c)
 	r.options.Rollback, rollbackErr = rollbackOptions(c)
 	r.options.InstallTimeout, timeoutErr = installTimeout(c)
@@ -62,6 +76,13 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 }
 
 func (r *nodeRun) run(c *cli.Context) error {
+	if err := r.readNodeFlags(c); err != nil {
+		return err
+	}
+	return withLog(c, func(log *report.Log) error { return r.runLogged(c, log) })
+}
+
+func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 	ssh, err := sshSettings(c)
 	if err != nil {
 		return err
@@ -78,6 +99,11 @@ func (r *nodeRun) run(c *cli.Context) error {
 	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
 	r.options.Named = len(commaList(c, "node")) > 0
 	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = commaList(c, "ignore-unit"), commaList(c, "ignore-daemonset")
+	r.options.Author, err = author(c, r.options.Packages)
+	return err
+}
+
+func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	config, err := restConfig(c)
 	if err != nil {
 		return err
@@ -95,18 +121,26 @@ func (r *nodeRun) run(c *cli.Context) error {
 	if abortRead(); err != nil {
 		return err
 	}
+	if r.options.Approved != nil {
+		if err := r.keepToPlan(view.Now().Snapshot, config.Host); err != nil {
+			return err
+		}
+	}
+	log.Begin(config.Host, r.options.Author)
 
-	progress, stopProgress := startProgress(c)
+	progress, stopProgress := startProgress(c, log)
 	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
 		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
 			progress.Aside(func() { yes = confirm(c, config.Host, question) })
+			log.Print("asked whether to go ahead: " + map[bool]string{true: "yes", false: "no"}[yes])
 			return yes
 		}
 	}
-	results, err := rollout.Run(c.Context, &upgrade.Session{
+	session := &upgrade.Session{
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
 		Hooks: hookPrograms(c), Evidence: upgrade.EvidenceDir(r.evidenceDir), Progress: progress,
-	}, dialSSH(progress), r.rollout)
+	}
+	results, err := rollout.Run(c.Context, session, dialSSH(progress), r.rollout)
 	stopProgress()
 	client.FlushEvents()
 	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
@@ -116,7 +150,13 @@ func (r *nodeRun) run(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return printResults(c, results, r.print)
+	log.Results(results, r.print)
+	if err = printResults(c, results, r.print); c.IsSet("save") {
+		if unsaved := savePlan(c, session, config.Host, results); unsaved != nil {
+			return exit{cmp.Or(exitOf(err).code, exitOf(unsaved).code), exitOf(unsaved).err}
+		}
+	}
+	return err
 }
 
 func hookPrograms(c *cli.Context) *hook.Programs {

@@ -15,9 +15,11 @@ func toggle(category, name, usage string) cli.Flag {
 	return &cli.BoolFlag{Category: category, Name: name, Usage: usage, DisableDefaultText: true}
 }
 
+const packagesCategory = "Packages"
+
 func packageFlags() []cli.Flag {
-	const category, images = "Packages", "Images"
-	return []cli.Flag{
+	const category, images = packagesCategory, "Images"
+	return append(patchingFlags(),
 		&cli.StringSliceFlag{Category: category, Name: "package", Usage: "also install `SPEC`, or choose a listed package's version"},
 		&cli.StringSliceFlag{Category: category, Name: "exclude", Usage: "leave packages that match `GLOB` alone"},
 		&cli.StringSliceFlag{Category: category, Name: "enable-repo", Usage: "use the repository `ID` for this transaction"},
@@ -31,11 +33,11 @@ func packageFlags() []cli.Flag {
 		&cli.StringFlag{Category: images, Name: "no-proxy", EnvVars: []string{"RHEL_UPGRADE_NO_PROXY"}, Usage: "use `LIST` in place of the cluster's noProxy"},
 		toggle(images, "prefer-cluster-proxy", "use the proxy options only if the cluster has no proxy"),
 		toggle(images, "no-tls-verify", "pull images without checking the registry's certificate"),
-	}
+	)
 }
 
 func noOSUpdatesFlag() cli.Flag {
-	return toggle("Packages", "no-os-updates", "upgrade the node's own packages only; install OS packages just where they are missing")
+	return toggle(packagesCategory, "no-os-updates", "upgrade the node's own packages only; install OS packages just where they are missing")
 }
 
 func packageOptions(c *cli.Context) (agent.PackageOptions, error) {
@@ -43,6 +45,10 @@ func packageOptions(c *cli.Context) (agent.PackageOptions, error) {
 		Add: commaList(c, "package"), Exclude: commaList(c, "exclude"), AllowErase: commaList(c, "allow-erase"),
 		EnableRepos: commaList(c, "enable-repo"), DisableRepos: commaList(c, "disable-repo"),
 		NoOSUpdates: c.Bool("no-os-updates"), NoGPGCheck: c.Bool("no-gpg-check"), DisableExcludes: c.Bool("disable-excludes"),
+	}
+	var err error
+	if options.Patching, err = patching(c); err != nil {
+		return options, err
 	}
 	if file := c.String("release-file"); file != "" {
 		text, err := textfile.Read(file)

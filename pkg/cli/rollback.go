@@ -38,7 +38,7 @@ func rollbackCommand() *cli.Command {
 		Description: described("Takes the same steps as an upgrade, from packages that the host has kept. It cannot go back across a minor release.\n"+
 			"Running the same command again finishes an interrupted rollback.",
 			"rhel-upgrade rollback --node rhel-0 --dry-run", "rhel-upgrade rollback --pool worker", "rhel-upgrade rollback --pool worker --discard"),
-		Flags: nodeFlags(slices.Concat([]cli.Flag{
+		Flags: changeFlags(slices.Concat([]cli.Flag{
 			dryRunFlag(), toggle(rollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
 			toggle(rollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
 			&cli.StringSliceFlag{Category: rollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
@@ -66,7 +66,7 @@ func abortCommand() *cli.Command {
 		Name: "abort", Usage: "end an unfinished run that changed no package, or whose node is sound again",
 		Description: described("Lifts rhel-upgrade's own cordon and removes its record. Otherwise it exits 3, and says whether to finish or roll back.",
 			"rhel-upgrade abort --node rhel-0"),
-		Flags:  nodeFlags(append(ignoreFlags(), waitTimeoutFlag())...),
+		Flags:  changeFlags(append(ignoreFlags(), waitTimeoutFlag())...),
 		Action: (&nodeRun{errand: lifecycle.ToAbort, print: report.Results}).run,
 	}
 }

@@ -13,8 +13,8 @@ func stageCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stage", Usage: "download and check packages and images while the nodes keep serving",
 		Description: described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
-			"rhel-upgrade stage --pool worker"),
-		Flags: nodeFlags(slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag()})...),
+			"rhel-upgrade stage --pool worker", "rhel-upgrade stage --plan march.json"),
+		Flags: changeFlags(slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{planFlag(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag()})...),
 		Action: func(c *cli.Context) error {
 			run := &nodeRun{errand: lifecycle.ToStage, print: report.Results}
 			if err := run.readPackageFlags(c); err != nil {

@@ -22,7 +22,7 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
+func startProgress(c *cli.Context, log *report.Log) (progress *report.Progress, stop func()) {
 	var size func() (int, int)
 	if isTerminal(c.App.ErrWriter) && os.Getenv("TERM") != "dumb" {
 		size = func() (int, int) {
@@ -31,6 +31,7 @@ func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
 		}
 	}
 	progress = report.NewProgress(interruptsOf(c.Context).outlastReader(c.App.ErrWriter), size)
+	progress.Log = log
 	running, end := context.WithCancel(context.Background())
 	go func() {
 		ticks := time.NewTicker(200 * time.Millisecond)
@@ -43,6 +44,7 @@ func startProgress(c *cli.Context) (progress *report.Progress, stop func()) {
 				progress.Tick()
 			case <-interrupted:
 				interrupted = nil
+				log.Print("interrupted; stopping at a safe point")
 				progress.Aside(func() { fmt.Fprintln(c.App.ErrWriter, "Stopping at a safe point. Interrupt again to exit at once.") })
 			}
 		}

@@ -44,7 +44,7 @@ func ignoreFlags() []cli.Flag {
 // upgradeFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
 func upgradeFlags() []cli.Flag {
 	return slices.Concat(rolloutFlags(), packageFlags(), wayBackFlags(),
-		[]cli.Flag{noOSUpdatesFlag(), toggle(rollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
+		[]cli.Flag{planFlag(), rebootFlag(), noOSUpdatesFlag(), toggle(rollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
 }
 
 func rolloutFlags() []cli.Flag {
@@ -70,8 +70,9 @@ func upgradeCommand() *cli.Command {
 		Name: "upgrade", Usage: "upgrade nodes to the cluster's release (the default command)",
 		Description: described("Checks and downloads everything first, then drains, installs, restores the machine config, reboots and confirms.\n"+
 			"Running the same command again finishes an interrupted run.",
-			"rhel-upgrade --node rhel-0", "rhel-upgrade --pool worker --max-unavailable 25% --not-after 04:30 --yes"),
-		Flags: nodeFlags(append(upgradeFlags(), dryRunFlag())...),
+			"rhel-upgrade --node rhel-0", "rhel-upgrade --pool worker --max-unavailable 25% --not-after 04:30 --yes",
+			"rhel-upgrade --pool worker --security --reboot=if-needed", "rhel-upgrade --plan march.json"),
+		Flags: changeFlags(append(upgradeFlags(), dryRunFlag())...),
 		Action: func(c *cli.Context) error {
 			if c.Bool("dry-run") {
 				return plan(c)
@@ -92,6 +93,9 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 	o.DrainTimeout, o.RebootTimeout, o.HookTimeout = c.Duration("drain-timeout"), c.Duration("reboot-timeout"), c.Duration("hook-timeout")
 	if min(o.DrainTimeout, o.RebootTimeout, o.HookTimeout) <= 0 {
 		return errNoTime
+	}
+	if o.Reboot, err = rebootChoice(c); err != nil {
+		return err
 	}
 	if r.rollout.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {
 		return usage("--until takes one of %s", strings.Join(lifecycle.Steps[1:], ", "))
@@ -129,12 +133,19 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		}
 		return at, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02 15:04"} {
-		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return at, nil
-		}
+	if at, ok := parseMoment(text, now.Location()); ok {
+		return at, nil
 	}
 	return time.Time{}, usage("--not-after takes a time such as 04:30, 2031-01-25T04:30:00Z or 3h, not %q", text)
+}
+
+func parseMoment(text string, zone *time.Location, otherLayouts ...string) (time.Time, bool) {
+	for _, layout := range append(otherLayouts, time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02 15:04") {
+		if at, err := time.ParseInLocation(layout, text, zone); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
 }
 
 func parseHooks(values []string) (map[string][]string, error) {

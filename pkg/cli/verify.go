@@ -21,7 +21,7 @@ func repairCommand() *cli.Command {
 	return &cli.Command{
 		Name: "repair", Usage: "restore drifted files, with no drain and no reboot",
 		Description: described("Keeps a copy of what it replaces, and waits for the machine-config daemon to recover.", "rhel-upgrade repair --node rhel-0"),
-		Flags:       nodeFlags(waitTimeoutFlag()),
+		Flags:       changeFlags(waitTimeoutFlag()),
 		Action:      (&nodeRun{errand: lifecycle.ToRepair, print: report.Inspections}).run,
 	}
 }

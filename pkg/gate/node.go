@@ -83,7 +83,11 @@ func (n *nodeCase) describe() error {
 	if armed != nil && n.kubelet < armed.To.Kube() {
 		n.row.Armed = armed.To.String()
 	}
-	return cmp.Or(runErr, armedErr)
+	staged, stagedErr := nodestate.ReadStaged(node)
+	if staged != nil {
+		n.row.Staged = &Staged{To: staged.To.String(), Since: staged.Since, Packages: staged.Packages, Patching: staged.Patching, Plan: staged.Plan}
+	}
+	return cmp.Or(runErr, armedErr, stagedErr)
 }
 
 func (n *nodeCase) configState() ConfigState {

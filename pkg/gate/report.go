@@ -50,7 +50,18 @@ type Node struct {
 	Cordoned      bool        `json:"cordoned"`
 	Run           *Run        `json:"run,omitempty"`
 	// Armed is the release that the host will install during the operator's next reboot.
-	Armed string `json:"armed,omitempty"`
+	Armed  string  `json:"armed,omitempty"`
+	Staged *Staged `json:"staged,omitempty"`
+}
+
+// Staged is what a host has downloaded for a later upgrade.
+type Staged struct {
+	To       string    `json:"to"`
+	Since    time.Time `json:"since"`
+	Packages int       `json:"packages"`
+	// Patching has the options that chose them, and Plan the SHA-256 of the saved plan that did.
+	Patching string `json:"patching,omitempty"`
+	Plan     string `json:"plan,omitempty"`
 }
 
 // Run is an upgrade or a rollback by rhel-upgrade that has not finished.

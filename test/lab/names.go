@@ -23,16 +23,18 @@ const (
 	RepoHost         = site.RepoHost
 )
 
-// Repository IDs. Each is defined on a node in /etc/yum.repos.d/ID.repo; the last four are disabled.
+// Repository IDs. Each is defined on a node in /etc/yum.repos.d/ID.repo; those from RepoErrata on are disabled.
 const (
-	RepoBase   = site.RepoBase
-	Repo417    = site.Repo417
-	Repo418    = site.Repo418
-	Repo419    = site.Repo419
-	RepoErrata = site.RepoErrata
-	RepoPatch  = site.RepoPatch
-	RepoBadSig = site.RepoBadSig
-	RepoLegacy = site.RepoLegacy
+	RepoBase     = site.RepoBase
+	Repo417      = site.Repo417
+	Repo418      = site.Repo418
+	Repo419      = site.Repo419
+	RepoErrata   = site.RepoErrata
+	RepoPatch    = site.RepoPatch
+	RepoBadSig   = site.RepoBadSig
+	RepoLegacy   = site.RepoLegacy
+	RepoSecurity = site.RepoSecurity
+	RepoLater    = site.RepoLater
 )
 
 // Image repositories. Lab.Images has the full references, whose digests depend on the build.

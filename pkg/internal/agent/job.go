@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -23,6 +22,10 @@ type Job struct {
 	Named bool `json:"named,omitempty"`
 	// Record is that of Run, if going back must undo that upgrade and no earlier one.
 	Record time.Time `json:"record,omitzero"`
+	// Approved is the only transaction that may be planned, if it is not nil.
+	Approved *[]Change `json:"approved,omitempty"`
+	// InPlace asks for an install with no reboot, where that is safe.
+	InPlace bool `json:"inPlace,omitempty"`
 
 	Proxy          Proxy    `json:"proxy"`
 	CABundle       string   `json:"caBundle,omitempty"`
@@ -47,6 +50,19 @@ type PackageOptions struct {
 	NoOSUpdates     bool             `json:"noOSUpdates,omitempty"`
 	NoGPGCheck      bool             `json:"noGPGCheck,omitempty"`
 	DisableExcludes bool             `json:"disableExcludes,omitempty"`
+	Patching        Patching         `json:"patching,omitzero"`
+}
+
+// Waivers lists the options among these that do without a check.
+func (o PackageOptions) Waivers() []string {
+	waivers := spelled(option{"--allow-erase", o.AllowErase})
+	if o.DisableExcludes {
+		waivers = append(waivers, "--disable-excludes")
+	}
+	if o.NoGPGCheck {
+		waivers = append(waivers, "--no-gpg-check")
+	}
+	return waivers
 }
 
 // RollbackOptions are the admin's choices about going back.
@@ -89,65 +105,25 @@ func (p Proxy) OverriddenBy(given Proxy, onlyIfUnset bool) Proxy {
 	return Proxy{HTTP: cmp.Or(given.HTTP, p.HTTP), HTTPS: cmp.Or(given.HTTPS, p.HTTPS), NoProxy: cmp.Or(given.NoProxy, p.NoProxy)}
 }
 
-// Action is what a transaction does to a package.
-type Action string
-
-// The actions.
-const (
-	Install   Action = "install"
-	Upgrade   Action = "upgrade"
-	Downgrade Action = "downgrade"
-	Erase     Action = "erase"
-)
-
-// Change is one line of a transaction. From and To are [epoch:]version-release.
-type Change struct {
-	Action Action `json:"action"`
-	Name   string `json:"name"`
-	Arch   string `json:"arch"`
-	From   string `json:"from,omitempty"`
-	To     string `json:"to,omitempty"`
-	Repo   string `json:"repo,omitempty"`
-	Bytes  int64  `json:"bytes,omitempty"`
-	// Dependency marks a new package that only comes because another needs it.
-	Dependency bool `json:"dependency,omitempty"`
-	// ReplacedBy names the package that obsoletes an erased one.
-	ReplacedBy string `json:"replacedBy,omitempty"`
-}
-
-// Plan is what a job would do to a host.
-type Plan struct {
-	To             release.Minor         `json:"to"`
-	Changes        []Change              `json:"changes,omitempty"`
-	DownloadBytes  int64                 `json:"downloadBytes"`
-	StagedAt       time.Time             `json:"stagedAt,omitzero"`
-	Overwrites     []string              `json:"overwrites,omitempty"`
-	Drift          []machineconfig.Drift `json:"drift,omitempty"`
-	Images         []string              `json:"images,omitempty"`
-	CourtesyImages []string              `json:"courtesyImages,omitempty"`
-	Settings       []string              `json:"settings,omitempty"`
-	// Streams are the dnf modules that the packages need enabled, as name:stream.
-	Streams []string `json:"streams,omitempty"`
-	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
-	Back     bool `json:"back,omitempty"`
-	Rollback *Way `json:"rollback,omitempty"`
-	// Undoes is when the upgrade was staged that a rollback undoes.
-	Undoes time.Time `json:"undoes,omitzero"`
-	// RebootReasons say what runs that is not what is installed.
-	RebootReasons []string           `json:"rebootReasons,omitempty"`
-	Warnings      []string           `json:"warnings,omitempty"`
-	Problems      []*problem.Problem `json:"problems,omitempty"`
-}
-
-// Disruptive reports whether the plan needs a drain and a reboot.
-func (p *Plan) Disruptive() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }
-
 // Staging is the outcome of a request that stores or removes something on the host.
 type Staging struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Rollback replaces the plan's, which was made before the download.
 	Rollback *Way `json:"rollback,omitempty"`
+	// RebootReasons are what the downloaded files show against an install in place.
+	RebootReasons []string `json:"rebootReasons,omitempty"`
+	// Waiting is the newest set that the host has staged afterwards, or nil.
+	Waiting *Staged `json:"waiting,omitempty"`
+}
+
+// Staged describes a set that is yet to be installed.
+type Staged struct {
+	To       release.Minor `json:"to"`
+	Since    time.Time     `json:"since"`
+	Packages int           `json:"packages"`
+	// Patching is as the options say it.
+	Patching string `json:"patching,omitempty"`
 }
 
 // Examination says whether a host could be left as it is.

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"encoding/json"
+	"time"
 
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -29,6 +30,8 @@ const (
 	OpExamine   Op = "examine"   // Examination
 	OpAbort     Op = "abort"     // Staging
 	OpDiscard   Op = "discard"   // Staging
+	OpRecord    Op = "record"    // nothing
+	OpHistory   Op = "history"   // History
 )
 
 // Request asks the host for one thing.
@@ -41,6 +44,10 @@ type Request struct {
 	BootID string `json:"bootID,omitempty"`
 	// Run describes the install to start. It starts only in Run.BootID, so a repeated request cannot reboot twice.
 	Run *Run `json:"run,omitempty"`
+	// Entry is to be added to the history. An arm takes its author from it.
+	Entry *Entry `json:"entry,omitempty"`
+	// Since leaves out the earlier entries of the history.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Each request gets any number of progress events, then a problem or a result.

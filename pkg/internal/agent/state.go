@@ -19,6 +19,8 @@ const (
 	Rebooting  Phase = "rebooting"
 	// Mended is the end of a cut install that the next boot completed.
 	Mended Phase = "mended"
+	// Installed is the end of an install in place.
+	Installed Phase = "installed"
 	// Aborted means that no package changed and the services run again.
 	Aborted Phase = "aborted"
 	Failed  Phase = "failed"
@@ -56,6 +58,13 @@ type Run struct {
 	Hung    bool    `json:"hung,omitempty"`
 	// Kernels are packages that a rollback has yet to erase, once the host has booted without them.
 	Kernels []Change `json:"kernels,omitempty"`
+	// InPlace installs under the running kubelet, and does not reboot.
+	InPlace bool `json:"inPlace,omitempty"`
+	// RebootReasons say why the host would not, after all.
+	RebootReasons []string `json:"rebootReasons,omitempty"`
+	// Entry names the history's entry for the install.
+	Entry  string `json:"entry,omitempty"`
+	Author Author `json:"author,omitzero"`
 }
 
 // DefaultInstallTimeout also holds for state that names no limit.
@@ -78,15 +87,20 @@ func (t *Timeout) UnmarshalText(text []byte) error {
 }
 
 // Complete reports whether only the reboot, or nothing, is left to the host.
-func (r *Run) Complete() bool { return r != nil && (r.Phase == Rebooting || r.Phase == Mended) }
+func (r *Run) Complete() bool {
+	return r != nil && (r.Phase == Rebooting || r.Phase == Mended || r.Phase == Installed)
+}
 
 // Cut reports whether packages may be half installed.
 func (r *Run) Cut() bool { return r != nil && r.Changed && !r.Complete() }
 
-// Rebooted reports whether the host has booted into what was installed.
-func (f *Facts) Rebooted() bool {
-	return f.Run.Complete() && (f.Run.Phase == Mended || f.Run.BootID != f.BootID)
+// InEffect reports whether a host in that boot runs what was installed.
+func (r *Run) InEffect(boot string) bool {
+	return r.Complete() && (r.Phase != Rebooting || r.BootID != boot)
 }
+
+// InEffect is the same for the host as it is.
+func (f *Facts) InEffect() bool { return f.Run.InEffect(f.BootID) }
 
 // Overdue describes an install that has outlasted its limit, and is left running.
 func (f *Facts) Overdue(limit Timeout) *problem.Problem {
@@ -100,6 +114,7 @@ type Arm struct {
 	To      release.Minor    `json:"to"`
 	Timeout Timeout          `json:"timeout,omitzero"`
 	Problem *problem.Problem `json:"problem,omitempty"`
+	Author  Author           `json:"author,omitzero"`
 }
 
 // Waiting reports whether the arm has yet to fire.

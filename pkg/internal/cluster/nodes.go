@@ -27,19 +27,26 @@ type Edit struct {
 	Run      *nodestate.Run
 	Armed    *nodestate.Armed
 	Owed     *nodestate.Owed
+	Staged   *nodestate.Staged
+}
+
+// Annotations has each of ours, with a nil pointer for one that is to be absent.
+func (e Edit) Annotations() map[string]any {
+	return map[string]any{nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed, nodestate.OwedAnnotation: e.Owed, nodestate.StagedAnnotation: e.Staged}
 }
 
 // EditOf returns the edit that would change nothing, but for the claim to a cordon that is no longer ours.
 func EditOf(node *corev1.Node) (*Edit, error) {
 	edit := &Edit{Cordoned: node.Spec.Unschedulable}
-	var runErr, armedErr, owedErr error
+	var runErr, armedErr, owedErr, stagedErr error
 	edit.Run, runErr = nodestate.ReadRun(node)
 	edit.Armed, armedErr = nodestate.ReadArmed(node)
 	edit.Owed, owedErr = nodestate.ReadOwed(node)
+	edit.Staged, stagedErr = nodestate.ReadStaged(node)
 	if edit.Run != nil && !ownsCordon(node) {
 		edit.Run.OwnsCordon = false
 	}
-	return edit, cmp.Or(runErr, armedErr, owedErr)
+	return edit, cmp.Or(runErr, armedErr, owedErr, stagedErr)
 }
 
 // EditNode changes the cordon and our annotations together, and only on the node as change saw it.
@@ -75,7 +82,7 @@ func ownsCordon(node *corev1.Node) bool {
 // patch is nil if nothing differs.
 func (e Edit) patch(node *corev1.Node) ([]byte, error) {
 	annotations := map[string]any{}
-	for key, value := range map[string]any{nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed, nodestate.OwedAnnotation: e.Owed} {
+	for key, value := range e.Annotations() {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return nil, err

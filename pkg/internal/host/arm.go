@@ -9,7 +9,7 @@ import (
 )
 
 // arm stages a release, and has the boot into that release's config install it.
-func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, plannedBoot string) (*agent.Staging, error) {
+func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, plannedBoot string, author agent.Author) (*agent.Staging, error) {
 	if h.bootID() != plannedBoot {
 		return nil, problem.New("the host has rebooted since it was planned for").Then("run this again")
 	}
@@ -29,7 +29,7 @@ func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, planned
 		return nil, err
 	}
 	staging.Changed = staging.Changed || !before.Waiting() || before.Timeout != job.InstallTimeout
-	return staging, h.store.SaveArm(&agent.Arm{To: job.To, Timeout: job.InstallTimeout})
+	return staging, h.store.SaveArm(&agent.Arm{To: job.To, Timeout: job.InstallTimeout, Author: author})
 }
 
 func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -29,8 +30,11 @@ func (h *Host) Boot(ctx context.Context) error {
 			return err
 		}
 	}
+	if run.Cut() { // nothing serves yet
+		run.InPlace = false
+	}
 	if run.Cut() && run.Hung { // another try would keep the network down as long again
-		return errors.Join(run.Problem, h.holdAcrossBoots(ctx))
+		return errors.Join(run.Problem, h.installerOf(run).holdAcrossBoots(ctx))
 	} else if run.Cut() {
 		return h.installAtBoot(ctx, run)
 	} else if run.Complete() && len(run.Kernels) > 0 {
@@ -51,7 +55,7 @@ func (h *Host) Boot(ctx context.Context) error {
 	if err := h.store.SaveArm(arm); err != nil {
 		return err
 	}
-	run = &agent.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true, Timeout: arm.Timeout}
+	run = &agent.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true, Timeout: arm.Timeout, Author: arm.Author}
 	if err := h.installAtBoot(ctx, run); err != nil {
 		arm.Problem = problem.From(err)
 		if !run.Changed { // the upgrade that follows should resolve afresh
@@ -79,7 +83,8 @@ func (h *Host) limited(ctx context.Context, run *agent.Run) (_ context.Context, 
 
 func (h *Host) installAtBoot(ctx context.Context, run *agent.Run) error {
 	enabledBefore := h.enabledUnits()
-	in := &installer{Host: h, run: run}
+	in := h.installerOf(run)
+	in.entry.ID, in.entry.Unattended = rand.Text(), true
 	packages.ForgetLocks(h.root)
 	limited, stop := h.limited(ctx, run)
 	err := in.do(limited, in.load, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot)

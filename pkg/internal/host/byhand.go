@@ -88,12 +88,12 @@ func (h *Host) StageByHand(ctx context.Context, job agent.Job, plan *agent.Plan)
 }
 
 // InstallByHand installs the staged set and returns as the host reboots.
-func (h *Host) InstallByHand(ctx context.Context, job agent.Job) error {
+func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Author) error {
 	facts, err := h.facts(ctx)
 	if err != nil {
 		return err
 	}
-	if facts.Rebooted() { // the record of an earlier run that nobody confirmed
+	if facts.InEffect() { // the record of an earlier run that nobody confirmed
 		if err := h.store.RemoveRun(); err != nil {
 			return err
 		}
@@ -102,6 +102,7 @@ func (h *Host) InstallByHand(ctx context.Context, job agent.Job) error {
 	defer cancel()
 	run, err := h.install(limited, &agent.Run{
 		To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true, Timeout: job.InstallTimeout,
+		Author: author,
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		if facts, err = h.facts(ctx); err == nil {

@@ -25,6 +25,8 @@ func (in *installer) changePackages(ctx context.Context) error {
 		in.run.Changed = resumed
 		return err
 	}
+	in.entry.Changes, in.entry.Waived = changes, slices.Concat(in.run.Author.Waived, in.set.Options.Waivers())
+	in.tell(agent.Began, nil)
 
 	outcome, err := in.transact(ctx, changes, resumed)
 	in.run.Warnings = append(in.run.Warnings, outcome.Warnings...)

@@ -45,19 +45,12 @@ func (h *Host) checkEarlierTransaction(t *transaction) error {
 func (h *Host) checkPrograms(config *machineconfig.Config, to release.Minor, coming func(calls.Program) bool) []error {
 	var errs []error
 	for _, program := range calls.Programs(config, to) {
-		if !slices.ContainsFunc(placesOf(program), h.exists) && !coming(program) {
+		if !slices.ContainsFunc(program.Places(), h.exists) && !coming(program) {
 			errs = append(errs, problem.New("%s needs %s, which neither the host nor the transaction provides", program.NeededBy, program.Name).
 				Then("find its package with dnf provides '*/%s', and add it with --package", path.Base(program.Name)))
 		}
 	}
 	return errs
-}
-
-func placesOf(program calls.Program) []string {
-	if path.IsAbs(program.Name) {
-		return []string{program.Name, "/usr" + program.Name} // packages list /bin and /sbin under /usr
-	}
-	return []string{"/usr/bin/" + program.Name, "/usr/sbin/" + program.Name, "/usr/local/bin/" + program.Name}
 }
 
 // mayBring judges by package names, as the files of a package are known only once it is staged.
@@ -71,7 +64,7 @@ func mayBring(changes []agent.Change) func(calls.Program) bool {
 
 func among(paths []string) func(calls.Program) bool {
 	return func(program calls.Program) bool {
-		return slices.ContainsFunc(placesOf(program), func(place string) bool { return slices.Contains(paths, place) })
+		return slices.ContainsFunc(program.Places(), func(place string) bool { return slices.Contains(paths, place) })
 	}
 }
 

@@ -16,6 +16,13 @@ var phaseText = map[agent.Phase]string{
 	agent.Restoring:  "restoring the machine config",
 }
 
+func describePhase(run *agent.Run) string {
+	if run.InPlace && run.Phase == agent.Stopping {
+		return "checking once more that no reboot is needed"
+	}
+	return phaseText[run.Phase]
+}
+
 // signOfLife keeps a long install from being taken for a silent host.
 const signOfLife = time.Minute
 
@@ -40,7 +47,7 @@ func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, erro
 			return &agent.Run{Phase: agent.Rebooting}, nil
 		case run == nil:
 			return &agent.Run{Phase: agent.Aborted, LookAgain: true, Problem: problem.New("the host rebooted before the install began")}, nil
-		case run.Complete(), !installing && phaseText[run.Phase] == "":
+		case run.Complete() && !run.InPlace, !installing && phaseText[run.Phase] == "":
 			return run, nil
 		case !installing && unitErr == nil:
 			run.Phase = agent.Failed
@@ -51,7 +58,7 @@ func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, erro
 			return run, nil
 		case phaseText[run.Phase] != "" && (run.Phase != shown || time.Since(shownAt) > signOfLife):
 			shown, shownAt = run.Phase, time.Now()
-			h.progress(phaseText[shown])
+			h.progress(describePhase(run))
 		}
 		if err := command.Pause(ctx, 4*lookInterval); err != nil {
 			return nil, err
@@ -70,7 +77,7 @@ func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
 		return err
 	}
 	repeated := facts.Run != nil && facts.Run.Started.Equal(wanted.Started)
-	if facts.Installing || facts.Stopping || repeated || facts.BootID != wanted.BootID || facts.Rebooted() {
+	if facts.Installing || facts.Stopping || repeated || facts.BootID != wanted.BootID || facts.InEffect() {
 		return nil
 	}
 	wanted.Phase, wanted.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
@@ -87,7 +94,7 @@ func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
 	// Not the request's context: a connection lost right now must not leave a run that nothing carries out.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	if err = h.systemd.Detach(ctx, installUnit, "Upgrade this node's RPMs and reboot", []string{program, "host", "install"}); err != nil {
+	if err = h.systemd.Detach(ctx, installUnit, "Upgrade this node's RPMs", []string{program, "host", "install"}); err != nil {
 		if installing, unknown := h.installing(ctx); !installing && unknown == nil {
 			return notBegun{err}
 		}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -37,7 +36,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	} else if set.Options.NoGPGCheck && !job.Packages.NoGPGCheck {
 		set.Tested = ""
 	}
-	set.Options, set.FallbackConfig, set.Streams = job.Packages, job.FallbackConfig, plan.Streams
+	set.Options, set.FallbackConfig, set.Streams, set.Errata = job.Packages, job.FallbackConfig, plan.Streams, plan.Errata.Kept(now())
 
 	if run, err := h.store.Run(); err != nil || run.Cut() { // a half-installed host cannot be tested on
 		return set, err
@@ -45,22 +44,26 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	if err := h.checkSet(ctx, t, job, set); err != nil {
 		return nil, err
 	}
-	set.Undo, err = h.prepareUndo(ctx, t, job, plan, old, staging)
+	if plan.InPlace {
+		staging.RebootReasons = h.reasonsToReboot(ctx, t, plan.Changes, set)
+	}
+	if set.Undo, err = h.prepareUndo(ctx, t, job, plan, old, staging); set.Undo != nil {
+		set.Undo.Errata = set.Errata.Undone()
+	}
 	return set, err
 }
 
 func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan) (*store.Set, error) {
-	set := &store.Set{To: plan.To, StagedAt: time.Now().UTC().Truncate(time.Second), Changes: plan.Changes}
+	set := &store.Set{To: plan.To, StagedAt: now(), Changes: plan.Changes}
 	if len(plan.Changes) == 0 {
 		return set, nil
 	}
 	h.progress(fmt.Sprintf("downloading %.1f MiB", float64(plan.DownloadBytes)/(1<<20)))
 	dir := h.store.DownloadDir(plan.To)
-	request, err := t.request(ctx)
-	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	fetched, err := t.Download(ctx, request, dir)
+	fetched, err := t.Download(ctx, t.requestOf(plan.Changes, packages.Package.String), dir)
 	if err != nil {
 		return nil, err
 	} else if extra := unlisted(fetched.Changes, plan.Changes); extra != "" {

@@ -42,19 +42,25 @@ func writeSynced(path, text string) error {
 	return errors.Join(store.Sync(dir), store.Sync(filepath.Dir(dir)))
 }
 
+func (h *Host) writeHoldDropins() error {
+	return errors.Join(writeSynced(h.holdPath(crioUnit), holdDropin), writeSynced(h.holdPath(kubeletUnit), holdDropin))
+}
+
 // hold keeps the kubelet and CRI-O from starting, whoever asks, for the rest of this boot.
 func (h *Host) hold(ctx context.Context) error {
-	for _, unit := range heldUnits {
-		if err := writeSynced(h.holdPath(unit), holdDropin); err != nil {
-			return err
-		}
+	if err := h.writeHoldDropins(); err != nil {
+		return err
 	}
 	return errors.Join(os.WriteFile(h.path(briefHold), nil, 0o600), h.systemd.Reload(ctx))
 }
 
 // holdAcrossBoots extends that to every later boot, and leaves one file for an admin to remove.
-func (h *Host) holdAcrossBoots(ctx context.Context) error {
-	if !h.exists(briefHold) {
+// Under workloads it is for those boots alone, since a reload of systemd can take devices away from containers.
+func (in *installer) holdAcrossBoots(ctx context.Context) error {
+	h := in.Host
+	if in.run.InPlace {
+		return errors.Join(h.writeHoldDropins(), writeSynced(h.path(agent.HoldPath), holdNote))
+	} else if !h.exists(briefHold) {
 		if err := h.hold(ctx); err != nil {
 			return err
 		}

@@ -62,14 +62,18 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 		return nil, err
 	}
 	switch request.Op {
+	case agent.OpHistory:
+		return h.History(request.Since)
+	case agent.OpRecord:
+		return true, h.Record(*request.Entry)
 	case agent.OpPlan:
 		return h.plan(ctx, request.Job)
 	case agent.OpStage:
-		return h.stage(ctx, request.Job, request.Plan)
+		return h.withWaiting(h.stage(ctx, request.Job, request.Plan))
 	case agent.OpArm:
-		return h.arm(ctx, request.Job, request.Plan, request.BootID)
+		return h.arm(ctx, request.Job, request.Plan, request.BootID, request.Entry.Author)
 	case agent.OpDisarm:
-		return h.disarm(ctx)
+		return h.withWaiting(h.disarm(ctx))
 	case agent.OpWorkloads:
 		return h.workloads(ctx)
 	case agent.OpInstall:
@@ -83,11 +87,11 @@ func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(
 	case agent.OpExamine:
 		return h.examine(ctx, request.Job)
 	case agent.OpAbort:
-		return h.abandon(ctx)
+		return h.withWaiting(h.abandon(ctx))
 	case agent.OpDiscard:
-		return h.discard(ctx)
+		return h.withWaiting(h.discard(ctx))
 	case agent.OpFinish:
-		return h.finish(ctx, request.Job.To)
+		return h.withWaiting(h.finish(ctx, request.Job.To))
 	}
 	return nil, fmt.Errorf("unknown request %q", request.Op)
 }

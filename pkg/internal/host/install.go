@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +24,8 @@ type installer struct {
 	set   *store.Set
 	t     *transaction
 	began time.Time
+	// entry is what the history is told of this attempt.
+	entry agent.Entry
 }
 
 // cleanUpTime is for making the host safe after a failure, which may be that the install's own time is up.
@@ -34,7 +35,7 @@ func cleaningUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 }
 
-// Install is the body of the transient unit: it installs the staged set and reboots.
+// Install is the body of the transient unit: it installs the staged set and, unless that is in place, reboots.
 func (h *Host) Install(ctx context.Context) error {
 	run, err := h.store.Run()
 	if err != nil {
@@ -42,7 +43,10 @@ func (h *Host) Install(ctx context.Context) error {
 	} else if run == nil || run.Phase != agent.Stopping {
 		return errors.New("no install has been requested; use rhel-upgrade host upgrade")
 	}
-	in := &installer{Host: h, run: run}
+	in := h.installerOf(run)
+	if run.InPlace {
+		return in.do(ctx, in.load, in.checkInPlace, in.changePackages, in.settle)
+	}
 	return in.do(ctx, in.load, in.stopServices, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot, in.reboot)
 }
 
@@ -71,13 +75,18 @@ func (in *installer) do(ctx context.Context, steps ...func(context.Context) erro
 		in.fail(ctx, err)
 	} else {
 		in.abort(ctx, in.run, err)
+		in.entry.Changes = nil
 	}
+	in.tell(string(in.run.Phase), err)
 	return err
 }
 
 // abort ends a run that changed no package, and starts again what it stopped.
 func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
-	run.Phase, run.Problem = agent.Aborted, problem.From(errors.Join(cause, h.resume(ctx)))
+	if !run.InPlace {
+		cause = errors.Join(cause, h.resume(ctx))
+	}
+	run.Phase, run.Problem = agent.Aborted, problem.From(cause)
 	if err := errors.Join(h.store.SaveRun(run), h.tidy()); err != nil {
 		h.progress(err.Error())
 	}
@@ -85,7 +94,7 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 
 // fail leaves the services held, and the config in place for whoever releases them.
 func (in *installer) fail(ctx context.Context, cause error) {
-	unrestored := in.set != nil && !in.run.Complete()
+	unrestored := in.set != nil && !in.run.Complete() && !in.run.InPlace
 	in.run.Phase, in.run.Problem = agent.Failed, problem.From(cause)
 	if err := errors.Join(in.store.SaveRun(in.run), in.holdAcrossBoots(ctx)); err != nil {
 		in.progress(err.Error())
@@ -144,37 +153,6 @@ func (in *installer) lookAgain(format string, args ...any) error {
 	return problem.New(format, args...).Then("run this again")
 }
 
-// stopServices goes kubelet first, so that nothing starts MCD again, and MCD before the packages, so that it sees no drift.
-func (in *installer) stopServices(ctx context.Context) error {
-	kubelet, err := in.systemd.Service(ctx, kubeletUnit)
-	if err := errors.Join(err, in.hold(ctx), in.systemd.Stop(ctx, kubeletUnit)); err != nil {
-		return err
-	}
-	if in.run.RequireEmpty || kubelet.Active { // one that was dead may have come back since the request
-		if pods, err := in.workloads(ctx); err != nil {
-			return err
-		} else if pods = slices.DeleteFunc(pods, func(pod string) bool { return slices.Contains(in.run.Staying, pod) }); len(pods) > 0 {
-			return in.lookAgain("the host still runs %s", strings.Join(pods, ", "))
-		}
-	}
-	if stopped, err := in.stopMCD(ctx); err != nil {
-		return err
-	} else if !stopped {
-		return in.lookAgain("MCD did not exit on SIGTERM, so it is in the middle of an update")
-	}
-	if config, err := in.expectedConfig(in.set.FallbackConfig); err != nil {
-		return err
-	} else if config.Name != in.run.Config {
-		return in.lookAgain("MCD has moved the host from %s to %s", in.run.Config, config.Name)
-	}
-	if stopping, err := in.systemd.Stopping(ctx); err != nil {
-		return err
-	} else if stopping {
-		return in.lookAgain("somebody else is rebooting the host")
-	}
-	return in.systemd.Stop(ctx, crioUnit)
-}
-
 func (in *installer) applySettings(ctx context.Context) error {
 	if err := in.enter(agent.Restoring); err != nil {
 		return err
@@ -182,17 +160,24 @@ func (in *installer) applySettings(ctx context.Context) error {
 	if err := in.extractTrust(ctx, in.run.To); err != nil {
 		in.run.Warnings = append(in.run.Warnings, err.Error())
 	}
+	return errors.Join(in.recordInDnf(ctx), in.t.applySettings(ctx))
+}
+
+// recordInDnf stores what dnf would have, had it taken the packages from the repositories.
+func (in *installer) recordInDnf(ctx context.Context) error {
 	if err := in.t.MarkDependencies(ctx, in.set.Changes); err != nil {
 		in.run.Warnings = append(in.run.Warnings, "dnf takes the new dependencies for packages that you chose: "+err.Error())
 	}
-	return errors.Join(in.t.EnableStreams(in.set.Streams), in.t.applySettings(ctx))
+	return in.t.EnableStreams(in.set.Streams)
 }
 
 func (in *installer) applyConfig(ctx context.Context) (*machineconfig.Config, error) {
 	config, err := in.expectedConfig(in.set.FallbackConfig)
-	if err == nil {
-		_, err = machineconfig.Apply(ctx, config, machineconfig.Options{Root: in.root, Minor: int(in.run.To)})
+	if err != nil {
+		return nil, err
 	}
+	result, err := machineconfig.Apply(ctx, config, machineconfig.Options{Root: in.root, Minor: int(in.run.To)})
+	in.entry.Restored = append(in.entry.Restored, agent.PathsOf(result.Drift)...)
 	return config, err
 }
 
@@ -214,6 +199,8 @@ func (in *installer) complete(phase agent.Phase) error {
 	if err := in.turnKeptSet(); err != nil {
 		return err
 	}
+	in.entry.Fixes = in.set.Errata.Fixed()
+	in.tell(agent.Completed, nil)
 	if in.run.Unattended {
 		return in.forget(in.run.To)
 	}

@@ -32,7 +32,7 @@ func (t *transaction) checkErasures(changes []agent.Change) error {
 	var unexpected, keep []string
 	for _, c := range changes {
 		obsoleted := c.ReplacedBy != "" && (!t.needs.Lists(c.Name) || t.needs.Lists(c.ReplacedBy))
-		if c.Action != agent.Erase || obsoleted || release.IsKernel(c.Name) || patchesOldKernel(c, changes) || t.needs.Retires(c.Name) || matchesAny(t.Options.AllowErase, c.Name) {
+		if c.Action != agent.Erase || obsoleted || release.IsKernel(c.Name) || patchesOldKernel(c, changes) || t.needs.Retires(c.Name) || packages.MatchesAny(t.Options.AllowErase, c.Name) {
 			continue
 		}
 		if unexpected = append(unexpected, c.Name); c.ReplacedBy != "" {
@@ -57,15 +57,18 @@ func patchesOldKernel(c agent.Change, changes []agent.Change) bool {
 // warnings has what the admin would otherwise not learn of a transaction.
 func (t *transaction) warnings(changes []agent.Change) []string {
 	asked := slices.DeleteFunc(slices.Concat(t.needs.Node, t.needs.Support), func(name string) bool {
+		if t.Options.Patching.Security { // planErrata names the holds that matter
+			return true
+		}
 		updated := slices.ContainsFunc(changes, func(c agent.Change) bool { return c.Name == name }) // from a repository that has no such hold
-		return updated || matchesAny(t.Options.Exclude, name) || t.Options.NoOSUpdates && !slices.Contains(t.needs.Node, name)
+		return updated || packages.MatchesAny(t.Options.Exclude, name) || t.Options.NoOSUpdates && !slices.Contains(t.needs.Node, name)
 	})
 	warnings := t.Holds(asked)
 	for _, c := range changes {
 		if t.needs.Minor.BuiltForLater(c.To) {
 			warnings = append(warnings, fmt.Sprintf("%s %s is built for a later OpenShift than %s; to do without, leave out that release's repository with --disable-repo", c.Name, c.To, t.needs.Minor))
 		}
-		if t.Options.DisableExcludes && matchesAny(t.Options.Exclude, c.Name) {
+		if t.Options.DisableExcludes && packages.MatchesAny(t.Options.Exclude, c.Name) {
 			warnings = append(warnings, c.Name+" changes although --exclude names it: another package needs that, and --disable-excludes lifts every exclusion")
 		}
 	}

@@ -46,9 +46,9 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 
 	plan := &agent.Plan{To: job.To}
 	note := noteIn(plan)
-	resolveErr := h.planPackages(ctx, plan, t, set, run)
+	resolveErr := h.planPackages(ctx, plan, t, job, set, run)
 	if run.Cut() { // the way past a package that fails every time
-		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return matchesAny(excluded, c.Name) })
+		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return packages.MatchesAny(excluded, c.Name) })
 		plan.Changes, plan.Warnings = withoutOvertaken(t.Installed, plan.Changes)
 		plan.Warnings = append(plan.Warnings, describeUnfinished(run), "its staged set is installed again; of the package options only --exclude applies")
 	}
@@ -60,7 +60,10 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
 	if resolveErr == nil {
 		plan.Warnings = append(plan.Warnings, t.warnings(plan.Changes)...)
-		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes))
+		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes), t.planErrata(ctx, plan, set))
+		if job.Approved != nil {
+			note(t.checkApproved(plan.Changes, *job.Approved))
+		}
 		note(h.checkPrograms(next, job.To, mayBring(plan.Changes))...)
 		note(h.planWayBack(ctx, t, job, plan, run))
 	}
@@ -69,9 +72,15 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		note(h.checkEarlierTransaction(t))
 	}
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
+	if job.InPlace && len(plan.Changes) > 0 && len(plan.RebootReasons) == 0 {
+		plan.RebootReasons = h.reasonsToReboot(ctx, t, plan.Changes, set)
+		plan.InPlace = len(plan.RebootReasons) == 0
+	}
 
-	if plan.Disruptive() {
+	if plan.Installs() {
 		note(h.checkProgramRuns(ctx))
+	}
+	if plan.Disruptive() {
 		plan.Settings = t.needs.Settings
 		required := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Images, calls.Images(next)))))
 		plan.Images = images.Missing(ctx, required)
@@ -114,7 +123,10 @@ func (h *Host) setFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 		return set, err
 	}
 	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{NoGPGCheck: job.Packages.NoGPGCheck}) || reflect.DeepEqual(job.Packages, stagedOptions(set, job))
-	if installed := run.Complete() && run.To == job.To && (run.BootID != h.bootID() || run.Phase == agent.Mended); job.Fresh || !asStaged || installed {
+	if job.Approved != nil {
+		asStaged = sameTransaction(set.Changes, *job.Approved)
+	}
+	if installed := run.InEffect(h.bootID()) && run.To == job.To; job.Fresh || !asStaged || installed {
 		return nil, nil
 	}
 	return set, nil
@@ -136,9 +148,14 @@ func (h *Host) configs(job agent.Job) (current, next *machineconfig.Config, err 
 	return current, next, err
 }
 
-func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transaction, set *store.Set, run *agent.Run) (err error) {
+func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transaction, job agent.Job, set *store.Set, run *agent.Run) (err error) {
 	if set == nil {
-		resolved, err := t.resolve(ctx)
+		var resolved packages.Resolution
+		if job.Approved != nil {
+			resolved, err = t.resolveApproved(ctx, *job.Approved)
+		} else {
+			resolved, err = t.resolve(ctx)
+		}
 		plan.Changes, plan.Streams, h.proxied = resolved.Changes, resolved.Streams, t.Proxied
 		for _, change := range plan.Changes {
 			plan.DownloadBytes += change.Bytes

@@ -42,7 +42,7 @@ func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 			Then(goForward + ", or end it with rhel-upgrade abort")
 	default:
 		if run.Cut() { // the way past a package that fails every time
-			kept.Changes = slices.DeleteFunc(kept.Changes, func(c agent.Change) bool { return matchesAny(job.Packages.Exclude, c.Name) })
+			kept.Changes = slices.DeleteFunc(kept.Changes, func(c agent.Change) bool { return packages.MatchesAny(job.Packages.Exclude, c.Name) })
 		}
 		return kept, checkSameMinor(kept, job.To)
 	}
@@ -114,6 +114,9 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	}
 	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
 	note := noteIn(plan)
+	if len(plan.Changes) > 0 {
+		plan.Errata = undo.Errata
+	}
 	if note(h.planConfig(ctx, plan, config)); len(plan.Changes) == 0 && !run.Cut() {
 		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
 		return plan, err

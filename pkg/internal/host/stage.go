@@ -49,6 +49,18 @@ func (h *Host) stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 	return staging, nil
 }
 
+// withWaiting adds to a request's outcome what is staged after it, for the Node to show. An armed set shows as armed.
+func (h *Host) withWaiting(staging *agent.Staging, err error) (*agent.Staging, error) {
+	arm, _ := h.store.Arm()
+	for _, to := range h.store.Staged() {
+		set, _ := h.store.Set(to)
+		if err == nil && set != nil && len(set.Changes) > 0 && !(arm.Waiting() && arm.To == to) && (staging.Waiting == nil || set.StagedAt.After(staging.Waiting.Since)) {
+			staging.Waiting = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Changes), Patching: set.Options.Patching.String()}
+		}
+	}
+	return staging, err
+}
+
 func (h *Host) pullImages(ctx context.Context, job agent.Job, plan *agent.Plan, staging *agent.Staging) error {
 	puller := images.Puller{Proxy: job.Proxy, CABundle: job.CABundle, NoTLSVerify: job.NoTLSVerify, Progress: h.progress}
 	for _, image := range plan.Images {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,9 +23,6 @@ type transaction struct {
 	needs         release.Needs
 	runningKernel string
 }
-
-// Anything else could be taken for an option, a file or a URL.
-var packageSpec = regexp.MustCompile(`^\w[\w.+*:~^-]*$`)
 
 func (h *Host) rhelVersion() string { return h.variable("/etc/os-release", "VERSION_ID") }
 
@@ -59,52 +54,10 @@ func (t *transaction) applySettings(ctx context.Context) error {
 	return errors.Join(t.DisableModule(), settings.Host{Root: t.Root, Installed: t.Installed}.Apply(ctx, t.needs.Settings))
 }
 
-// request is what to ask of the repositories.
-func (t *transaction) request(ctx context.Context) (packages.Request, error) {
-	support := t.needs.Support
-	if t.Options.NoOSUpdates {
-		support = packages.Unprovided(ctx, support)
-	}
-	request := packages.Request{Install: slices.Clone(t.Options.Add)}
-	for _, name := range slices.Concat(t.needs.Node, support) {
-		chosen := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `-\d`)
-		if !slices.ContainsFunc(t.Options.Add, chosen.MatchString) && !matchesAny(t.Options.Exclude, name) {
-			request.Install = append(request.Install, t.needs.Spec(name))
-		}
-	}
-	for _, spec := range request.Install {
-		if !packageSpec.MatchString(spec) {
-			return request, problem.New("%q is not the name of a package", spec).Then("correct --package or the release file")
-		}
-	}
-	for _, p := range t.Installed {
-		if t.needs.Retires(p.Name) && !matchesAny(t.Options.Exclude, p.Name) {
-			request.Remove = append(request.Remove, p.Name)
-		}
-	}
-	return request, nil
-}
-
-func (t *transaction) resolve(ctx context.Context) (packages.Resolution, error) {
-	request, err := t.request(ctx)
-	if err != nil {
-		return packages.Resolution{}, err
-	}
-	return t.Resolve(ctx, request)
-}
-
 // stagedRequest is what is left to do of a staged set.
 func (t *transaction) stagedRequest(set *store.Set) packages.Request {
-	var request packages.Request
 	files := filesOf(set)
-	for _, c := range t.Installed.Pending(set.Changes) {
-		if c.Action != agent.Erase {
-			request.Install = append(request.Install, files[packages.Incoming(c)])
-		} else if t.needs.Retires(c.Name) && c.ReplacedBy == "" {
-			request.Remove = append(request.Remove, c.Name)
-		}
-	}
-	return request
+	return t.requestOf(t.Installed.Pending(set.Changes), func(p packages.Package) string { return files[p] })
 }
 
 func filesOf(set *store.Set) map[packages.Package]string {
@@ -152,11 +105,4 @@ func unlisted(changes, planned []agent.Change) string {
 		}
 	}
 	return ""
-}
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -130,7 +129,7 @@ func (h *Host) prepareUndo(ctx context.Context, t *transaction, job agent.Job, p
 
 func (h *Host) fetchUndo(ctx context.Context, t *transaction, plan *agent.Plan, staged *store.Set) (undo *store.Set, fetched bool, _ error) {
 	undo = &store.Set{
-		To: plan.To, StagedAt: time.Now().UTC().Truncate(time.Second), Changes: t.Installed.Inverse(plan.Changes), Kernel: h.boot.Running(),
+		To: plan.To, StagedAt: now(), Changes: t.Installed.Inverse(plan.Changes), Kernel: h.boot.Running(),
 		Options: agent.PackageOptions{NoGPGCheck: t.Options.NoGPGCheck, Overrides: t.Options.Overrides},
 	}
 	var missing []packages.Package

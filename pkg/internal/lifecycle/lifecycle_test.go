@@ -1,17 +1,15 @@
 package lifecycle
 
 import (
-	"iter"
 	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"testing"
 )
 
 // everyObservation also yields those that cannot come about, so that a rule holds whatever a later change observes.
 func everyObservation(yield func(Observation) bool) {
-	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair, ToAbort, ToDiscard}
+	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair, ToAbort, ToDiscard, ToRecount}
 	for number := 0; ; number++ {
 		rest := number
 		digit := func(base int) (value int) {
@@ -20,8 +18,8 @@ func everyObservation(yield func(Observation) bool) {
 		}
 		o := Observation{
 			Errand: errands[digit(len(errands))], Lease: Lease(digit(int(LeaseLost) + 1)), Reached: Milestone(digit(int(AtEnd) + 1)),
-			Record: Record(digit(int(RecordBinding) + 1)), Install: Install(digit(int(InstallBooted) + 1)), Obstacle: Obstacle(digit(int(ObstacleMCO) + 1)),
-			Healthy: digit(2) == 1, HookOwed: digit(2) == 1, HostBusy: digit(2) == 1, Leftovers: digit(2) == 1, Disruptive: digit(2) == 1,
+			Record: Record(digit(int(RecordInPlace) + 1)), Install: Install(digit(int(InstallBooted) + 1)), Obstacle: Obstacle(digit(int(ObstacleMCO) + 1)),
+			Healthy: digit(2) == 1, HookOwed: digit(2) == 1, HostBusy: digit(2) == 1, Leftovers: digit(2) == 1, Work: Work(digit(int(Disruptive) + 1)),
 			TookOut: digit(2) == 1,
 		}
 		if rest > 0 || !yield(o) {
@@ -30,51 +28,54 @@ func everyObservation(yield func(Observation) bool) {
 	}
 }
 
-func leadingTo(actions ...Action) iter.Seq[Observation] {
-	return func(yield func(Observation) bool) {
-		for o := range everyObservation {
-			if slices.Contains(actions, moves[StateOf(o)].Action) && !yield(o) {
-				return
-			}
-		}
-	}
-}
-
 func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
-	for rule, c := range map[string]struct {
+	rules := map[string]struct {
 		actions []Action
 		holds   func(Observation) bool
 	}{
 		"changes need the Lease": {
 			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, Tidy, Arm, Disarm, Repair, Abort, Discard},
-			func(o Observation) bool { return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify },
+			func(o Observation) bool {
+				return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify && o.Errand != ToRecount
+			},
 		},
 		"only an upgrade with work to do and the MCO out of its way takes a node": {
 			[]Action{Claim, Cordon, Drain, Begin},
 			func(o Observation) bool {
-				return o.Errand == ToUpgrade && o.Disruptive && o.Reached >= AtStaged && o.Obstacle == NoObstacle && o.Install == NoInstall
+				return o.Errand == ToUpgrade && o.Work != NoWork && o.Reached >= AtStaged && o.Obstacle == NoObstacle && o.Install == NoInstall
 			},
 		},
-		"an install follows this run's own drain": {[]Action{Begin}, func(o Observation) bool { return o.Reached == AtDrained }},
-		"only a confirmed node is uncordoned":     {[]Action{Uncordon}, func(o Observation) bool { return o.Reached == AtConfirmed }},
-		"what is owed comes before tidying":       {[]Action{Tidy}, func(o Observation) bool { return !o.HookOwed }},
-	} {
-		tried := 0
-		for o := range leadingTo(c.actions...) {
-			if tried++; !c.holds(o) {
+		"an install follows this run's own drain, or in place its count of the pool": {
+			[]Action{Begin}, func(o Observation) bool {
+				return o.Reached == map[Work]Milestone{Disruptive: AtDrained, InPlace: AtCordoned}[o.Work]
+			},
+		},
+		"an install in place has no drain":    {[]Action{Drain}, func(o Observation) bool { return o.Work == Disruptive }},
+		"only a confirmed node is uncordoned": {[]Action{Uncordon}, func(o Observation) bool { return o.Reached == AtConfirmed }},
+		"what is owed comes before tidying":   {[]Action{Tidy}, func(o Observation) bool { return !o.HookOwed }},
+	}
+	byAction, tried := map[Action][]string{}, map[string]bool{}
+	for rule, c := range rules {
+		for _, action := range c.actions {
+			byAction[action] = append(byAction[action], rule)
+		}
+	}
+	for o := range everyObservation {
+		for _, rule := range byAction[moves[StateOf(o)].Action] {
+			if tried[rule] = true; !rules[rule].holds(o) {
 				t.Fatalf("%s, but %+v is %s", rule, o, StateOf(o))
 			}
 		}
-		if tried == 0 {
-			t.Errorf("%s: nothing leads to %v", rule, c.actions)
-		}
+	}
+	if len(tried) < len(rules) {
+		t.Errorf("nothing leads to the actions of some rules; tried: %v", tried)
 	}
 }
 
 func TestAResumedRunLandsWhereTheLastOneLeftOff(t *testing.T) {
 	for want, o := range map[State]Observation{
-		Stray:       {Reached: AtStaged, Disruptive: true, Record: RecordStray},
-		Readmitted:  {Reached: AtAdmitted, Disruptive: true, Record: RecordBinding},
+		Stray:       {Reached: AtStaged, Work: Disruptive, Record: RecordStray},
+		Readmitted:  {Reached: AtAdmitted, Work: Disruptive, Record: RecordBinding},
 		Installing:  {Reached: AtPlanned, Record: RecordBinding, Install: InstallRunning, HostBusy: true},
 		Rebooting:   {Reached: AtPlanned, Record: RecordBinding, Install: InstallRebooting},
 		Unconfirmed: {Reached: AtPlanned, Record: RecordBinding, Install: InstallBooted},
@@ -120,8 +121,9 @@ func TestTheManualHasEveryStateWithItsStepAndRight(t *testing.T) {
 	rights := map[Rights]string{Look: "look", Prepare: "prepare", Start: "start", TakeOut: "take out", Change: "change", Finish: "finish"}
 	reachable := map[State]string{}
 	for o := range everyObservation {
-		move := moves[StateOf(o)]
-		reachable[StateOf(o)] = move.Step + "/" + rights[move.Needs]
+		if state := StateOf(o); reachable[state] == "" {
+			reachable[state] = moves[state].Step + "/" + rights[moves[state].Needs]
+		}
 	}
 	if !maps.Equal(documented, reachable) || len(reachable) != len(moves)+1 {
 		t.Errorf("the manual has\n%v\nand the code, with %d moves,\n%v", documented, len(moves), reachable)

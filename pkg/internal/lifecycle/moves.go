@@ -42,6 +42,7 @@ const (
 	Repair      Action = "repair"
 	Abort       Action = "abort"
 	Discard     Action = "discard"
+	Recount     Action = "recount"
 )
 
 // The points at which hooks run.
@@ -83,12 +84,18 @@ var moves = map[State]Move{
 	Returned:     {Step: "tidy", Action: Tidy, Needs: Finish},
 	Untidy:       {Step: "tidy", Action: Tidy, Needs: Finish},
 
+	// The hooks around a drain are left out with it.
+	AdmittedInPlace:  {Step: "claim", Action: Cordon, Needs: TakeOut},
+	Counted:          {Step: "install", Action: Begin, Needs: Change},
+	ConfirmedInPlace: {Step: "confirm", Action: Uncordon, Needs: Finish},
+
 	Unarmed:    {Step: "arm", Action: Arm, Needs: Prepare},
 	Armed:      {Step: "disarm", Action: Disarm, Needs: Prepare},
 	Unverified: {Step: "verify", Action: Verify, Needs: Look},
 	Unrepaired: {Step: "repair", Action: Repair, Needs: Prepare},
 	Unaborted:  {Step: "abort", Action: Abort, Needs: Prepare},
 	Keeping:    {Step: "discard", Action: Discard, Needs: Prepare},
+	Unread:     {Step: "history", Action: Recount, Needs: Look},
 }
 
 // Rights are what may be done to a node.

@@ -6,30 +6,33 @@ type State string
 
 // The states, in the order of an upgrade, and then those of the other errands.
 const (
-	Unidentified State = "unidentified"
-	Unleased     State = "unleased"
-	Held         State = "held"
-	Dropped      State = "dropped"
-	Busy         State = "busy"
-	Unplanned    State = "unplanned"
-	Unstaged     State = "unstaged"
-	Drifted      State = "drifted"
-	AwaitingMCO  State = "awaiting-mco"
-	Stray        State = "stray"
-	Queued       State = "queued"
-	Admitted     State = "admitted"
-	Readmitted   State = "readmitted"
-	Cordoned     State = "cordoned"
-	Drained      State = "drained"
-	Installing   State = "installing"
-	Rebooting    State = "rebooting"
-	Unconfirmed  State = "unconfirmed"
-	Unhealthy    State = "unhealthy"
-	Confirmed    State = "confirmed"
-	HookOwed     State = "hook-owed"
-	Returned     State = "returned"
-	Untidy       State = "untidy"
-	Settled      State = "settled"
+	Unidentified     State = "unidentified"
+	Unleased         State = "unleased"
+	Held             State = "held"
+	Dropped          State = "dropped"
+	Busy             State = "busy"
+	Unplanned        State = "unplanned"
+	Unstaged         State = "unstaged"
+	Drifted          State = "drifted"
+	AwaitingMCO      State = "awaiting-mco"
+	Stray            State = "stray"
+	Queued           State = "queued"
+	Admitted         State = "admitted"
+	Readmitted       State = "readmitted"
+	Cordoned         State = "cordoned"
+	Drained          State = "drained"
+	AdmittedInPlace  State = "admitted-in-place"
+	Counted          State = "counted"
+	Installing       State = "installing"
+	Rebooting        State = "rebooting"
+	Unconfirmed      State = "unconfirmed"
+	Unhealthy        State = "unhealthy"
+	Confirmed        State = "confirmed"
+	ConfirmedInPlace State = "confirmed-in-place"
+	HookOwed         State = "hook-owed"
+	Returned         State = "returned"
+	Untidy           State = "untidy"
+	Settled          State = "settled"
 
 	Unarmed    State = "unarmed"
 	Armed      State = "armed"
@@ -37,6 +40,7 @@ const (
 	Unrepaired State = "unrepaired"
 	Unaborted  State = "unaborted"
 	Keeping    State = "keeping"
+	Unread     State = "unread"
 )
 
 // Errand is what the admin asked for.
@@ -53,7 +57,11 @@ const (
 	ToRepair  Errand = "repair"
 	ToAbort   Errand = "abort"
 	ToDiscard Errand = "discard"
+	ToRecount Errand = "history"
 )
+
+// OnlyReads reports whether an errand changes nothing, and so needs no Lease.
+func (e Errand) OnlyReads() bool { return e == ToPlan || e == ToVerify || e == ToRecount }
 
 // Observation is all that decides a node's state.
 type Observation struct {
@@ -75,9 +83,20 @@ type Observation struct {
 	Leftovers bool
 
 	// From the plan, once there is one.
-	Disruptive bool
-	Obstacle   Obstacle
+	Work     Work
+	Obstacle Obstacle
 }
+
+// Work is what a plan has for the host.
+type Work int
+
+// The kinds of work.
+const (
+	NoWork Work = iota
+	// InPlace is installed while the node serves.
+	InPlace
+	Disruptive
+)
 
 // Lease says who has the node's Lease.
 type Lease int
@@ -100,6 +119,7 @@ const (
 	AtPlanned
 	AtStaged
 	AtAdmitted
+	// AtCordoned is also reached by a node that counts against its pool with no cordon, for an install in place.
 	AtCordoned
 	AtDrained
 	AtConfirmed
@@ -117,6 +137,8 @@ const (
 	RecordStray
 	// RecordBinding is of a run that took the node out of service in its turn, or may have changed its packages.
 	RecordBinding
+	// RecordInPlace is of a run that may have changed its packages with no drain.
+	RecordInPlace
 )
 
 // Install is how far the host has come with an install that the Node's record or this run vouches for.
@@ -142,7 +164,7 @@ const (
 
 // StateOf reads a node's state. It does not matter which run left the node that way.
 func StateOf(o Observation) State {
-	leased := o.Lease == LeaseOurs || o.Errand == ToPlan || o.Errand == ToVerify
+	leased := o.Lease == LeaseOurs || o.Errand.OnlyReads()
 	// An earlier run's work is not this one's to finish until it has been planned for, and so put to the admin.
 	inHand := (o.Record != NoRecord || o.HookOwed) && (o.TookOut || o.Reached >= AtPlanned)
 	switch {
@@ -160,6 +182,8 @@ func StateOf(o Observation) State {
 		return upgradeState(o)
 	case o.Errand == ToVerify:
 		return Unverified
+	case o.Errand == ToRecount:
+		return Unread
 	case o.Errand == ToDisarm:
 		return Armed
 	case o.Errand == ToAbort:
@@ -174,7 +198,7 @@ func StateOf(o Observation) State {
 		return Unplanned
 	case o.Errand == ToArm:
 		return Unarmed
-	case o.Errand == ToStage && o.Disruptive && o.Reached < AtStaged:
+	case o.Errand == ToStage && o.Work != NoWork && o.Reached < AtStaged:
 		return Unstaged
 	}
 	return Settled
@@ -192,19 +216,23 @@ func upgradeState(o Observation) State {
 		return Installing
 	case o.Install == InstallRebooting:
 		return Rebooting
+	case o.Reached == AtConfirmed && o.Record == RecordInPlace:
+		return ConfirmedInPlace
 	case o.Reached == AtConfirmed && (o.Record != NoRecord || o.Install == InstallBooted):
 		return Confirmed
 	case o.Reached == AtConfirmed:
 		return afterwards(o)
 	case o.Install == InstallBooted:
 		return Unconfirmed
-	case o.Disruptive && o.Reached < AtStaged:
+	case o.Work != NoWork && o.Reached < AtStaged:
 		return Unstaged
 	case o.Obstacle == ObstacleDrift:
 		return Drifted
 	case o.Obstacle == ObstacleMCO:
 		return AwaitingMCO
-	case o.Disruptive:
+	case o.Work == InPlace:
+		return onTheWayInPlace(o)
+	case o.Work == Disruptive:
 		return onTheWayOut(o)
 	case o.Record != NoRecord:
 		return Unconfirmed
@@ -228,6 +256,18 @@ func onTheWayOut(o Observation) State {
 		return Readmitted
 	}
 	return Admitted
+}
+
+func onTheWayInPlace(o Observation) State {
+	switch {
+	case o.Reached == AtCordoned:
+		return Counted
+	case o.Record == RecordStray:
+		return Stray
+	case o.Reached == AtStaged:
+		return Queued
+	}
+	return AdmittedInPlace
 }
 
 func afterwards(o Observation) State {

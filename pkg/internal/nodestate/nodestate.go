@@ -13,10 +13,11 @@ import (
 
 // Our annotations, and the versions of the JSON in them.
 const (
-	RunAnnotation   = "rhel-upgrade/run"
-	ArmedAnnotation = "rhel-upgrade/armed"
-	OwedAnnotation  = "rhel-upgrade/owed"
-	FormatVersion   = 1
+	RunAnnotation    = "rhel-upgrade/run"
+	ArmedAnnotation  = "rhel-upgrade/armed"
+	OwedAnnotation   = "rhel-upgrade/owed"
+	StagedAnnotation = "rhel-upgrade/staged"
+	FormatVersion    = 1
 	// RunVersion only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
 	RunVersion = 2
 )
@@ -37,6 +38,8 @@ type Run struct {
 	// Problem is why Step failed, if it did.
 	Problem string    `json:"problem,omitempty"`
 	Before  *Baseline `json:"before,omitempty"`
+	// InPlace says that the node was not drained, and is cordoned only if the run fails.
+	InPlace bool `json:"inPlace,omitempty"`
 }
 
 // Baseline is what worked before the run's first install, and has to work again.
@@ -62,6 +65,22 @@ type Owed struct {
 type Armed struct {
 	Version int           `json:"version"`
 	To      release.Minor `json:"to"`
+}
+
+// Staged says what the host has downloaded for a later upgrade.
+type Staged struct {
+	Version  int           `json:"version"`
+	To       release.Minor `json:"to"`
+	Since    time.Time     `json:"since"`
+	Packages int           `json:"packages"`
+	// Patching has the options that chose them, and Plan the SHA-256 of the saved plan that did.
+	Patching string `json:"patching,omitempty"`
+	Plan     string `json:"plan,omitempty"`
+}
+
+// ReadStaged returns that, or nil.
+func ReadStaged(node *corev1.Node) (*Staged, error) {
+	return read[Staged](node, StagedAnnotation, FormatVersion)
 }
 
 // ReadRun returns the node's unfinished run in today's format, or nil.

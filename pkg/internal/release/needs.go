@@ -165,9 +165,16 @@ func (m Minor) BuiltForLater(version string) bool {
 }
 
 // LaterBuilds are globs for all such packages.
-func (m Minor) LaterBuilds() []string {
-	tens, ones := int(m+1)/10, int(m+1)%10
-	return []string{fmt.Sprintf("*.rhaos4.%s[%d-9].*", strings.TrimLeft(strconv.Itoa(tens), "0"), ones), fmt.Sprintf("*.rhaos4.[%d-9][0-9].*", tens+1)}
+func (m Minor) LaterBuilds() []string { return laterThan("*.rhaos4.", int(m)) }
+
+// LaterVersions are globs for the pinned packages of later releases.
+func (m Minor) LaterVersions() []string {
+	return slices.Concat(laterThan(Runtime+"-1.", m.Kube()), laterThan(Kubelet+"-4.", int(m)), laterThan(Hyperkube+"-4.", int(m)), laterThan(clients+"-4.", int(m)))
+}
+
+func laterThan(prefix string, number int) []string {
+	tens, ones := (number+1)/10, (number+1)%10
+	return []string{fmt.Sprintf("%s%s[%d-9].*", prefix, strings.TrimLeft(strconv.Itoa(tens), "0"), ones), fmt.Sprintf("%s[%d-9][0-9].*", prefix, tens+1)}
 }
 
 // Lists reports whether the release asks for a package by its name.

@@ -19,13 +19,13 @@ func Inspections(w io.Writer, results []upgrade.Result) error {
 		config := cmp.Or(result.Config, "the config")
 		switch result.Outcome {
 		case upgrade.Unchanged:
-			fmt.Fprintf(&screen, "%s: matches %s\n", nameOf(result), config)
+			fmt.Fprintf(&screen, "%s: matches %s\n", result.Name(), config)
 		case upgrade.Drifted:
-			fmt.Fprintf(&screen, "%s: %s from %s\n", nameOf(result), countOf(len(result.Drift), "difference"), config)
+			fmt.Fprintf(&screen, "%s: %s from %s\n", result.Name(), countOf(len(result.Drift), "difference"), config)
 		case upgrade.Repaired:
-			fmt.Fprintf(&screen, "%s: mended %s from %s\n", nameOf(result), countOf(len(result.Drift), "difference"), config)
+			fmt.Fprintf(&screen, "%s: mended %s from %s\n", result.Name(), countOf(len(result.Drift), "difference"), config)
 		default:
-			fmt.Fprintf(&screen, "%s: %s\n", nameOf(result), result.Outcome)
+			fmt.Fprintf(&screen, "%s: %s\n", result.Name(), result.Outcome)
 		}
 		writeDrift(&screen, result.Drift, result.Outcome == upgrade.Drifted)
 		if result.Backup != "" {
@@ -48,7 +48,7 @@ func writeDrift(screen *bytes.Buffer, drifts []machineconfig.Drift, diffs bool) 
 		if drift.Package != "" {
 			line += " (from the RPM " + drift.Package + ")"
 		}
-		fmt.Fprintf(screen, "  %s\n", oneLine(line))
+		fmt.Fprintf(screen, "  %s\n", OneLine(line))
 		if !diffs {
 			continue
 		}

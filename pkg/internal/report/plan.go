@@ -16,24 +16,38 @@ import (
 
 // Plans writes each node's plan, with nodes whose plans are the same shown together.
 func Plans(w io.Writer, results []upgrade.Result) error {
-	var bodies []string
-	names := map[string][]string{}
+	var plans alike
+	drains := map[string]*upgrade.NodePlan{}
 	for _, result := range results {
-		body := planBody(result)
-		if names[body] == nil {
-			bodies = append(bodies, body)
-		}
-		names[body] = append(names[body], nameOf(result))
+		plans.add(result.Name(), planBody(result))
+		drains[result.Name()] = result.Plan
 	}
 	var screen bytes.Buffer
-	for i, body := range bodies {
+	for i, body := range plans.texts {
 		if i > 0 {
 			screen.WriteByte('\n')
 		}
-		fmt.Fprintf(&screen, "%s: %s", strings.Join(names[body], ", "), body)
+		names := plans.names[body]
+		fmt.Fprintf(&screen, "%s: %s", strings.Join(names, ", "), body)
+		for _, name := range names {
+			writeDrain(&screen, labelIf(len(names) > 1, "on "+name+", "), drains[name])
+		}
 	}
 	_, err := screen.WriteTo(w)
 	return err
+}
+
+// writeDrain has what differs from node to node even where the hosts' plans are the same.
+func writeDrain(w io.Writer, where string, plan *upgrade.NodePlan) {
+	if plan == nil {
+		return
+	}
+	for _, blocker := range plan.Blockers {
+		field(w, "Budget", where+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+	}
+	for _, note := range plan.Drain {
+		field(w, "Drain", where+note)
+	}
 }
 
 func planBody(result upgrade.Result) string {
@@ -48,10 +62,12 @@ func planBody(result upgrade.Result) string {
 		fmt.Fprintln(&body, "already rolled back")
 	case plan.Disruptive():
 		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.To)
+	case plan.InPlace:
+		fmt.Fprintln(&body, "install in place, with no drain and no reboot")
 	case plan.Work:
 		fmt.Fprintln(&body, "no packages to change")
 	default:
-		fmt.Fprintf(&body, "up to date for %s\n", plan.To)
+		fmt.Fprintf(&body, "up to date for %s%s\n", plan.To, reservation(plan.Errata))
 	}
 	if plan != nil {
 		writePlan(&body, plan)
@@ -68,17 +84,8 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 	if plan.Waits != "" {
 		field(w, "Waits for", plan.Waits)
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, c := range plan.Changes {
-		versions := c.From + c.To
-		if c.From != "" && c.To != "" {
-			versions = c.From + " -> " + c.To
-		} else if c.ReplacedBy != "" {
-			versions += " (replaced by " + c.ReplacedBy + ")"
-		}
-		fmt.Fprintf(table, "  %-11s%s\t%s\n", strings.ToUpper(string(c.Action[:1]))+string(c.Action[1:]), c.Name, versions)
-	}
-	_ = table.Flush() // the caller learns of a broken writer from its own writes
+	writeChanges(w, plan.Changes)
+	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Back)
 	if !plan.StagedAt.IsZero() {
 		field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
 	} else if plan.DownloadBytes > 0 {
@@ -99,10 +106,17 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 		field(w, labelIf(i == 0, "Settings"), name+": "+settings.Effect(name))
 	}
 	field(w, "Reboot as", plan.RebootReasons...)
-	for i, blocker := range plan.Blockers {
-		field(w, labelIf(i == 0, "Budget"), blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+}
+
+var actionLabels = map[agent.Action]string{agent.Install: "Install", agent.Upgrade: "Upgrade", agent.Downgrade: "Downgrade", agent.Erase: "Erase"}
+
+func writeChanges(w io.Writer, changes []agent.Change) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, c := range changes {
+		versions := c.Versions() + labelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")
+		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], OneLine(c.Name), OneLine(versions))
 	}
-	field(w, "Drain", plan.Drain...)
+	_ = table.Flush() // the caller learns of a broken writer from its own writes
 }
 
 func writeWay(w io.Writer, way *agent.Way) {

@@ -14,6 +14,8 @@ import (
 
 // Progress shows each step and its time: plain lines, or on a terminal one live line a node.
 type Progress struct {
+	// Log gets every update, also those that a terminal shows only for a moment.
+	Log *Log
 	out io.Writer
 	// size gives the terminal's columns and rows, and is nil for plain lines.
 	size func() (int, int)
@@ -43,18 +45,22 @@ func (p *Progress) Report(u upgrade.Update) {
 	if i < 0 {
 		i, p.nodes = len(p.nodes), append(p.nodes, &liveLine{node: u.Node})
 	}
-	line, text, keep := p.nodes[i], oneLine(u.Text), p.size == nil
+	line, text, keep, news := p.nodes[i], OneLine(u.Text), p.size == nil, true
 	switch u.Kind {
 	case upgrade.StepBegan:
-		*line, keep = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false
+		*line, keep, text = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false, "began"
 	case upgrade.StepDoing:
-		keep, line.doing = keep && text != line.doing, text
+		news = text != line.doing
+		keep, line.doing = keep && news, text
 	case upgrade.StepSaid:
 		keep = true
 	case upgrade.StepEnded, upgrade.StepFailed:
 		word := map[bool]string{true: "done", false: "stopped"}[u.Kind == upgrade.StepEnded]
 		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, elapsed(u.Took), text), ": ")
 		line.ended, keep = text, keep || len(p.nodes) == 1
+	}
+	if news {
+		p.Log.Print(p.format(u.Node, u.Step, text))
 	}
 	if keep {
 		p.draw(p.format(u.Node, u.Step, text) + "\n")

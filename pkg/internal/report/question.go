@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"rhel-upgrade/pkg/internal/rollout"
+	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 // Question writes all that an upgrade would do to a cluster, and asks.
@@ -25,6 +26,9 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 		share := question.Pools[pool]
 		nodes := map[bool]string{true: "node", false: "nodes"}[share.Nodes == 1]
 		fmt.Fprintf(&screen, "  %d %s of pool %s, %d at a time\n", share.Nodes, nodes, pool, min(share.Nodes, share.MaxUnavailable))
+	}
+	if question.MayReboot && slices.ContainsFunc(question.Plans, func(r upgrade.Result) bool { return r.Plan != nil && r.Plan.InPlace }) {
+		screen.WriteString("  A node that turns out to need a reboot is drained and rebooted, with no further question\n")
 	}
 	if question.BackOnFailure {
 		screen.WriteString("  A node that fails is rolled back, with no further question\n")

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"rhel-upgrade/pkg/gate"
 )
@@ -16,15 +15,30 @@ import (
 // Status writes the pools, the nodes, and then what Findings writes.
 func Status(w io.Writer, r gate.Report, wide bool) error {
 	var screen bytes.Buffer
-	fmt.Fprintf(&screen, "OpenShift %s, API server %s\n\n", oneLine(cmp.Or(r.Release, "unknown")), oneLine(cmp.Or(r.APIServer, "unknown")))
+	fmt.Fprintf(&screen, "OpenShift %s, API server %s\n\n", OneLine(cmp.Or(r.Release, "unknown")), OneLine(cmp.Or(r.APIServer, "unknown")))
 	for _, rows := range [][][]string{poolRows(r, wide), nodeRows(r, wide)} {
 		if len(rows) > 1 {
 			writeStatusTable(&screen, rows)
 		}
 	}
+	writeStaged(&screen, r.Nodes)
 	writeFindings(&screen, r)
 	_, err := screen.WriteTo(w)
 	return err
+}
+
+func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
+	var sets alike
+	for _, node := range nodes {
+		if set := node.Staged; set != nil {
+			sets.add(node.Name, fmt.Sprintf("%s for %s%s%s, since %s", countOf(set.Packages, "package"), set.To,
+				labelIf(set.Patching != "", " with "+set.Patching), labelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)), minute(set.Since)))
+		}
+	}
+	for _, set := range sets.texts {
+		fmt.Fprintf(screen, "Staged on %s: %s\n", firstFew(sets.names[set]), OneLine(set))
+	}
+	screen.WriteString(labelIf(sets.texts != nil, "\n"))
 }
 
 func poolRows(r gate.Report, wide bool) [][]string {
@@ -104,6 +118,8 @@ func nodeUpgrade(node gate.Node) string {
 		return node.Run.Step + ":" + node.Run.To
 	case node.Armed != "":
 		return "armed:" + node.Armed
+	case node.Staged != nil:
+		return "staged:" + node.Staged.To
 	}
 	return ""
 }
@@ -113,15 +129,10 @@ func writeStatusTable(screen *bytes.Buffer, rows [][]string) {
 	table := tabwriter.NewWriter(screen, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(oneLine(cell), "-")
+			row[i] = cmp.Or(OneLine(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
 	_ = table.Flush() // a buffer takes everything
 	screen.WriteByte('\n')
-}
-
-// oneLine keeps text from the cluster from moving the terminal's cursor.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

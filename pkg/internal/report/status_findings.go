@@ -37,13 +37,13 @@ func writeFindings(screen *bytes.Buffer, r gate.Report) {
 		}
 		for _, line := range g.lines {
 			code := line.code
-			for _, text := range wrapWords(oneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
+			for _, text := range wrapWords(OneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
 				fmt.Fprintf(screen, "  %-*s  %s\n", codeWidth, code, text)
 				code = ""
 			}
 		}
 		// Alone on its line and never wrapped, so that it can be pasted.
-		fmt.Fprintf(screen, "  Next:\n    %s\n", oneLine(g.remedy(r)))
+		fmt.Fprintf(screen, "  Next:\n    %s\n", OneLine(g.remedy(r)))
 	}
 }
 
@@ -58,7 +58,7 @@ func gateVerdict(r gate.Report, groups []*findingGroup) string {
 			judged--
 		}
 	}
-	verdict := fmt.Sprintf("Passed: %s in %s at %s", countOf(judged, "node"), countOf(len(r.Pools), "pool"), oneLine(r.Release))
+	verdict := fmt.Sprintf("Passed: %s in %s at %s", countOf(judged, "node"), countOf(len(r.Pools), "pool"), OneLine(r.Release))
 	if !r.Passed {
 		verdict = "Not passed: " + countOf(count[gate.Blocker], "blocker")
 	}
@@ -102,13 +102,7 @@ func (s findingScope) poolNames() string {
 	return "pools " + someNames(s.pools)
 }
 
-func someNames(set map[string]bool) string {
-	names := slices.Sorted(maps.Keys(set))
-	if len(names) > namesShown {
-		return oneLine(fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown-1], ", "), len(names)-namesShown+1))
-	}
-	return oneLine(strings.Join(names, ", "))
-}
+func someNames(set map[string]bool) string { return firstFew(slices.Sorted(maps.Keys(set))) }
 
 func countOf(n int, noun string) string {
 	if n == 1 {

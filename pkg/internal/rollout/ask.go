@@ -16,6 +16,8 @@ type Question struct {
 	Pools map[string]Share
 	// Back says that the run is a rollback, and BackOnFailure that it may become one.
 	Back, BackOnFailure bool
+	// MayReboot says that an install in place may still become one with a reboot.
+	MayReboot bool
 }
 
 // Share is one pool's part in a run.
@@ -27,7 +29,11 @@ func (r *run) ask() {
 		return
 	}
 	r.closing.Wait()
-	question := Question{Held: map[string]string{}, Pools: map[string]Share{}, Back: r.session.Options.Back, BackOnFailure: r.session.Options.Rollback.OnFailure}
+	options := &r.session.Options
+	question := Question{
+		Held: map[string]string{}, Pools: map[string]Share{},
+		Back: options.Back, BackOnFailure: options.Rollback.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded,
+	}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()
 		hasWork := plan != nil && plan.Work
@@ -35,7 +41,7 @@ func (r *run) ask() {
 			continue
 		} else if holder != "" {
 			question.Held[m.Name] = holder
-		} else if m.Unlisted = !hasWork || !plan.Disruptive() && !m.Begun; !hasWork {
+		} else if m.Unlisted = !hasWork || !plan.Installs() && !m.Begun; !hasWork {
 			continue
 		}
 		question.Pools[m.Pool] = Share{question.Pools[m.Pool].Nodes + 1, r.session.Pool(r.session.View.Now(), m.Pool).MaxUnavailable}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -102,11 +103,11 @@ func (c *client) EditNode(ctx context.Context, name string, change func(*corev1.
 			return nil, err
 		}
 		ours, same := map[string]string{}, edit.Cordoned == node.Spec.Unschedulable
-		for key, value := range map[string]any{"run": edit.Run, "armed": edit.Armed, "owed": edit.Owed} {
+		for key, value := range edit.Annotations() {
 			if text, _ := json.Marshal(value); string(text) != "null" {
 				ours[key] = string(text)
 			}
-			same = same && ours[key] == node.Annotations["rhel-upgrade/"+key]
+			same = same && ours[key] == node.Annotations[key]
 		}
 		if same {
 			return node, nil
@@ -129,14 +130,11 @@ func (c *client) EditNode(ctx context.Context, name string, change func(*corev1.
 
 func (c *client) patch(m *machine, cordoned bool, ours map[string]string) {
 	c.w.log("%s: %s writes %v", m.name, c.name, ours)
-	c.checkEdit(m, cordoned, ours["run"] != "")
+	c.checkEdit(m, cordoned, ours["rhel-upgrade/run"] != "")
 	m.setCordon(cordoned, c.name)
 	m.update(func(node *corev1.Node) {
-		for _, key := range []string{"run", "armed", "owed"} {
-			if delete(node.Annotations, "rhel-upgrade/"+key); ours[key] != "" {
-				node.Annotations["rhel-upgrade/"+key] = ours[key]
-			}
-		}
+		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "rhel-upgrade/") })
+		maps.Copy(node.Annotations, ours)
 	})
 }
 
@@ -185,6 +183,8 @@ func (c *client) Drain(ctx context.Context, name string, _ *cluster.Returning, c
 }
 
 func (c *client) Event(_, _, _, _ string) {}
+
+func (c *client) User(context.Context) (string, error) { return c.name, nil }
 
 func (c *client) Pulls(context.Context) (*cluster.Pulls, error) { return &cluster.Pulls{}, nil }
 

@@ -86,6 +86,7 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
 	options.InstallTimeout, options.Back, options.Rollback.OnFailure = agent.Timeout(installTimeout), c.back, c.backOnFailure
+	options.Reboot = c.reboot
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
 	}

@@ -34,6 +34,7 @@ var strikes = map[string]strike{
 	"failing install":  func(_ *client, m *machine, _ time.Duration) { m.installFails = true },
 	"slow install":     func(_ *client, m *machine, length time.Duration) { m.slowInstall = length },
 	"slow boot":        func(_ *client, m *machine, length time.Duration) { m.slowBoot = length },
+	"program starts":   func(_ *client, m *machine, _ time.Duration) { m.harmless = false },
 	"drift":            func(_ *client, m *machine, _ time.Duration) { m.drift = !m.coreOS },
 	"power cut": func(_ *client, m *machine, length time.Duration) {
 		if m.up {

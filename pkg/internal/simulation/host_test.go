@@ -86,7 +86,7 @@ func (l *link) Call(ctx context.Context, request agent.Request, result any, _ fu
 				return
 			}
 			answered, err = l.m.serve(l.c, request, result, first)
-			if first && request.Op != agent.OpFacts && request.Op != agent.OpAwaitMCD && request.Op != agent.OpWorkloads {
+			if first && request.Op != agent.OpFacts && request.Op != agent.OpAwaitMCD && request.Op != agent.OpWorkloads && request.Op != agent.OpRecord {
 				l.c.deed(l.m)
 			}
 			if !l.alive() {
@@ -116,6 +116,7 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 			return true, m.checkWayBack(request.Job)
 		}
 		result.(*agent.Staging).Changed, m.staged = !m.staged, true
+		result.(*agent.Staging).Waiting = &agent.Staged{To: 18, Since: m.w.began}
 	case agent.OpUnits:
 		*result.(*[]string) = []string{siteUnit}
 	case agent.OpExamine:
@@ -150,7 +151,7 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		} else {
 			*result.(*agent.Run) = *m.run
 		}
-		return m.run == nil || m.run.Complete() || !m.installing, nil
+		return m.run == nil || m.run.Complete() && !m.run.InPlace || !m.installing, nil
 	}
 	return true, nil
 }

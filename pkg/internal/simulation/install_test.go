@@ -14,6 +14,9 @@ func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 	} else if !job.Back {
 		if len(plan.Changes) > 0 {
 			plan.Rollback = &agent.Way{Possible: m.w.patch}
+			if plan.InPlace = job.InPlace && m.harmless && plan.RebootReasons == nil; job.InPlace && !plan.InPlace {
+				plan.RebootReasons = append(plan.RebootReasons, "it is in use")
+			}
 		}
 		return plan, nil
 	}
@@ -54,7 +57,7 @@ func (m *machine) complete(phase agent.Phase) {
 
 func (m *machine) detach(c *client, wanted agent.Run) {
 	facts := m.facts()
-	if m.installing || m.stopping || m.run != nil && m.run.Started.Equal(wanted.Started) || wanted.BootID != m.bootID() || facts.Rebooted() {
+	if m.installing || m.stopping || m.run != nil && m.run.Started.Equal(wanted.Started) || wanted.BootID != m.bootID() || facts.InEffect() {
 		return
 	}
 	m.w.log("%s: begins %s's install", m.name, c.name)
@@ -66,6 +69,10 @@ func (m *machine) detach(c *client, wanted agent.Run) {
 	run := &wanted
 	m.run, m.installing = run, true
 	m.inThisBoot(time.Second, func() {
+		if run.InPlace {
+			m.installInPlace(c)
+			return
+		}
 		hadKubelet := m.kubelet
 		hasFiles := m.staged && !run.Rollback || run.Rollback && m.kept != nil
 		if m.stopKubelet(); !hasFiles || (run.RequireEmpty || hadKubelet) && m.running > 0 || m.updating || m.config != run.Config || m.stopping {
@@ -78,6 +85,21 @@ func (m *machine) detach(c *client, wanted agent.Run) {
 		m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
 		m.slowInstall = 0
 	})
+}
+
+func (m *machine) installInPlace(c *client) {
+	if !m.harmless {
+		m.run.RebootReasons = []string{"it is in use now"}
+	}
+	if !m.harmless || !m.staged || m.run.Changed || m.config != m.run.Config {
+		m.giveUp(true, false)
+		return
+	}
+	m.w.log("%s: packages begin to change in place", m.name)
+	m.checkTransaction(c, m.kubelet)
+	m.installed, m.run.Changed, m.run.Phase = halfInstalled, true, agent.Installing
+	m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
+	m.slowInstall = 0
 }
 
 func (m *machine) giveUp(lookAgain, hadKubelet bool) {
@@ -94,6 +116,11 @@ func (m *machine) endInstall() {
 	if m.installFails {
 		m.installFails = false
 		m.giveUp(false, false)
+		return
+	}
+	if drift := m.drift; m.run.InPlace {
+		m.complete(agent.Installed)
+		m.booted, m.installing, m.drift = m.installed, false, drift
 		return
 	}
 	m.complete(agent.Rebooting)

@@ -23,10 +23,13 @@ type ledger struct {
 	hadOldPackages, daemonSetWasReady bool
 	// lastWriter is the run that last wrote to the Node.
 	lastWriter string
+	writtenAt  time.Time
 	// listedReady says that the DaemonSet's pod was Ready when a run last listed it.
 	listedReady bool
 	upgraded    bool
-	hooked      map[string]bool
+	// inPlace says that the last transaction was made with no drain.
+	inPlace bool
+	hooked  map[string]bool
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -73,9 +76,11 @@ func (c *client) checkConsent(m *machine, doing string) {
 func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 	w, was := c.w, m.node.Spec.Unschedulable
 	c.checkLease(m, "writes")
-	m.lastWriter, m.wasOut = c.name, m.wasOut || recorded
+	m.lastWriter, m.writtenAt, m.wasOut = c.name, time.Now(), m.wasOut || recorded
 	if was && !cordoned {
 		w.rule(m.cordonIsOurs() && !m.mcoWantsCordon(), "%s lifts %s's cordon, which is not ours to lift", c.name, m.name)
+	}
+	if was && !cordoned || m.inPlace && m.recorded() && !recorded {
 		w.rule(m.changedBy == "" || m.booted == m.installed && m.installed == m.aim && !m.installing,
 			"%s uncordons %s, which does not run what %s began to install", c.name, m.name, m.changedBy)
 		w.rule(m.changedBy == "" || !m.broken(), "%s uncordons %s, on which the install broke something", c.name, m.name)
@@ -90,7 +95,7 @@ func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 	case was: // it counted already, but was serving, as other cordoned nodes are
 		m.raised = func(other *machine) bool { return !other.idle() || other.recorded() && other.raised == nil }
 	default:
-		m.raised = (*machine).unavailable
+		m.raised = func(other *machine) bool { return other.unavailable() || other.inPlace && other.changedBy != "" }
 	}
 	if recorded && !m.recorded() {
 		c.checkConsent(m, "cordons")
@@ -117,6 +122,8 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 		c.w.rule(request.Run.RequireEmpty || m.provenDown(), "%s turns off the check for workloads on %s, whose kubelet runs", c.name, m.name)
 		c.w.rule(request.Run.Rollback == c.back || c.backOnFailure && m.changedBy != "", "%s takes %s in a direction that nobody asked for", c.name, m.name)
 		c.w.rule(!request.Run.Rollback || c.w.patch, "%s rolls %s back across a minor", c.name, m.name)
+		c.w.rule(request.Run.InPlace && c.reboot != upgrade.Always || !request.Run.InPlace && (c.reboot != upgrade.Never || request.Run.Rollback),
+			"%s does not keep to --reboot=%s on %s", c.name, c.reboot, m.name)
 		c.w.rule(m.config != oldConfig, "%s asks for new packages on %s's old config", c.name, m.name)
 		c.w.rule(c.until == "" || slices.Index(lifecycle.Steps, c.until) >= slices.Index(lifecycle.Steps, "install"), "%s goes past --until %s", c.name, c.until)
 	case request.Op == agent.OpStage, request.Op == agent.OpRepair, request.Op == agent.OpAbort, request.Op == agent.OpDiscard:
@@ -129,7 +136,10 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 
 // checkTransaction allows for the containers of a kubelet that has died: once they are evicted, only the reboot can stop them.
 func (m *machine) checkTransaction(c *client, hadKubelet bool) {
-	m.w.rule(m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
+	if m.inPlace = m.run.InPlace; m.inPlace {
+		m.w.seen[installedInPlace] = true
+	}
+	m.w.rule(m.inPlace || m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
 	if m.aim = newPackages; m.run.Rollback {
 		m.aim = oldPackages
 	}
@@ -204,12 +214,14 @@ func (c *client) checkReport(results []upgrade.Result) {
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
 		w.rule(m.changedBy != c.name || !succeeded && r.State != upgrade.InService && !strings.Contains(r.State, "no package"),
 			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)
+		w.rule(m.changedBy != c.name || m.lastWriter != c.name || r.Outcome != upgrade.Failed || c.wasCutOff || m.node.Spec.Unschedulable || m.cordonChanged.After(m.writtenAt),
+			"%s leaves %s schedulable after its install has failed", c.name, m.name)
 		unchanged := !strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"changed":true`)
 		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == upgrade.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
 	}
 }
 
-const rolledBackOnFailure = "failed and rolled back"
+const rolledBackOnFailure, installedInPlace = "failed and rolled back", "installed in place"
 
 // checkRolledBack is for after the run that finishes the rollbacks.
 func (w *world) checkRolledBack(results []upgrade.Result) {
@@ -229,10 +241,10 @@ func (w *world) checkFinished(results []upgrade.Result) {
 			continue
 		}
 		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && !m.staged, "%s is not upgraded and tidy at the end", m.name)
-		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),
+		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"]+m.node.Annotations["rhel-upgrade/staged"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),
 			"%s is left with our cordon or annotations", m.name)
 		for _, point := range lifecycle.HookPoints {
-			w.rule(!m.upgraded || m.hooked[point], "%s is upgraded, and its %s hook has not succeeded", m.name, point)
+			w.rule(!m.upgraded || m.hooked[point] || m.inPlace && point != lifecycle.PostUpgrade, "%s is upgraded, and its %s hook has not succeeded", m.name, point)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 // scenario is all that a seed decides.
@@ -28,6 +29,8 @@ type nodeSpec struct {
 	coreOS, upToDate, cordoned, dead bool
 	// ailment is what the new packages do to it, until the faults stop.
 	ailment ailment
+	// harmless says that nothing uses the packages that are to change.
+	harmless bool
 }
 
 type ailment int
@@ -44,6 +47,7 @@ type runSpec struct {
 	errand              lifecycle.Errand
 	back, backOnFailure bool
 	startsAt            time.Duration
+	reboot              upgrade.Reboot
 	// nodes is empty for all.
 	nodes    []string
 	parallel int
@@ -106,6 +110,7 @@ func draw(seed uint64) scenario {
 				node.ailment = oneOf(d, unitFails, kubeletExits, daemonSetFails)
 			}
 		}
+		node.harmless = s.patch && node.ailment <= unitFails && d.chance(70)
 		s.nodes = append(s.nodes, node)
 	}
 	for i := range oneOf(d, 1, 1, 2, 2, 3) {
@@ -153,7 +158,7 @@ func drawRun(d dice, index int, workers []string, patch bool) runSpec {
 	} else if index > 0 && d.chance(20) {
 		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard), "", 0, ""
 	} else if r.back = d.chance(map[bool]int{true: 35, false: 3}[patch]); !r.back {
-		r.backOnFailure = d.chance(40)
+		r.backOnFailure, r.reboot = d.chance(40), oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
 	}
 	return r
 }

@@ -98,7 +98,7 @@ func TestSimulation(t *testing.T) {
 	// Runs that all refused, or faults that never struck, would break no rule.
 	for outcome, within := range map[upgrade.Outcome]uint64{
 		upgrade.Upgraded: 50, upgrade.Unchanged: 50, upgrade.Stopped: 50, upgrade.Skipped: 50, upgrade.Refused: 50, upgrade.Failed: 50,
-		upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
+		installedInPlace: 200, upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
 	} {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)

@@ -67,7 +67,7 @@ func (n *Node) checkSoundAgain(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if missing = cmp.Or(l.missingProof(), missing); missing != "" {
+	if missing = cmp.Or(n.missingEvidence(l), missing); missing != "" {
 		found.Faults = append(found.Faults, "a run would still be waiting for "+missing)
 	}
 	if len(found.Faults) == 0 {

@@ -60,7 +60,9 @@ func (n *Node) disarm(ctx context.Context) error {
 func (n *Node) recordArm(armed *nodestate.Armed) error {
 	return n.reach(lifecycle.AtEnd, n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		n.Result.Changed = n.Result.Changed || (edit.Armed == nil) != (armed == nil)
-		edit.Armed = armed
+		if edit.Armed = armed; armed != nil && edit.Staged != nil && edit.Staged.To == armed.To {
+			edit.Staged = nil
+		}
 		return nil
 	}))
 }

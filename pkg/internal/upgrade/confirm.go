@@ -68,7 +68,7 @@ func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
 			} else if err := n.readNode(ctx); err != nil {
 				return "", err
 			} else if !nodestate.Updating(n.node) {
-				return "", problem.New("%s differs from the config after the reboot", inspection.Drift[0].Path).
+				return "", problem.New("%s differs from the config after the install", inspection.Drift[0].Path).
 					Then("find what changes it at boot; rhel-upgrade verify --node %s shows how it differs", n.Result.Node)
 			}
 			missing = "the MCO to finish its update"
@@ -92,6 +92,9 @@ func (n *Node) judge(ctx context.Context, exiting map[string]time.Time) (string,
 			return "", problem.New("%s keeps exiting: %s", exit.Unit, exit.LastError).Then("see journalctl -b -u %s on the host, remove the cause, then run this again", exit.Unit)
 		}
 	}
+	if facts.Installing && run.InEffect(facts.BootID) && run.InPlace {
+		return "the install to end", nil
+	}
 	ofBefore, err := n.missingOfBefore(ctx)
 	switch booted := n.install() == lifecycle.InstallBooted; {
 	case err != nil:
@@ -103,7 +106,7 @@ func (n *Node) judge(ctx context.Context, exiting map[string]time.Time) (string,
 	case booted && len(run.Kernels) > 0:
 		return "the new kernel to be erased", nil
 	case booted || n.record != nil:
-		return cmp.Or(n.look().missingProof(), ofBefore), nil
+		return cmp.Or(n.missingEvidence(n.look()), ofBefore), nil
 	}
 	return n.look().missingHealth(), nil
 }

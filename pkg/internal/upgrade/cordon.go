@@ -24,8 +24,9 @@ var errNoRoom = errors.New("the pool has no room after all")
 const poolLeasePatience = 10 * time.Minute
 
 // cordon takes the node's turn. The cordon and our record are themselves the claim, and so outlast a run that dies.
+// For an install in place the record alone is.
 func (n *Node) cordon(ctx context.Context) error {
-	standing := standingOf(n.node, n.record, n.facts)
+	standing := n.standing()
 	if standing == schedule.Down {
 		return n.reach(lifecycle.AtCordoned, n.markOut(n.leased(), standing, "drain"))
 	}
@@ -46,7 +47,7 @@ func (n *Node) cordon(ctx context.Context) error {
 	defer context.AfterFunc(lock.Held(), func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
 
 	// The MCO knows nothing of our Leases, and may pick a node at the same moment. So the pool is counted before and after.
-	for _, step := range []string{nodestate.StepCordon, "drain"} {
+	for _, step := range []string{nodestate.StepCordon, map[bool]string{false: "drain", true: "claim"}[n.inPlace()]} {
 		if err := n.checkRoom(ctx, standing); errors.Is(err, errNoRoom) && n.record != nil {
 			return cmp.Or(n.backOut(ctx), err)
 		} else if err != nil {
@@ -80,7 +81,7 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 		if err := n.checkUnmoved(node, edit.Run); err != nil {
 			return err
 		}
-		lifted := step != nodestate.StepCordon && standing != schedule.Down && !edit.Cordoned
+		lifted := step != nodestate.StepCordon && standing != schedule.Down && !holdsItsTurn(node, edit.Run)
 		if lifted || standingOf(node, edit.Run, n.facts) < standing {
 			return lookAgain("the node is in service again")
 		}
@@ -88,10 +89,15 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 			edit.Run = &nodestate.Run{Version: nodestate.RunVersion, Started: time.Now().UTC().Truncate(time.Second)}
 		}
 		edit.Run.To, edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = n.job.To, step, n.job.Back, ""
-		edit.Run.OwnsCordon = edit.Run.OwnsCordon || !edit.Cordoned
-		edit.Cordoned = true
+		if edit.Run.InPlace = n.inPlace(); !edit.Run.InPlace {
+			edit.Run.OwnsCordon, edit.Cordoned = edit.Run.OwnsCordon || !edit.Cordoned, true
+		}
 		return nil
 	})
+}
+
+func holdsItsTurn(node *corev1.Node, record *nodestate.Run) bool {
+	return record != nil && (record.InPlace || node.Spec.Unschedulable)
 }
 
 // noteStep keeps the Node's record current, for status and for a later run.

@@ -21,7 +21,7 @@ func (l look) daemonFault() *problem.Problem {
 // checkDaemon keeps a node in service whose upgrade could not be confirmed.
 func (l look) checkDaemon() error {
 	fault := l.daemonFault()
-	if fault == nil || !l.disruptive || nodestate.Down(l.node) {
+	if fault == nil || !l.disruptive && !l.inPlace || nodestate.Down(l.node) {
 		return nil
 	}
 	return problem.New("MCD could not confirm an upgrade: %s", fault.Cause).

@@ -35,7 +35,7 @@ func (n *Node) drain(ctx context.Context) error {
 
 // checkStillEmpty names the pods that may run all the same: replacements that no cordon keeps away, if their budgets can spare them.
 func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) {
-	if !n.kubeletWorks() {
+	if !n.kubeletWorks() || n.inPlace() {
 		return nil, nil
 	}
 	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)

@@ -34,7 +34,7 @@ func (n *Node) success() Outcome {
 		return Planned
 	case n.Errand == lifecycle.ToVerify && len(n.Result.Drift) > 0:
 		return Drifted
-	case n.Errand == lifecycle.ToStage && n.Result.Plan.Disruptive():
+	case n.Errand == lifecycle.ToStage && n.Result.Plan.Installs():
 		return Staged
 	case n.Errand == lifecycle.ToArm:
 		return Armed
@@ -101,11 +101,13 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 // Close completes the result of a node whose errand is over, and lets go of the node.
 func (n *Node) Close() {
 	n.reportFailure()
-	n.host.Disconnect()
+	n.host.Rest()
 	n.node = cmp.Or(n.node, cluster.NodeIn(n.View.Now().Snapshot, n.Result.Node)) // it may have been stopped before it was identified
 	if n.node != nil && (n.Errand == lifecycle.ToUpgrade && n.Result.Step != "" || n.Errand == lifecycle.ToAbort) {
 		n.Result.State = n.describeState()
 	}
+	n.writeHistory()
+	n.host.Disconnect()
 	if n.node != nil {
 		n.Result.Kubelet = n.node.Status.NodeInfo.KubeletVersion
 		n.Result.KubeletBefore = cmp.Or(n.Result.KubeletBefore, n.Result.Kubelet)
@@ -127,6 +129,8 @@ func (n *Node) describeState() string {
 		return "unknown (" + problem.From(err).Cause + "); rhel-upgrade status shows it"
 	case n.record != nil && n.record.Changed && n.node.Spec.Unschedulable:
 		return "out of service and cordoned; its packages may have changed, so leave it cordoned until a run finishes"
+	case n.record != nil && n.record.Changed && n.record.InPlace:
+		return "serving, with an install in place that has not been confirmed"
 	case n.record != nil && n.record.Changed:
 		return "schedulable, although its packages may have changed; cordon it until a run finishes"
 	case n.record != nil && n.node.Spec.Unschedulable:

@@ -40,7 +40,7 @@ func (n *Node) identify(ctx context.Context) (err error) {
 	if err := cmp.Or(err, recordErr); err != nil {
 		return err
 	}
-	if other, twice := n.chosen.LoadOrStore(n.Result.Node, n.Result.Host); twice && n.Errand != lifecycle.ToPlan && n.Errand != lifecycle.ToVerify {
+	if other, twice := n.chosen.LoadOrStore(n.Result.Node, n.Result.Host); twice && !n.Errand.OnlyReads() {
 		return problem.New("the host is node %s, and so is %s", n.Result.Node, other).Then("list it once")
 	}
 	if n.facts == nil {

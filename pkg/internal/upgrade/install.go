@@ -16,6 +16,7 @@ import (
 
 // begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
 func (n *Node) begin(ctx context.Context) error {
+	author := n.Author(ctx)
 	baseline, err := n.takeBaseline(ctx)
 	if err != nil {
 		return err
@@ -42,6 +43,7 @@ func (n *Node) begin(ctx context.Context) error {
 	wanted := &agent.Run{
 		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive,
 		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout, Staying: staying,
+		InPlace: n.inPlace(), Entry: n.entryID(), Author: author,
 	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
 	if err = n.awaitInstall(n.leased(), n.host.Send, wanted); errors.Is(err, agent.ErrLost) {
@@ -92,6 +94,8 @@ func (n *Node) noteInstall(run *agent.Run) error {
 	}
 	cause := cmp.Or(run.Problem, problem.New("the install ended as %q", run.Phase))
 	switch {
+	case len(run.RebootReasons) > 0:
+		return n.mustReboot(run.RebootReasons)
 	case run.LookAgain:
 		return fmt.Errorf("%w; %w", cause, errLookAgain)
 	case !ours:

@@ -93,7 +93,7 @@ func (n *Node) checkUnmoved(node *corev1.Node, record *nodestate.Run) error {
 	switch {
 	case mcoProgressOf(node) != n.known.basis.mco:
 		return lookAgain("the MCO has turned to the node")
-	case n.known.reached >= lifecycle.AtCordoned && (record == nil || !node.Spec.Unschedulable):
+	case n.known.reached >= lifecycle.AtCordoned && !holdsItsTurn(node, record):
 		return lookAgain("somebody has lifted the cordon")
 	}
 	return nil

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +41,7 @@ var actions = map[lifecycle.Action]func(*Node, context.Context) error{
 	lifecycle.Repair:      (*Node).repair,
 	lifecycle.Abort:       (*Node).abort,
 	lifecycle.Discard:     (*Node).discard,
+	lifecycle.Recount:     (*Node).recount,
 }
 
 // errLookAgain says that the node is no longer as it was planned for.
@@ -84,6 +84,12 @@ type Node struct {
 	bounced                     time.Time
 	visits                      map[lifecycle.State]int
 	step                        openStep
+	// rebootReasons are those that the host found only after its plan.
+	rebootReasons []string
+	// For the history: the entry's ID, the files that were restored while the node served, and how long it did not.
+	entry        string
+	restored     []string
+	outOfService time.Duration
 	// setback is the result of an upgrade that has failed and is being rolled back.
 	setback *Result
 }
@@ -94,9 +100,6 @@ func (s *Session) NewNode(name, sshHost string, connect func(progress func(strin
 	n.host = connect(n.doing)
 	return n
 }
-
-// Name is the Node's name, or the host's until that is known.
-func (n *Node) Name() string { return cmp.Or(n.Result.Node, n.Result.Host) }
 
 // Over reports whether the errand has ended, well or badly.
 func (n *Node) Over() bool { return n.Result.Outcome != "" }

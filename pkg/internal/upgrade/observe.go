@@ -21,10 +21,20 @@ func (n *Node) State() lifecycle.State {
 	}
 	o.Record, o.HookOwed, o.Install, o.HostBusy = n.recordKind(), n.hookOwed(), n.install(), n.facts.Installing || n.facts.Stopping
 	if o.Reached >= lifecycle.AtPlanned && n.Result.Plan != nil {
-		o.Disruptive, o.Obstacle = n.Result.Plan.Disruptive(), obstacles[n.known.situation]
+		o.Work, o.Obstacle = workOf(n.Result.Plan), obstacles[n.known.situation]
 		o.Healthy, o.Leftovers = n.look().missingHealth() == "", n.hasLeftovers()
 	}
 	return lifecycle.StateOf(o)
+}
+
+func workOf(plan *NodePlan) lifecycle.Work {
+	switch {
+	case plan.Disruptive():
+		return lifecycle.Disruptive
+	case plan.InPlace:
+		return lifecycle.InPlace
+	}
+	return lifecycle.NoWork
 }
 
 var obstacles = map[situation]lifecycle.Obstacle{drifted: lifecycle.ObstacleDrift, mcdBusy: lifecycle.ObstacleMCO, turnToCome: lifecycle.ObstacleMCO}
@@ -33,6 +43,8 @@ func (n *Node) recordKind() lifecycle.Record {
 	switch {
 	case n.record == nil:
 		return lifecycle.NoRecord
+	case n.record.Changed && n.record.InPlace:
+		return lifecycle.RecordInPlace
 	case n.record.Changed || hasHadItsTurn(n.node, n.record):
 		return lifecycle.RecordBinding
 	}
@@ -46,8 +58,8 @@ func (n *Node) install() lifecycle.Install {
 	}
 	switch followed := run.Started.Equal(n.known.following); {
 	case !followed && n.record == nil:
-	case !followed && n.facts.Rebooted() && n.facts.MCDRunning && n.look().idleAndDegraded(): // no proof can come, and a plan finds out why
-	case n.facts.Rebooted():
+	case !followed && n.facts.InEffect() && n.facts.MCDRunning && n.look().idleAndDegraded(): // no proof can come, and a plan finds out why
+	case n.facts.InEffect():
 		return lifecycle.InstallBooted
 	case run.Complete() && (followed || n.facts.Installing || n.facts.Stopping):
 		return lifecycle.InstallRebooting
@@ -130,7 +142,11 @@ func (n *Node) edit(change func(*corev1.Node, *cluster.Edit) error) error {
 }
 
 func (n *Node) editWithin(ctx context.Context, change func(*corev1.Node, *cluster.Edit) error) error {
+	var outSince time.Time
 	node, err := n.Cluster.EditNode(ctx, n.Result.Node, func(node *corev1.Node, edit *cluster.Edit) error {
+		if edit.Run != nil && edit.Cordoned && (!edit.Run.InPlace || edit.Run.OwnsCordon) {
+			outSince = edit.Run.Started
+		}
 		err := change(node, edit)
 		n.Result.Changed = n.Result.Changed || err == nil && edit.Cordoned != node.Spec.Unschedulable
 		return err
@@ -140,5 +156,8 @@ func (n *Node) editWithin(ctx context.Context, change func(*corev1.Node, *cluste
 	} else if err != nil {
 		return err
 	}
-	return n.noteNode(node)
+	if err = n.noteNode(node); n.record == nil && !outSince.IsZero() {
+		n.outOfService += time.Since(outSince)
+	}
+	return err
 }

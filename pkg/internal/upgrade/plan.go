@@ -13,6 +13,9 @@ import (
 	"rhel-upgrade/pkg/internal/release"
 )
 
+// EarlierInstall is what a node waits for that cannot be planned for until a run has been finished.
+const EarlierInstall = "an earlier run's install to be followed to its end"
+
 // plan finds out what is to be done, and runs every check that can be run now.
 func (n *Node) plan(ctx context.Context) error {
 	finishing := n.keepToUnfinishedRelease()
@@ -48,7 +51,7 @@ func (n *Node) plan(ctx context.Context) error {
 		n.known.following = n.facts.Run.Started
 	}
 	if underWay || n.cameBackLate(ctx) {
-		n.Result.Plan = &NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: "an earlier run's install to be followed to its end"}
+		n.Result.Plan = &NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: EarlierInstall}
 		n.Result.Order = l.order(ready)
 		return n.reach(lifecycle.AtPlanned, nil)
 	}
@@ -65,7 +68,7 @@ func (n *Node) plan(ctx context.Context) error {
 
 // cameBackLate is false while anything is amiss, as the cure may be other packages.
 func (n *Node) cameBackLate(ctx context.Context) bool {
-	if n.job.Back || n.record == nil || n.record.Rollback || n.record.Step != "confirm" || n.record.To != n.job.To || n.look().missingProof() != "" {
+	if n.job.Back || n.record == nil || n.record.Rollback || n.record.Step != "confirm" || n.record.To != n.job.To || n.missingEvidence(n.look()) != "" {
 		return false
 	}
 	missing, err := n.missingOfBefore(ctx)
@@ -94,6 +97,11 @@ func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error 
 	// The cluster's reasons first: on a paused pool, say, the rest is beside the point.
 	var found problems
 	l := n.look()
+	for _, refusal := range []error{n.checkReboot(plan), n.checkApproved(plan)} {
+		if refusal != nil {
+			plan.Problems = append(plan.Problems, problem.From(refusal))
+		}
+	}
 	if today {
 		var situationErr error
 		n.known.situation, situationErr = l.situation()
@@ -112,7 +120,7 @@ func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error 
 		n.warnOfForceFile()
 	}
 	plan.Problems, plan.Warnings = nil, nil // the result has them
-	plan.Waits, plan.Work = string(n.known.situation), plan.Disruptive() || n.known.situation != ready || n.record != nil || n.hookOwed()
+	plan.Waits, plan.Work = string(n.known.situation), plan.Installs() || n.known.situation != ready || n.record != nil || n.hookOwed()
 	n.Result.Order = l.order(n.known.situation)
 	if len(found) > 0 {
 		return found
@@ -123,13 +131,17 @@ func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error 
 func (n *Node) look() look {
 	l := look{snapshot: n.View.Now().Snapshot, node: n.node, facts: n.facts, to: n.job.To, undoing: n.job.Back && n.record != nil && n.record.Changed}
 	if plan := n.Result.Plan; plan != nil {
-		l.drift, l.disruptive = len(plan.Drift) > 0, plan.Disruptive()
+		l.drift, l.disruptive, l.inPlace = len(plan.Drift) > 0, plan.Disruptive(), plan.InPlace
 	}
 	return l
 }
 
 // describeJob gathers what the host has to be told.
 func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
+	approved, err := n.approvedChanges()
+	if err != nil {
+		return err
+	}
 	pulls, err := n.readPulls(ctx)
 	if err != nil {
 		return err
@@ -139,8 +151,9 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 		return fmt.Errorf("list the node's pods: %w", err)
 	}
 	n.job = agent.Job{
-		To: n.job.To, Packages: n.Options.Packages, Fresh: n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
-		Back: n.job.Back, Named: n.Options.Named, Record: n.recordToUndo(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
+		To: n.job.To, Packages: n.Options.Packages, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
+		Fresh: n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
+		Back:  n.job.Back, Named: n.Options.Named, Record: n.recordToUndo(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}

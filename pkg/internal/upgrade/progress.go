@@ -64,7 +64,7 @@ func (n *Node) endStep(kind UpdateKind, text string) {
 	n.step.since = time.Time{}
 	n.Result.Steps = append(n.Result.Steps, StepTime{name, took.Round(time.Millisecond).Seconds()})
 	n.report(kind, text, took)
-	if kind == StepEnded && text == "" && !slices.Contains([]string{"identify", "plan", "verify"}, name) {
+	if kind == StepEnded && text == "" && !slices.Contains([]string{"identify", "plan", "verify", "history"}, name) {
 		n.event(corev1.EventTypeNormal, name, fmt.Sprintf("Step %s took %.1f s", name, took.Seconds()))
 	}
 }
@@ -94,5 +94,8 @@ func (n *Node) warn(warnings ...string) {
 }
 
 func (n *Node) event(eventType, reason, message string) {
+	if why := n.Options.Author.Reason; why != "" {
+		message += " (reason: " + why + ")"
+	}
 	n.Cluster.Event(n.Result.Node, eventType, "RHELUpgrade"+strings.ToUpper(reason[:1])+reason[1:], message)
 }

@@ -18,9 +18,9 @@ const queuedLookInterval = 15 * time.Second
 
 // Candidate describes the node to the schedule.
 func (n *Node) Candidate() schedule.Candidate {
-	c := schedule.Candidate{Name: n.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(), Begun: n.record != nil, Bounced: n.bounced}
+	c := schedule.Candidate{Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(), Begun: n.record != nil, Bounced: n.bounced}
 	if c.State == lifecycle.Queued {
-		c.Standing = standingOf(n.node, n.record, n.facts)
+		c.Standing = n.standing()
 	}
 	return c
 }
@@ -33,6 +33,14 @@ func (n *Node) Disturbed(sight *cluster.Sight) bool {
 
 // claim takes the turn that the permit gives.
 func (n *Node) claim(context.Context) error { return n.reach(lifecycle.AtAdmitted, nil) }
+
+// standing has a node that is changed in place wait for room however it stands, since it goes on serving.
+func (n *Node) standing() schedule.Standing {
+	if n.inPlace() {
+		return min(standingOf(n.node, n.record, n.facts), schedule.Cordoned)
+	}
+	return standingOf(n.node, n.record, n.facts)
+}
 
 // standingOf believes that a node is down only if the host agrees. NotReady alone may be a blip on a node that is serving.
 func standingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) schedule.Standing {
@@ -48,5 +56,5 @@ func standingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) sc
 }
 
 func hasHadItsTurn(node *corev1.Node, record *nodestate.Run) bool {
-	return record != nil && record.Step != nodestate.StepCordon && node.Spec.Unschedulable
+	return record != nil && !record.InPlace && record.Step != nodestate.StepCordon && node.Spec.Unschedulable
 }

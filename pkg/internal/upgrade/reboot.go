@@ -19,7 +19,7 @@ func (n *Node) awaitReboot(ctx context.Context) error {
 	limit := n.Options.RebootTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, problem.New("the host did not come back from its reboot within %s", limit).Then("look at its console, then run this again"))
 	defer cancel()
-	for n.facts.Run != nil && !n.facts.Rebooted() {
+	for n.facts.Run != nil && !n.facts.InEffect() {
 		n.host.Disconnect()
 		n.doing("waiting for the host to boot")
 		reported := n.watched.boot

@@ -77,6 +77,7 @@ func (n *Node) restore(ctx context.Context) error {
 	if err := n.inspect(ctx, agent.OpRepair); err != nil {
 		return err
 	}
+	n.restored = append(n.restored, agent.PathsOf(n.Result.Drift)...)
 	n.repaired = n.repaired || len(n.Result.Drift) > 0
 	n.Result.Changed = n.Result.Changed || n.repaired
 	for start := time.Now(); ; {

@@ -1,6 +1,8 @@
 package upgrade
 
 import (
+	"cmp"
+
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/problem"
@@ -47,10 +49,11 @@ type Result struct {
 	KubeletBefore string `json:"kubeletBefore,omitempty"`
 	Kubelet       string `json:"kubelet,omitempty"`
 
-	Plan   *NodePlan             `json:"plan,omitempty"`
-	Config string                `json:"config,omitempty"`
-	Drift  []machineconfig.Drift `json:"drift,omitempty"`
-	Backup string                `json:"backup,omitempty"`
+	Plan    *NodePlan             `json:"plan,omitempty"`
+	Config  string                `json:"config,omitempty"`
+	Drift   []machineconfig.Drift `json:"drift,omitempty"`
+	Backup  string                `json:"backup,omitempty"`
+	History []agent.Entry         `json:"history,omitzero"`
 
 	Steps []StepTime `json:"steps,omitempty"`
 	// Step is where it stopped, Problems why, and State how the node was left.
@@ -60,6 +63,9 @@ type Result struct {
 	Evidence string             `json:"evidence,omitempty"`
 	Warnings []string           `json:"warnings,omitempty"`
 }
+
+// Name is the Node's name, or the host's until that is known.
+func (r Result) Name() string { return cmp.Or(r.Node, r.Host) }
 
 // NodePlan is the host's plan with what the cluster adds to it.
 type NodePlan struct {

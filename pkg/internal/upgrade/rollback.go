@@ -47,6 +47,7 @@ func (n *Node) shouldTurnBack(err error) bool {
 func (n *Node) turnBack(move lifecycle.Move, err error) {
 	n.fail(move, err)
 	n.reportFailure()
+	n.writeHistory()
 	n.setback = new(n.Result)
 	n.Result.Outcome, n.Result.Step, n.Result.Problems = "", "", nil
 	n.report(StepSaid, "rolling back, because "+n.setback.Problems[0].Cause, 0)

@@ -2,6 +2,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/approval"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
@@ -26,6 +28,14 @@ type Options struct {
 	// Back turns an upgrade, or its plan, into a rollback.
 	Back     bool
 	Rollback agent.RollbackOptions
+	// Approved holds the run to a saved plan, and Fresh resolves anew for saving one.
+	Approved *approval.Plan
+	Fresh    bool
+	Reboot   Reboot
+	// Author lacks the cluster's user, which is asked for when it is needed.
+	Author agent.Author
+	// Since leaves out the earlier entries of a history.
+	Since time.Time
 	// Named says that the nodes were chosen by their names.
 	Named bool
 	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
@@ -51,6 +61,7 @@ type Cluster interface {
 	Node(ctx context.Context, name string) (*corev1.Node, error)
 	EditNode(ctx context.Context, name string, change func(*corev1.Node, *cluster.Edit) error) (*corev1.Node, error)
 	Event(node, eventType, reason, message string)
+	User(ctx context.Context) (string, error)
 
 	Pulls(ctx context.Context) (*cluster.Pulls, error)
 	MachineConfig(ctx context.Context, name string) ([]byte, error)
@@ -92,6 +103,21 @@ type Session struct {
 	chosen  sync.Map
 	pulls   atomic.Pointer[cluster.Pulls]
 	configs sync.Map
+	user    atomic.Pointer[string]
+}
+
+// Author asks the cluster who the admin is. Not knowing that stops nothing.
+func (s *Session) Author(ctx context.Context) agent.Author {
+	author := s.Options.Author
+	if s.user.Load() == nil {
+		ctx, cancel := context.WithTimeout(ctx, lastLook)
+		defer cancel()
+		if user, err := s.Cluster.User(ctx); err == nil {
+			s.user.Store(&user)
+		}
+	}
+	author.User = *cmp.Or(s.user.Load(), new("(unknown)"))
+	return author
 }
 
 func (s *Session) readPulls(ctx context.Context) (*cluster.Pulls, error) {

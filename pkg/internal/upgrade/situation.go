@@ -31,8 +31,8 @@ type look struct {
 	node     *corev1.Node
 	facts    *agent.Facts
 	to       release.Minor
-	// drift and disruptive are the host's plan in short.
-	drift, disruptive bool
+	// These are the host's plan in short.
+	drift, disruptive, inPlace bool
 	// undoing says that the packages that are to go may be what ails MCD.
 	undoing bool
 }

@@ -59,7 +59,8 @@ func releaseNode(node *corev1.Node, edit *cluster.Edit) {
 
 func (n *Node) hasLeftovers() bool {
 	armed, _ := nodestate.ReadArmed(n.node)
-	return n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
+	staged, _ := nodestate.ReadStaged(n.node)
+	return staged != nil && staged.To <= n.job.To || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
 }
 
 // tidy removes the staged files and the run's state.

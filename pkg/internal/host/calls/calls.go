@@ -2,6 +2,7 @@
 package calls
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -33,6 +34,14 @@ type Program struct {
 	NeededBy string
 	// Package begins the name of the RPM that brings it, if that is known.
 	Package string
+}
+
+// Places lists where it may be.
+func (p Program) Places() []string {
+	if path.IsAbs(p.Name) {
+		return []string{p.Name, "/usr" + p.Name} // packages list /bin and /sbin under /usr
+	}
+	return []string{"/usr/bin/" + p.Name, "/usr/sbin/" + p.Name, "/usr/local/bin/" + p.Name}
 }
 
 // started returns, for each unit that starts at boot, its text followed by that of the managed scripts it reaches.
@@ -140,6 +149,19 @@ func crioRuntime(settings string) string {
 		return match[1]
 	}
 	return name
+}
+
+// Mentioned has, for each path that the config's units and their scripts name or may call, one such unit.
+func Mentioned(config *machineconfig.Config) map[string]string {
+	mentioned, units := map[string]string{}, started(config)
+	for _, unit := range slices.Sorted(maps.Keys(units)) {
+		for _, match := range slices.Concat(absolutePath.FindAllStringSubmatch(units[unit], -1), commandWord.FindAllStringSubmatch(units[unit], -1)) {
+			for _, place := range (Program{Name: match[1]}).Places() {
+				mentioned[place] = unit
+			}
+		}
+	}
+	return mentioned
 }
 
 // Readers lists the services that read a managed path when they start.

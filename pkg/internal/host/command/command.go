@@ -3,9 +3,11 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -40,6 +42,18 @@ func RunWith(ctx context.Context, env []string, argv ...string) (Output, error) 
 		err = fmt.Errorf("%s: %w: %s", argv[0], err, Tail(output.Stderr, 6))
 	}
 	return output, err
+}
+
+// Stream hands a program's output to read as it comes, for output that is too large to hold.
+func Stream(ctx context.Context, read func(io.Reader) error, argv ...string) error {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	output, err := cmd.StdoutPipe()
+	if err = errors.Join(err, cmd.Start()); err != nil {
+		return err
+	}
+	err = read(output)
+	output.Close()
+	return cmp.Or(err, cmd.Wait())
 }
 
 // Exists reports whether a program is on the path.

@@ -54,6 +54,13 @@ func (in Installed) Pending(changes []agent.Change) []agent.Change {
 	})
 }
 
+// After is the database once some changes are made.
+func (in Installed) After(changes []agent.Change) Installed {
+	after := append(slices.Clone(in), Needed(changes)...)
+	gone := after.Leftovers(changes)
+	return slices.DeleteFunc(after, func(p Package) bool { return slices.Contains(gone, p) })
+}
+
 // VersionAfter is the version of a name once the changes are made, or empty.
 func (in Installed) VersionAfter(name string, changes []agent.Change) string {
 	version := in.Version(name)

@@ -25,10 +25,10 @@ func (m *Manager) versionLock(name string) string {
 
 func (m *Manager) exclusion(repos []repo, name string) string {
 	for _, r := range repos {
-		if slices.Contains([]string{"0", "false", "no"}, strings.ToLower(r.settings["enabled"])) && !slices.Contains(m.Options.EnableRepos, r.id) {
+		if !m.inUse(r) {
 			continue
 		}
-		for _, pattern := range strings.Fields(strings.ReplaceAll(r.settings["exclude"]+" "+r.settings["excludepkgs"], ",", " ")) {
+		for _, pattern := range listed(r.settings["exclude"] + " " + r.settings["excludepkgs"]) {
 			if matched, _ := path.Match(versionPart.ReplaceAllString(pattern, ""), name); matched {
 				return strings.TrimPrefix(r.file, strings.TrimSuffix(m.Root, "/")) + " [" + r.id + "]"
 			}

@@ -29,6 +29,8 @@ type Manager struct {
 	Pinned []string
 	// Avoid has globs for builds that are taken only if the transaction cannot do without.
 	Avoid []string
+
+	refreshed bool
 }
 
 // Request is what one transaction should bring and take away.

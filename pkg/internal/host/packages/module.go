@@ -27,6 +27,13 @@ func (m *Manager) mustDisableModule() bool {
 	return m.NoContainerTools && noModules == nil && !stateDisabled.Match(data)
 }
 
+// StreamEnabled reports whether the host takes a module's packages from that stream.
+func (m *Manager) StreamEnabled(name, stream string) bool {
+	sections := readRepos(filepath.Join(m.Root, filepath.Dir(moduleFile), filepath.Base(name)+".module"))
+	setAside := name == containerTools && m.NoContainerTools
+	return !setAside && len(sections) > 0 && sections[0].settings["stream"] == stream && sections[0].settings["state"] == "enabled"
+}
+
 // DisableModule stores what `dnf module disable` would, which needs the repositories.
 func (m *Manager) DisableModule() error {
 	if !m.mustDisableModule() {

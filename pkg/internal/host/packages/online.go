@@ -28,11 +28,19 @@ type Resolution struct {
 
 // Resolve works out the transaction for a request, changing only the metadata cache.
 func (m *Manager) Resolve(ctx context.Context, request Request) (Resolution, error) {
-	refresh := "--refresh"
-	if m.Yum {
-		refresh = "--setopt=*.metadata_expire=0"
+	resolution, err := m.solve(ctx, request, append(m.refreshFlags(), "--assumeno")...)
+	m.refreshed = m.refreshed || err == nil
+	return resolution, err
+}
+
+func (m *Manager) refreshFlags() []string {
+	switch {
+	case m.refreshed:
+		return nil
+	case m.Yum: // the policy has it fetch the errata data too
+		return []string{"--setopt=*.metadata_expire=0", "--setopt=*.mdpolicy=group:small"}
 	}
-	return m.solve(ctx, request, "--assumeno", refresh)
+	return []string{"--refresh"}
 }
 
 // Download fetches a request's packages into dir and returns the transaction that they make up.
@@ -99,12 +107,16 @@ func (m *Manager) DownloadOwn(ctx context.Context, wanted []Package, dir string)
 	return nil
 }
 
-// online runs against the repositories, finding a route to them and retrying what is transient.
-func (m *Manager) online(ctx context.Context, request Request, flags ...string) (output command.Output, err error) {
+func (m *Manager) online(ctx context.Context, request Request, flags ...string) (command.Output, error) {
+	return m.reachRepos(ctx, flags, func(env, flags []string) (command.Output, error) { return m.run(ctx, env, flags, request) })
+}
+
+// reachRepos runs something against the repositories, finding a route to them and retrying what is transient.
+func (m *Manager) reachRepos(ctx context.Context, flags []string, run func(env, flags []string) (command.Output, error)) (output command.Output, err error) {
 	flags = append(flags, m.repoFlags()...)
 	for attempt, keysTaken := 0, false; ; {
 		err = m.asIfModuleDisabled(func() (err error) {
-			output, err = m.run(ctx, m.routeEnv(), flags, request)
+			output, err = run(m.routeEnv(), flags)
 			return err
 		})
 		text := output.All()

@@ -26,24 +26,58 @@ var unreachableRepo = regexp.MustCompile(`Failed to download metadata for repo '
 var continuation = regexp.MustCompile(`(?m)\r?\n[ \t]+([^=#\[\s][^=\n]*)$`)
 
 func (m *Manager) repos() []repo {
-	files, _ := filepath.Glob(filepath.Join(m.Root, "/etc/yum.repos.d/*.repo"))
-	main := "/etc/dnf/dnf.conf"
-	if m.Yum {
-		main = "/etc/yum.conf"
-	}
+	main := readRepos(filepath.Join(m.Root, map[bool]string{false: "/etc/dnf/dnf.conf", true: "/etc/yum.conf"}[m.Yum]))
 	var repos []repo
-	for _, file := range append(files, filepath.Join(m.Root, main)) {
-		data, _ := os.ReadFile(file) // dnf reports a file that it cannot read
-		for line := range strings.Lines(continuation.ReplaceAllString(string(data), " $1")) {
-			line = strings.TrimSpace(line)
-			if id, ok := strings.CutPrefix(line, "["); ok {
-				repos = append(repos, repo{strings.TrimSuffix(id, "]"), file, map[string]string{}})
-			} else if key, value, ok := strings.Cut(line, "="); ok && len(repos) > 0 {
-				repos[len(repos)-1].settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
-			}
+	for _, dir := range listed(cmp.Or(mainSetting(main, "reposdir"), "/etc/yum.repos.d /etc/yum/repos.d /etc/distro.repos.d")) {
+		files, _ := filepath.Glob(filepath.Join(m.Root, dir, "*.repo"))
+		for _, file := range files {
+			repos = append(repos, readRepos(file)...)
+		}
+	}
+	return append(repos, main...)
+}
+
+func readRepos(file string) (repos []repo) {
+	data, _ := os.ReadFile(file) // dnf reports a file that it cannot read
+	for line := range strings.Lines(continuation.ReplaceAllString(strings.TrimPrefix(string(data), "\ufeff"), " $1")) {
+		line = strings.TrimSpace(line)
+		if id, ok := strings.CutPrefix(line, "["); ok {
+			repos = append(repos, repo{strings.TrimSuffix(id, "]"), file, map[string]string{}})
+		} else if key, value, ok := strings.Cut(line, "="); ok && len(repos) > 0 {
+			repos[len(repos)-1].settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
 	return repos
+}
+
+func listed(setting string) []string { return strings.Fields(strings.ReplaceAll(setting, ",", " ")) }
+
+func mainSetting(repos []repo, key string) string {
+	if i := slices.IndexFunc(repos, func(r repo) bool { return r.id == "main" }); i >= 0 {
+		return repos[i].settings[key]
+	}
+	return ""
+}
+
+// inUse reports whether a section counts in this transaction, by the order of repoFlags.
+func (m *Manager) inUse(r repo) bool {
+	switch {
+	case r.id == "main":
+		return true
+	case r.id == containerTools && m.NoContainerTools:
+		return false
+	case MatchesAny(m.Options.EnableRepos, r.id):
+		return true
+	}
+	return !MatchesAny(m.Options.DisableRepos, r.id) && !slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(r.settings["enabled"]))
+}
+
+// MatchesAny reports whether a name matches one of some globs.
+func MatchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
 }
 
 func (m *Manager) repoNames() string {
@@ -62,10 +96,7 @@ func (m *Manager) repoNames() string {
 // UnknownRepos lists the patterns that match none of the host's repositories.
 func (m *Manager) UnknownRepos(patterns []string) []string {
 	return slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
-		return slices.ContainsFunc(m.repos(), func(r repo) bool {
-			matched, _ := path.Match(pattern, r.id)
-			return matched
-		})
+		return slices.ContainsFunc(m.repos(), func(r repo) bool { return MatchesAny([]string{pattern}, r.id) })
 	})
 }
 
@@ -81,7 +112,7 @@ func (r repo) address() *url.URL {
 }
 
 func hasOwnProxy(r repo, all []repo) bool {
-	return r.settings["proxy"] != "" || slices.ContainsFunc(all, func(o repo) bool { return o.id == "main" && o.settings["proxy"] != "" })
+	return r.settings["proxy"] != "" || mainSetting(all, "proxy") != ""
 }
 
 func failedRepo(output string) string {

@@ -28,6 +28,7 @@ type Set struct {
 	Changes  []agent.Change       `json:"changes"`
 	Files    []File               `json:"files"`
 	Streams  []string             `json:"streams,omitempty"`
+	Errata   *agent.Errata        `json:"errata,omitempty"`
 	// Tested is the fingerprint of the RPM database that the transaction was last tested on.
 	Tested string `json:"tested"`
 	// TrustExtracted says that update-ca-trust has succeeded since the download.

@@ -23,13 +23,23 @@ Document = dict[str, Any]
 
 SCHEMA_VERSION = 1
 EXIT_NO = 3
-CHECK_MODE_COMMANDS = {"upgrade": ["plan"], "rollback": ["rollback", "--dry-run"], "repair": ["verify"]}
+COMMANDS = ["upgrade", "plan", "rollback", "abort", "repair", "status", "history"]
+CHECK_MODE_COMMANDS = {
+    "upgrade": ["plan"],
+    "plan": ["plan"],
+    "rollback": ["rollback", "--dry-run"],
+    "repair": ["verify"],
+    "history": ["history"],
+}
 REBOOTING_COMMANDS = ("upgrade", "rollback")
 PROXIES = ("http_proxy", "https_proxy", "no_proxy")
 
 # Documented in library/rhel_upgrade.py.
 ARGUMENTS: Document = {
-    "command": {"type": "str", "default": "upgrade", "choices": ["upgrade", "rollback", "abort", "repair", "status"]},
+    "command": {"type": "str", "default": "upgrade", "choices": COMMANDS},
+    "plan": {"type": "path"},
+    "reason": {"type": "str"},
+    "in_place_only": {"type": "bool", "default": False},
     "until": {"type": "str", "choices": ["stage", "claim", "drain", "confirm"]},
     "kubeconfig": {"type": "path"},
     "binary": {"type": "path"},
@@ -144,6 +154,10 @@ def failure_message(node: Document) -> str:
     return f"{node['outcome']}: " + " ".join(parts)
 
 
+def last_words(scratch: Path) -> str:
+    return " ".join((scratch / "stderr").read_text(errors="replace").splitlines()[-2:])
+
+
 class ActionModule(ActionBase):
     _supports_check_mode = True
 
@@ -171,8 +185,16 @@ class ActionModule(ActionBase):
             words.append("--yes")
         if rebooting and args["until"]:
             words.append(f"--until={args['until']}")
-        if command == "upgrade":
+        if command in ("upgrade", "plan"):
             words += package_flags(args, scratch)
+        if args["reason"] and words[0] not in ("verify", "history"):
+            words.append(f"--reason={args['reason']}")
+        saves = command == "plan" and bool(args["plan"]) and not check_mode
+        if saves:
+            Path(args["plan"]).parent.mkdir(parents=True, exist_ok=True)
+            words.append(f"--save={args['plan']}")
+        elif command == "upgrade" and args["plan"]:
+            words.append(f"--plan={args['plan']}")
         secrets = {f"RHEL_UPGRADE_{name.upper()}": args[name] for name in PROXIES}
         if self._connection.become:
             secrets["RHEL_UPGRADE_SUDO_PASSWORD"] = self._connection.become.get_option("become_pass")
@@ -189,11 +211,13 @@ class ActionModule(ActionBase):
         if drifted:
             result["changed"] = True
         elif code != 0:
-            result |= {"failed": True, "msg": failure_message(node)}
+            result |= {"failed": True, "msg": failure_message(node) if node.get("problems") else last_words(scratch)}
+        elif saves:
+            result["changed"] = True
         elif check_mode and rebooting:
             result["changed"] = node["plan"]["work"]
         if self._task.diff:
-            result["diff"] = differences(node, check_mode)
+            result["diff"] = differences(node, check_mode or command == "plan")
         return result
 
     def _ssh_flags(self) -> list[str]:
@@ -231,6 +255,8 @@ class ActionModule(ActionBase):
         extra = args["extra_args"] or []
         argv = [find_binary(args["binary"]), *words]
         argv += shlex.split(extra) if isinstance(extra, str) else [str(word) for word in extra]
+        if args["in_place_only"]:  # after the admin's own --reboot, as the last one counts
+            argv.append("--reboot=never")
         if args["kubeconfig"]:
             argv.append(f"--kubeconfig={args['kubeconfig']}")
         if as_json:
@@ -251,6 +277,5 @@ class ActionModule(ActionBase):
                     display.display(said, stderr=True)
         output = stdout.read_text(errors="replace")
         if not output:
-            last_words = " ".join(stderr.read_text(errors="replace").splitlines()[-2:])
-            raise AnsibleActionFail(f"rhel-upgrade exited with {process.returncode}: {last_words}")
+            raise AnsibleActionFail(f"rhel-upgrade exited with {process.returncode}: {last_words(scratch)}")
         return process.returncode, output

@@ -12,13 +12,25 @@ options:
   command:
     description:
       - C(upgrade) brings the node to the cluster's release, with a drain and a reboot if it needs them.
+      - C(plan) says what that would do, and saves it if C(plan) names a file.
       - C(rollback) returns it to the packages that it had before its last upgrade, in the same way.
       - C(abort) ends an unfinished run that changed no package, or whose node is sound again.
       - C(repair) restores the files that differ from the machine config, with no drain and no reboot.
       - C(status) reports on the whole cluster, and does not reach the host.
+      - C(history) reads what rhel-upgrade has done to the host.
     type: str
-    choices: [upgrade, rollback, abort, repair, status]
+    choices: [upgrade, plan, rollback, abort, repair, status, history]
     default: upgrade
+  plan:
+    description: The file on the control host that C(plan) saves, and that C(upgrade) then follows exactly.
+    type: path
+  reason:
+    description: Text for the host's history and for Events, such as a ticket's number.
+    type: str
+  in_place_only:
+    description: Makes C(upgrade) refuse a node that needs a reboot.
+    type: bool
+    default: false
   until:
     description:
       - Stops an upgrade or a rollback after this step. The next task goes on from there.
@@ -110,9 +122,15 @@ order:
   returned: upgrade and rollback
   type: str
 plan:
-  description: C(work) says whether there was anything to do, and C(changes) lists the packages.
-  returned: upgrade and rollback
+  description:
+    C(work) says whether there was anything to do, and C(inPlace) that it needs no reboot.
+    C(changes) lists the packages, and C(errata) the advisories that are fixed and left open.
+  returned: upgrade, plan and rollback
   type: dict
+history:
+  description: The host's entries, the oldest first.
+  returned: history
+  type: list
 rolledBack:
   description: True if the node is back on its earlier packages, as asked or after its upgrade failed.
   returned: if so

@@ -3,27 +3,31 @@
   ansible.builtin.include_tasks: settings.yml
   when: _rhel_upgrade_hooks is not defined
 
+- name: Forget how an earlier play found the node
+  ansible.builtin.set_fact:
+    _rhel_upgrade_in_place: false
+
 # Each run of the binary goes on from where the last one stopped.
 - name: Wait for the node's turn
   ansible.builtin.include_tasks: stop_for_hook.yml
   vars:
     _rhel_upgrade_until: claim
     _rhel_upgrade_hook: openshift_node_pre_cordon_hook
-  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode
+  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode and not _rhel_upgrade_in_place
 
 - name: Cordon and drain
   ansible.builtin.include_tasks: stop_for_hook.yml
   vars:
     _rhel_upgrade_until: drain
     _rhel_upgrade_hook: openshift_node_pre_upgrade_hook
-  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode
+  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode and not _rhel_upgrade_in_place
 
 - name: Install, reboot and confirm
   ansible.builtin.include_tasks: stop_for_hook.yml
   vars:
     _rhel_upgrade_until: confirm
     _rhel_upgrade_hook: openshift_node_pre_uncordon_hook
-  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode
+  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode and not _rhel_upgrade_in_place
 
 - name: Finish
   ansible.builtin.import_tasks: run.yml

@@ -22,7 +22,7 @@ const KeyFile = "RPM-GPG-KEY-lab"
 // Repos lists the repositories, and whether nodes have each enabled.
 var Repos = map[string]bool{
 	site.RepoBase: true, site.Repo417: true, site.Repo418: true, site.Repo419: true,
-	site.RepoErrata: false, site.RepoPatch: false, site.RepoBadSig: false, site.RepoLegacy: false,
+	site.RepoErrata: false, site.RepoPatch: false, site.RepoBadSig: false, site.RepoLegacy: false, site.RepoSecurity: false, site.RepoLater: false,
 }
 
 // Build makes a directory for each repository in dir, signed with keys that are then thrown away.
@@ -36,7 +36,9 @@ func Build(dir string, packages []Package) error {
 	var builds errgroup.Group
 	builds.SetLimit(4)
 	for _, p := range packages {
-		builds.Go(func() error { return p.build(filepath.Join(work, p.Repo, p.Name), filepath.Join(dir, p.Repo)) })
+		builds.Go(func() error {
+			return p.build(filepath.Join(work, p.Repo, p.Name+"-"+p.Release), filepath.Join(dir, p.Repo))
+		})
 	}
 	if err := builds.Wait(); err != nil {
 		return err
@@ -59,6 +61,9 @@ func Build(dir string, packages []Package) error {
 			return err
 		}
 		if err := run.Program("createrepo_c", "--no-database", filepath.Join(dir, repo)); err != nil {
+			return err
+		}
+		if err := addUpdateinfo(filepath.Join(dir, repo), work, slices.DeleteFunc(slices.Clone(packages), func(p Package) bool { return p.Repo != repo })); err != nil {
 			return err
 		}
 	}

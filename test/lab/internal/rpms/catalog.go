@@ -18,6 +18,7 @@ type Package struct {
 	Ghosts                       []string          // owned, but really from the Debian base
 	Scriptlets                   string
 	Subpackages                  []string // empty packages of the same version
+	Erratum                      Erratum
 }
 
 // Programs are the real programs that the RPMs carry.
@@ -69,8 +70,8 @@ func Catalog(programs Programs) []Package {
 		{Repo: site.Repo418, Name: "afterburn", Version: "5.7.0", Release: "1.rhaos4.18.el8",
 			Files: run.Tree{"/usr/bin/afterburn": run.Script("echo afterburn 5.7.0")}},
 
-		{Repo: site.RepoErrata, Name: "systemd", Version: "239", Release: "82.el8_10.3"},
-		{Repo: site.RepoErrata, Name: "tar", Version: "1.30", Release: "10.el8_10"},
+		{Repo: site.RepoErrata, Name: "systemd", Version: "239", Release: "82.el8_10.3", Erratum: Erratum{ID: "RHBA-2031:0011"}},
+		{Repo: site.RepoErrata, Name: "tar", Version: "1.30", Release: "10.el8_10", Erratum: Erratum{"RHSA-2031:0012", "Moderate", "CVE-2031-0012"}},
 
 		{Repo: site.RepoBadSig, Name: "openshift-clients", Version: "4.18.0", Release: "202512010000.p0.gbad5191.assembly.stream.el8"},
 
@@ -82,7 +83,7 @@ func Catalog(programs Programs) []Package {
 	}
 	all = append(all, nodePackages(site.Repo417, site.Old, "202412030000", "82", programs)...)
 	all = append(all, nodePackages(site.Repo418, site.New, "202502260000", "86", programs)...)
-	all = append(all, patchRelease(programs)...)
+	all = append(append(all, patchRelease(programs)...), offTheLists()...)
 	return append(all, nodePackages(site.Repo419, Next, "202506100000", "90", programs)...)
 }
 
@@ -110,13 +111,14 @@ func nodePackages(repo string, release site.Release, built, commonBuild string, 
 	minor := release.Version[:strings.LastIndex(release.Version, ".")]
 	stream, rhaos := built+".p0.g5d4e3f2.assembly.stream.el8", ".rhaos"+minor+".el8"
 	packages := []Package{
-		{Name: "openshift-kubelet", Version: minor + ".0", Release: stream,
+		{Name: "openshift-kubelet", Version: minor + ".0", Release: stream, Erratum: Erratum{"RHSA-2030:" + commonBuild + "01", "Low", "CVE-2030-" + commonBuild + "01"},
 			Programs: map[string]string{"/usr/bin/kubelet": programs.Kubelet[release.Kubernetes]}},
 		{Name: "openshift-clients", Version: minor + ".0", Release: stream},
 		{Name: "cri-o", Version: release.CRIO, Release: "2" + rhaos,
 			Tags:       []string{"Requires: conmon, containers-common >= 1-" + commonBuild},
 			Programs:   map[string]string{"/usr/bin/crio": programs.CRIO[release.CRIO]},
 			Files:      run.Tree{"/usr/lib/systemd/system/crio.service": {Text: crioUnit}},
+			Erratum:    Erratum{"RHSA-2030:" + commonBuild + "00", "Moderate", "CVE-2030-" + commonBuild + "00"},
 			Scriptlets: crioScriptlets},
 		{Name: "containers-common", Version: "1", Release: commonBuild + rhaos,
 			Files: run.Tree{

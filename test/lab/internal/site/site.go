@@ -37,14 +37,17 @@ const (
 
 // Repository IDs.
 const (
-	RepoBase   = "rhel-8-for-x86_64-baseos-rpms"
-	Repo417    = "rhocp-4.17-for-rhel-8-x86_64-rpms"
-	Repo418    = "rhocp-4.18-for-rhel-8-x86_64-rpms"
-	Repo419    = "rhocp-4.19-for-rhel-8-x86_64-rpms"
-	RepoErrata = "errata"
-	RepoPatch  = "patch"
-	RepoBadSig = "badsig"
-	RepoLegacy = "legacy"
+	RepoBase     = "rhel-8-for-x86_64-baseos-rpms"
+	Repo417      = "rhocp-4.17-for-rhel-8-x86_64-rpms"
+	Repo418      = "rhocp-4.18-for-rhel-8-x86_64-rpms"
+	Repo419      = "rhocp-4.19-for-rhel-8-x86_64-rpms"
+	RepoErrata   = "errata"
+	RepoPatch    = "patch"
+	RepoBadSig   = "badsig"
+	RepoLegacy   = "legacy"
+	RepoSecurity = "security"
+	// RepoLater is RepoSecurity once another erratum has come.
+	RepoLater = "security-later"
 )
 
 // Image repositories.

@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"strings"
+	"time"
+
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// Action is what a transaction does to a package.
+type Action string
+
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Downgrade Action = "downgrade"
+	Erase     Action = "erase"
+)
+
+// Change is one line of a transaction. From and To are [epoch:]version-release.
+type Change struct {
+	Action Action `json:"action"`
+	Name   string `json:"name"`
+	Arch   string `json:"arch"`
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+	Repo   string `json:"repo,omitempty"`
+	Bytes  int64  `json:"bytes,omitempty"`
+	// Dependency marks a new package that only comes because another needs it.
+	Dependency bool `json:"dependency,omitempty"`
+	// ReplacedBy names the package that obsoletes an erased one.
+	ReplacedBy string `json:"replacedBy,omitempty"`
+}
+
+// String is the change in a sentence.
+func (c Change) String() string {
+	return string(c.Action) + " " + c.Name + "." + c.Arch + " " + c.Versions()
+}
+
+// Versions has both, or the one that there is.
+func (c Change) Versions() string {
+	return strings.TrimSuffix(strings.TrimPrefix(c.From+" -> "+c.To, " -> "), " -> ")
+}
+
+// Plan is what a job would do to a host.
+type Plan struct {
+	To             release.Minor         `json:"to"`
+	Changes        []Change              `json:"changes,omitempty"`
+	DownloadBytes  int64                 `json:"downloadBytes"`
+	StagedAt       time.Time             `json:"stagedAt,omitzero"`
+	Overwrites     []string              `json:"overwrites,omitempty"`
+	Drift          []machineconfig.Drift `json:"drift,omitempty"`
+	Images         []string              `json:"images,omitempty"`
+	CourtesyImages []string              `json:"courtesyImages,omitempty"`
+	Settings       []string              `json:"settings,omitempty"`
+	// Streams are the dnf modules that the packages need enabled, as name:stream.
+	Streams []string `json:"streams,omitempty"`
+	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
+	Back     bool `json:"back,omitempty"`
+	Rollback *Way `json:"rollback,omitempty"`
+	// Undoes is when the upgrade was staged that a rollback undoes.
+	Undoes time.Time `json:"undoes,omitzero"`
+	Errata *Errata   `json:"errata,omitempty"`
+	// InPlace says that the changes need no drain and no reboot.
+	InPlace bool `json:"inPlace,omitempty"`
+	// RebootReasons say what runs that is not what is installed, or why the changes cannot be made in place.
+	RebootReasons []string           `json:"rebootReasons,omitempty"`
+	Warnings      []string           `json:"warnings,omitempty"`
+	Problems      []*problem.Problem `json:"problems,omitempty"`
+}
+
+// Installs reports whether the host has to be staged and changed.
+func (p *Plan) Installs() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }
+
+// Disruptive reports whether that needs a drain and a reboot.
+func (p *Plan) Disruptive() bool { return p.Installs() && !p.InPlace }

@@ -1,0 +1,131 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// mostReasons saves looking into every package of a large transaction.
+const mostReasons = 5
+
+// surroundings is what a package must stay clear of, to be changed while the node serves.
+type surroundings struct {
+	managed  []string
+	calledBy map[string]string
+	inUse    *usage
+	triggers []packages.Trigger
+}
+
+// reasonsToReboot is empty only if it is certain that the node can serve through some changes.
+// Until there is a set, it can judge only the packages that are replaced.
+func (h *Host) reasonsToReboot(ctx context.Context, t *transaction, changes []agent.Change, set *store.Set) (reasons []string) {
+	note := func(name, why string) {
+		if reason := name + " " + why; why != "" && !slices.Contains(reasons, reason) && len(reasons) < mostReasons {
+			reasons = append(reasons, reason)
+		}
+	}
+	for _, c := range changes {
+		if t.needs.OfTheNode(c.Name, c.From+c.To) {
+			note(c.Name, "is one of the release's node packages")
+		} else if release.PartOfTheBoot(c.Name) {
+			note(c.Name, "is part of the boot")
+		}
+	}
+	if reasons != nil {
+		return reasons
+	}
+	around, err := h.surroundings(ctx, t)
+	if err != nil {
+		return []string{"it cannot be told what the host is using: " + err.Error()}
+	}
+	for _, c := range changes {
+		if len(reasons) == mostReasons {
+			break
+		} else if payload, err := t.payloadOf(ctx, c, set); err != nil {
+			note(c.Name, "cannot be examined: "+err.Error())
+		} else {
+			note(c.Name, around.objection(c.Name, payload))
+		}
+	}
+	return reasons
+}
+
+func (h *Host) surroundings(ctx context.Context, t *transaction) (*surroundings, error) {
+	config, err := h.expectedConfig(nil)
+	if err != nil {
+		return nil, err
+	}
+	inUse, useErr := h.filesInUse()
+	triggers, err := t.Triggers(ctx)
+	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers}, errors.Join(useErr, err)
+}
+
+func (t *transaction) payloadOf(ctx context.Context, c agent.Change, set *store.Set) (payload packages.Payload, err error) {
+	if t.Installed.Version(c.Name) != "" {
+		payload, err = packages.PayloadOf(ctx, "--", c.Name)
+	}
+	if set == nil || c.Action == agent.Erase || err != nil {
+		return payload, err
+	}
+	coming, err := packages.PayloadOf(ctx, "-p", filesOf(set)[packages.Incoming(c)])
+	return packages.Payload{Paths: append(payload.Paths, coming.Paths...), Scripted: payload.Scripted || coming.Scripted}, err
+}
+
+// objection completes a sentence that begins with the package's name, or is empty.
+func (s *surroundings) objection(name string, payload packages.Payload) string {
+	for _, path := range payload.Paths {
+		if user := s.inUse.user(path); user != "" {
+			return "has " + path + ", which is in use by " + user
+		}
+	}
+	for _, path := range payload.Paths {
+		switch real := s.inUse.resolved(path); {
+		case slices.Contains(s.managed, path) || slices.Contains(s.managed, real):
+			return "has " + path + ", which the machine config manages"
+		case release.ReadAtBoot(path):
+			return "has " + path + ", which is part of the boot"
+		case s.calledBy[path] != "":
+			return "has " + path + ", which " + s.calledBy[path] + " needs"
+		}
+	}
+	for _, trigger := range s.triggers {
+		if trigger.On == name || slices.ContainsFunc(payload.Paths, func(path string) bool { return strings.HasPrefix(path, trigger.On) }) {
+			return "sets off a script of " + trigger.Owner + ", which could do anything"
+		}
+	}
+	if payload.Scripted {
+		return "has a scriptlet, which could do anything"
+	}
+	return ""
+}
+
+// checkInPlace looks once more, as a program may have started since the plan.
+func (in *installer) checkInPlace(ctx context.Context) error {
+	if in.run.Changed {
+		return in.lookAgain("an earlier install did not finish")
+	} else if config, err := in.expectedConfig(nil); err != nil {
+		return err
+	} else if config.Name != in.run.Config {
+		return in.lookAgain("MCD has moved the host from %s to %s", in.run.Config, config.Name)
+	} else if reasons := in.reasonsToReboot(ctx, in.t, in.t.Installed.Pending(in.set.Changes), in.set); reasons != nil {
+		in.run.RebootReasons = reasons
+		return in.lookAgain("%s", reasons[0])
+	}
+	return nil
+}
+
+// settle ends an install in place. It makes no host setting and writes no managed file, as MCD is watching.
+func (in *installer) settle(ctx context.Context) error {
+	if err := in.recordInDnf(ctx); err != nil {
+		return err
+	}
+	return in.complete(agent.Installed)
+}
