@@ -22,7 +22,7 @@ var sample = []string{
 	"api_server_restarts", "scriptlet_fails", "budget_blocks_the_drain", "somebody_uncordons", "mco_retargets", "first_interrupt",
 	"mco_updates_without_a_reboot", "no_on_a_drained_node", "prompt_through_a_pipe", "set_staged_unchecked", "hook_hangs",
 	"sudo_password_changes", "watch_is_refused", "interrupt_through_a_pipe", "staging_fails_late",
-	"armed_install_fails", "failed_install_goes_back", "rollback_power_cut_at_install",
+	"armed_install_fails", "failed_install_goes_back", "rollback_power_cut_at_install", "in_place_install_fails",
 }
 
 type fault struct {
@@ -39,7 +39,7 @@ func TestFaults(t *testing.T) {
 		}
 	}
 	for options, faults := range map[lab.Options][]fault{
-		{Nodes: 2}: faults, {Nodes: 3}: poolFaults(), {Nodes: 1, Scenario: lab.Paused}: bootFaults(), {Nodes: 2, Scenario: lab.Current}: patchFaults(),
+		{Nodes: 2}: faults, {Nodes: 3}: poolFaults(), {Nodes: 1, Scenario: lab.Paused}: bootFaults(), {Nodes: 2, Scenario: lab.Current}: append(patchFaults(), inPlaceFaults()...),
 	} {
 		for _, f := range faults {
 			if *allFaults || slices.Contains(sample, f.name) {

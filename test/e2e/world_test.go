@@ -171,9 +171,9 @@ func (w *world) assertUpgraded(name string, reboots int) {
 
 func (w *world) assertNoTraces(name string) {
 	w.t.Helper()
-	// Copies of files that a repair replaced are kept on purpose, and so is the way back.
+	// Copies of files that a repair replaced are kept on purpose, and so are the way back and the history.
 	const find = `find /usr/local/sbin /etc /etc/systemd/system /run /tmp -maxdepth 2 -name '*rhel-upgrade*'
-		if [ -e /var/lib/rhel-upgrade ]; then find /var/lib/rhel-upgrade -maxdepth 1 \( -empty -o ! -name rhel-upgrade ! -name replaced ! -name 'rollback*' \); fi`
+		if [ -e /var/lib/rhel-upgrade ]; then find /var/lib/rhel-upgrade -maxdepth 1 \( -empty -o ! -name rhel-upgrade ! -name replaced ! -name history.jsonl ! -name 'rollback*' \); fi`
 	if left := w.sh(name, find); left != "" {
 		w.t.Errorf("left on %s:\n%s", name, left)
 	}

@@ -85,7 +85,7 @@ var moves = map[State]Move{
 	Untidy:       {Step: "tidy", Action: Tidy, Needs: Finish},
 
 	// The hooks around a drain are left out with it.
-	AdmittedInPlace:  {Step: "claim", Action: Cordon, Needs: TakeOut},
+	AdmittedInPlace:  {Step: "install", Action: Cordon, Needs: TakeOut},
 	Counted:          {Step: "install", Action: Begin, Needs: Change},
 	ConfirmedInPlace: {Step: "confirm", Action: Uncordon, Needs: Finish},
 

@@ -1,0 +1,142 @@
+//go:build lab
+
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"rhel-upgrade/test/lab"
+)
+
+type historyEntry struct {
+	Command, User, From, Reason, Plan, Outcome, Problem string
+	Unattended, InPlace                                 bool
+	Changes                                             []struct{ Name, From, To string }
+	Fixes                                               []advisory
+	Restored, Waived                                    []string
+	OutOfServiceSeconds                                 float64
+}
+
+func (w *world) entries(node string) []historyEntry {
+	w.t.Helper()
+	var report struct {
+		Nodes []struct{ History []historyEntry }
+	}
+	w.run(0, "history", "--node", node, "-o", "json").decode(&report)
+	return report.Nodes[0].History
+}
+
+func (w *world) assertHistory(node string, want ...string) []historyEntry {
+	w.t.Helper()
+	entries := w.entries(node)
+	var got []string
+	for _, e := range entries {
+		got = append(got, e.Command+" "+e.Outcome)
+	}
+	if !slices.Equal(got, want) {
+		w.t.Fatalf("the history of %s has %q, want %q", node, got, want)
+	}
+	return entries
+}
+
+// gained lists the packages that a node has and did not have before.
+func (w *world) gained(node, before string) string {
+	return strings.Join(slices.DeleteFunc(strings.Fields(w.packages(node)), func(p string) bool { return slices.Contains(strings.Fields(before), p) }), " ")
+}
+
+func (w *world) publishLaterErratum(node string) {
+	w.sh(node, "sed -i '/^baseurl/s/$/-later/' /etc/yum.repos.d/"+lab.RepoSecurity+".repo")
+}
+
+func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current, Nodes: 3})
+	const reason, shown = "CHG-7 \x1b[2J%s $(reboot)\nsecond line", "CHG-7 [2J%s $(reboot) second line"
+	before, file, log := w.packages("rhel-0"), w.home("march.json"), w.home("window.log")
+	w.run(0, withErrata("plan", "--pool", "worker", "--severity", "important,moderate", "--save", file, "--reason", reason,
+		"--https-proxy", lab.ProxyURL, "--ignore-unit", "backup")...).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", "seems to hold a password")
+	saved := w.read(file)
+	if strings.Contains(saved, lab.ProxyPassword) {
+		t.Error("the plan has the proxy's password")
+	}
+
+	w.run(0, "stage", "--plan", file, "--node", "rhel-0,rhel-1")
+	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, since 20`)
+	for i := range 3 {
+		w.publishLaterErratum(rhel(i))
+	}
+	w.run(0, withErrata("plan", "--node", "rhel-2", "--security")...).says(laterOfExpat, `expat +\S+ -> 2.2.5-15`)
+
+	// A host that has moved since stops the whole run, and so does another cluster.
+	w.sh("rhel-2", "dnf -y -q --enablerepo "+lab.RepoSecurity+" upgrade unzip")
+	w.run(3, "--plan", file).says(`not the approved one: it would not upgrade unzip.x86_64 1.0-1.el8 -> 1.0-2.el8`)
+	w.sh("rhel-2", "dnf -y -q downgrade unzip")
+	setID := func(last string) {
+		w.admin("oc", "patch", "clusterversion", "version", "--type=merge", "-p", `{"spec":{"clusterID":"00000000-0000-4000-8000-00000000000`+last+`"}}`)
+	}
+	setID("1")
+	w.run(3, "--plan", file).says(`the plan is for cluster \S+0 at .*, and this is cluster \S+1 `)
+	setID("0")
+	w.run(2, "--plan", w.write(w.home("edited.json"), strings.ReplaceAll(saved, "13.el8", "15.el8"), 0o644)).says("has been edited")
+	if most := w.history.MostUnavailable(); most > 0 {
+		t.Fatalf("%d nodes were taken for a plan that could not be followed", most)
+	}
+
+	w.sh("rhel-0", "rm -r /etc/yum.repos.d/* /var/cache/dnf")
+	mailed := w.write(w.home("mailed.json"), "\ufeff"+strings.ReplaceAll(saved, "\n", "\r\n"), 0o644)
+	for range 2 {
+		w.run(0, "--plan", mailed, "--log-file", log)
+		for i := range 3 {
+			if got := w.gained(rhel(i), before); got != "expat-2.2.5-13.el8.x86_64 unzip-1.0-2.el8.x86_64" {
+				t.Errorf("%s has gained %s", rhel(i), got)
+			}
+			w.assertUpgraded(rhel(i), 1)
+		}
+	}
+	w.run(0, "status").never("taged")
+	if text := w.read(log); !regexp.MustCompile(`(?s)Z rhel-2 +drain +began.*Z rhel-2 +upgraded.*Z exit status 0.*unchanged`).MatchString(text) || strings.Contains(text, "\x1b") {
+		t.Errorf("the log has:\n%s", text)
+	}
+
+	e := w.assertHistory("rhel-0", "stage staged", "upgrade upgraded")[1]
+	got := fmt.Sprint(e.Changes, e.Fixes, e.Waived, e.Reason)
+	if want := "[{expat 2.2.5-11.el8 2.2.5-13.el8} {unzip 1.0-1.el8 1.0-2.el8}] [{" + ofExpat + " [CVE-2031-1001]} {" + ofUnzip + " [CVE-2031-1002]}] [--ignore-unit backup]" + shown; got != want {
+		t.Errorf("the history has\n%s, want\n%s", got, want)
+	}
+	cordon := w.history.Cordons("rhel-0")[0]
+	user := w.admin("oc", "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	if off := e.OutOfServiceSeconds - cordon.End.Sub(cordon.Start).Seconds(); max(off, -off) > 3 || e.User != user || !strings.Contains(e.From, "@") || !strings.Contains(saved, e.Plan) || e.Plan == "" {
+		t.Errorf("%+v, for %s and the cordon %+v", e, user, cordon)
+	}
+	if events := w.admin("oc", "get", "events", "--field-selector", "reason=RHELUpgradeDrain", "-o", "jsonpath={.items[0].message}"); !strings.HasSuffix(events, "(reason: "+shown+")") {
+		t.Errorf("the Event says %q", events)
+	}
+
+	w.sh("rhel-1", `printf '{"version":1,"id":"torn","comm' >>/var/lib/rhel-upgrade/history.jsonl`)
+	w.run(0, "rollback", "--node", "rhel-1")
+	w.assertHistory("rhel-1", "stage staged", "upgrade upgraded", "rollback rolled-back")
+	w.run(0, "history", "--pool", "worker").says(`rhel-2 +20\S+ \S+ UTC +upgrade: upgraded`, `Downgrade +expat`, "is left out: it is damaged", "Fixed +"+ofExpat).never("\x1b")
+	w.run(0, "history", "--node", "rhel-0", "--since", "2100-01-01").says("rhel-0: no entries")
+}
+
+func TestAnsibleGoesThroughAWindow(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current})
+	before := w.packages("rhel-0")
+	w.useLibrary("rhel-1")
+	hosts := w.inventory(append(w.hookVariables(), "rhel_upgrade_plan="+w.home("march"), "rhel_upgrade_reason=CHG-8")...)
+	w.play(0, "-i", hosts, playbooks+"plan.yml", "-e", `{"rhel_upgrade_args": "--enable-repo `+lab.RepoSecurity+` --severity important --reboot=if-needed"}`)
+	w.publishLaterErratum("rhel-0")
+	w.play(0, "-i", hosts, playbooks+"upgrade.yml")
+	for i := range 2 {
+		if w.assertUpgraded(rhel(i), i); w.gained(rhel(i), before) != "expat-2.2.5-13.el8.x86_64" {
+			t.Errorf("%s has gained %s", rhel(i), w.gained(rhel(i), before))
+		}
+	}
+	if log := w.read(w.home("hooks.log")); strings.Count(log, "worker-0") != 1 || !strings.Contains(log, "post_upgrade worker-0") || strings.Count(log, "worker-1") != 4 {
+		t.Errorf("the hooks saw\n%s", log)
+	}
+	w.play(0, "-i", hosts, playbooks+"history.yml").says(`"reason": "CHG-8"`, ofExpat)
+}
