@@ -77,7 +77,7 @@ func newApp(program string) *cli.App {
 			"Exit codes: 0 done or yes, 1 failed, 2 wrong usage or unreadable input, 3 no or refused.",
 			"rhel-upgrade status", "rhel-upgrade --node rhel-0", "rhel-upgrade upgrade --help"),
 		Commands: []*cli.Command{
-			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), abortCommand(), rollbackCommand(),
+			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
 			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), hostCommand(), manCommand(),
 		},
 		EnableBashCompletion: true, DisableSliceFlagSeparator: true,
@@ -97,13 +97,13 @@ func prepare(commands []*cli.Command) {
 		}
 		command.HideHelpCommand = true
 		command.Flags = append(command.Flags, &cli.StringFlag{
-			Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: text, json, or for status wide", Value: "text",
+			Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: text, json, or for status wide or prometheus", Value: "text",
 		})
 		command.Before = func(c *cli.Context) error {
 			if c.Args().Present() {
 				return usage("unexpected argument %q; nodes are named with --node (see %s --help)", c.Args().First(), c.Command.HelpName)
 			}
-			if format := output(c); format != "text" && format != "json" && (format != "wide" || c.Command.Name != "status") {
+			if format := output(c); format != "text" && format != "json" && (format != "wide" && format != "prometheus" || c.Command.Name != "status") {
 				return usage("-o takes text or json, not %q", c.String("output"))
 			}
 			return nil

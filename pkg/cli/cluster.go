@@ -6,6 +6,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"rhel-upgrade/pkg/internal/buildinfo"
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -28,4 +29,16 @@ func restConfig(c *cli.Context) (*rest.Config, error) {
 	}
 	config.UserAgent = "rhel-upgrade/" + buildinfo.String()
 	return config, nil
+}
+
+func connect(c *cli.Context) (*rest.Config, *cluster.Client, error) {
+	config, err := restConfig(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := cluster.New(config)
+	if err != nil {
+		return nil, nil, usage("cannot use the kubeconfig: %w", err)
+	}
+	return config, client, nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/activity"
 	"rhel-upgrade/pkg/internal/hook"
 	"rhel-upgrade/pkg/internal/hostconn"
 	"rhel-upgrade/pkg/internal/lease"
@@ -104,13 +104,11 @@ func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 }
 
 func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
-	config, err := restConfig(c)
+	config, client, err := connect(c)
 	if err != nil {
 		return err
-	}
-	client, err := cluster.New(config)
-	if err != nil {
-		return usage("cannot use the kubeconfig: %w", err)
+	} else if r.rollout.Alerts, err = alertSource(c, config, client); err != nil {
+		return err
 	}
 
 	// The watches outlast an interrupt, as nodes that are out of service are still seen through.
@@ -140,21 +138,30 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
 		Hooks: hookPrograms(c), Evidence: upgrade.EvidenceDir(r.evidenceDir), Progress: progress,
 	}
+	if !r.errand.OnlyReads() {
+		session.Leases.Holder.About = activity.About(c.Command.Name, session.Author(c.Context))
+	}
 	results, err := rollout.Run(c.Context, session, dialSSH(progress), r.rollout)
 	stopProgress()
 	client.FlushEvents()
-	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
-		return exit{exitUsage, err}
-	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
-		return exit{exitNo, err}
-	} else if err != nil {
-		return err
+	if err != nil {
+		return refusalOf(err)
 	}
 	log.Results(results, r.print)
 	if err = printResults(c, results, r.print); c.IsSet("save") {
 		if unsaved := savePlan(c, session, config.Host, results); unsaved != nil {
 			return exit{cmp.Or(exitOf(err).code, exitOf(unsaved).code), exitOf(unsaved).err}
 		}
+	}
+	return err
+}
+
+// refusalOf is for a choice of nodes that does not fit the cluster.
+func refusalOf(err error) error {
+	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
+		return exit{exitUsage, err}
+	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
+		return exit{exitNo, err}
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 		index := slices.IndexFunc(choices, func(c *cli.Command) bool { return c.Name == arg })
 		switch {
 		case strings.HasPrefix(arg, "-"):
-			if format, joined := strings.CutPrefix(arg, "-o"); joined && (format == "json" || format == "wide") {
+			if format, joined := strings.CutPrefix(arg, "-o"); joined && (format == "json" || format == "wide" || format == "prometheus") {
 				arg = "-o=" + format // as oc takes it
 			}
 			rest = append(rest, arg)

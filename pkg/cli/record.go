@@ -29,7 +29,7 @@ func logFileFlag() cli.Flag {
 
 // These do without a check, as some package options do.
 var waivers = []string{
-	"accept-new-host-keys", "allow-downgrade", "ignore-daemonset", "ignore-unit", "max-unavailable", "no-rollback", "no-tls-verify", "try-blocked-drain",
+	"accept-new-host-keys", "allow-downgrade", "ignore-alert", "ignore-daemonset", "ignore-unit", "max-unavailable", "no-rollback", "no-tls-verify", "try-blocked-drain",
 }
 
 func author(c *cli.Context, packages agent.PackageOptions) (agent.Author, error) {

@@ -36,6 +36,9 @@ func verdict(results []upgrade.Result, interrupted bool) error {
 		case upgrade.Refused, upgrade.Skipped, upgrade.Drifted:
 			code = exitNo
 		}
+		if result.Unfinished != "" {
+			code = exitNo
+		}
 	}
 	if code == exitDone {
 		return nil

@@ -54,7 +54,10 @@ func savedOptions(c *cli.Context) map[string][]string {
 		}
 		if all := strings.Join(values, " "); redact.String(all) != all || strings.HasSuffix(name, "-proxy") && strings.Contains(all, "@") {
 			fmt.Fprintf(c.App.ErrWriter, "warning: --%s seems to hold a password, so the plan does not have it; give it again with --plan\n", name)
-			continue
+			if name != "alerts" { // which must not go unasked for want of it
+				continue
+			}
+			values = []string{redact.String(all)}
 		}
 		for i := range values {
 			if slices.Contains(namingFiles, name) {

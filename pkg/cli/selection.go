@@ -19,7 +19,6 @@ func selectionFlags() []cli.Flag {
 		&cli.BoolFlag{Category: category, Name: "all", Usage: "every RHEL worker", DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "selector", Aliases: []string{"l"}, Usage: "the RHEL workers whose labels match `SELECTOR`"},
 		&cli.StringFlag{Category: category, Name: "inventory", Aliases: []string{"i"}, Usage: "the group workers of the Ansible `INVENTORY`, with its SSH settings"},
-		&cli.IntFlag{Category: category, Name: "parallel", Value: 8, Usage: "prepare at most `N` hosts at once, and keep at most N connections open"},
 	}
 }
 

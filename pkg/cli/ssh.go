@@ -33,6 +33,7 @@ func sshFlags() []cli.Flag {
 		&cli.StringFlag{Category: category, Name: "jump", Usage: "go through the bastions `[USER@]HOST[:PORT],...`"},
 		&cli.BoolFlag{Category: category, Name: "accept-new-host-keys", Usage: "record unknown host keys; a changed key is still refused", DisableDefaultText: true},
 		&cli.BoolFlag{Category: category, Name: "ask-sudo-password", Usage: "ask for sudo's password (or set $" + sudoPasswordVariable + ")", DisableDefaultText: true},
+		&cli.IntFlag{Category: category, Name: "parallel", Value: 8, Usage: "prepare at most `N` hosts at once, and keep at most N connections open"},
 		&cli.StringFlag{Category: category, Name: "host-binary", Usage: "upload `FILE`, for hosts of another architecture"},
 		&cli.StringFlag{Category: category, Name: "host-dir", Value: agent.DefaultProgramDir, Usage: "upload to the root-owned `DIR`"},
 	}

@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/activity"
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/report"
 	"rhel-upgrade/pkg/internal/snapshot"
 )
@@ -45,10 +49,14 @@ func status(c *cli.Context) error {
 		if err != nil {
 			return false, exit{exitUsage, err}
 		}
+		verdict.Activity = activity.Of(verdict.Nodes, nodeLeases(c), lease.ThisProcess().Dead)
 		var screen bytes.Buffer
-		if output(c) == "json" {
+		switch output(c) {
+		case "json":
 			err = report.JSON(&screen, verdict)
-		} else {
+		case "prometheus":
+			err = report.Metrics(&screen, verdict, poolVerdicts(s, verdict.Pools), cmp.Or(s.ReadAt, time.Now()))
+		default:
 			err = report.Status(&screen, verdict, output(c) == "wide")
 		}
 		if err != nil || bytes.Equal(screen.Bytes(), shown) {
@@ -81,6 +89,25 @@ func status(c *cli.Context) error {
 		return nil
 	}
 	return err
+}
+
+// nodeLeases is nil for a saved cluster, and for an account that may not list them.
+func nodeLeases(c *cli.Context) (leases map[string]cluster.NodeLease) {
+	if c.IsSet("from") {
+		return nil
+	} else if _, client, err := connect(c); err == nil {
+		leases, _ = client.NodeLeases(c.Context)
+	}
+	return leases
+}
+
+func poolVerdicts(s *gate.Snapshot, pools []gate.Pool) map[string]bool {
+	passed := map[string]bool{}
+	for _, pool := range pools {
+		verdict, _ := gate.Assess(s, pool.Name)
+		passed[pool.Name] = verdict.Passed
+	}
+	return passed
 }
 
 // onlyNodes leaves the verdict as it is: a part of a cluster cannot pass for the whole.

@@ -43,7 +43,7 @@ func ignoreFlags() []cli.Flag {
 
 // upgradeFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
 func upgradeFlags() []cli.Flag {
-	return slices.Concat(rolloutFlags(), packageFlags(), wayBackFlags(),
+	return slices.Concat(rolloutFlags(), canaryFlags(), packageFlags(), wayBackFlags(),
 		[]cli.Flag{planFlag(), rebootFlag(), noOSUpdatesFlag(), toggle(rollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
 }
 
@@ -62,7 +62,7 @@ func rolloutFlags() []cli.Flag {
 		waitTimeoutFlag(), installTimeoutFlag(),
 		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
 		&cli.StringSliceFlag{Category: rollbackCategory, Name: "allow-downgrade", Usage: "let a rollback downgrade `NAME` (glibc, dbus or selinux-policy), which Red Hat does not support"},
-	}, ignoreFlags()...)
+	}, slices.Concat(ignoreFlags(), pacingFlags())...)
 }
 
 func upgradeCommand() *cli.Command {
@@ -95,6 +95,8 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 		return errNoTime
 	}
 	if o.Reboot, err = rebootChoice(c); err != nil {
+		return err
+	} else if err := r.readUnattendedFlags(c); err != nil {
 		return err
 	}
 	if r.rollout.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {

@@ -77,7 +77,7 @@ func (n *nodeCase) describe() error {
 	}
 	run, runErr := nodestate.ReadRun(node)
 	if run != nil {
-		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, Problem: run.Problem}
+		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, Problem: run.Problem, By: run.By}
 	}
 	armed, armedErr := nodestate.ReadArmed(node)
 	if armed != nil && n.kubelet < armed.To.Kube() {

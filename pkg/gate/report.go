@@ -16,6 +16,21 @@ type Report struct {
 	Nodes     []Node `json:"nodes"`
 	// Findings has root causes before their symptoms, and warnings last.
 	Findings []Finding `json:"findings"`
+	// Activity is added by status. Assess leaves it out.
+	Activity []Activity `json:"activity,omitempty"`
+}
+
+// Activity is one run of rhel-upgrade, or what it left behind.
+type Activity struct {
+	Command string `json:"command"`
+	// By is the cluster's user and their machine, and Process tells the run from any other.
+	By      string    `json:"by,omitempty"`
+	Process string    `json:"process,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// Alive is false for a run that was abandoned, and nil if that cannot be told.
+	Alive *bool    `json:"alive"`
+	Nodes []string `json:"nodes"`
 }
 
 // Pool is a machine config pool. Its counts are taken from the nodes.
@@ -72,6 +87,7 @@ type Run struct {
 	Rollback bool      `json:"rollback,omitempty"`
 	// Problem is why the run failed, if it has.
 	Problem string `json:"problem,omitempty"`
+	By      string `json:"by,omitempty"`
 }
 
 // ConfigState is where a node stands with its pool's config.

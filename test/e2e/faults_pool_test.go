@@ -61,11 +61,16 @@ func twoRunsOnCordonedNodes(w *world) {
 	w.assertUpgraded("rhel-0", 1)
 }
 
-func nodeChangesPool(w *world) {
+// addPausedPool takes the nodes with that role, and leaves their config as it is.
+func (w *world) addPausedPool(name string) {
 	config := w.node("rhel-1").Annotations["machineconfiguration.openshift.io/currentConfig"]
 	w.admin("oc", "create", "-f", w.write(w.home("pool.json"), `{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfigPool",
-		"metadata": {"name": "infra"}, "spec": {"paused": true, "configuration": {"name": "`+config+`"},
-		"nodeSelector": {"matchLabels": {"node-role.kubernetes.io/infra": ""}}}}`, 0o644))
+		"metadata": {"name": "`+name+`"}, "spec": {"paused": true, "configuration": {"name": "`+config+`"},
+		"nodeSelector": {"matchLabels": {"node-role.kubernetes.io/`+name+`": ""}}}}`, 0o644))
+}
+
+func nodeChangesPool(w *world) {
+	w.addPausedPool("infra")
 	w.admin("oc", "label", "node", "rhel-1", "node-role.kubernetes.io/infra=")
 	relabel := w.script("relabel", `[ $RHEL_UPGRADE_NODE = rhel-1 ] || exit 0
 		until [ -e `+w.home("once.done")+` ]; do sleep 0.1; done

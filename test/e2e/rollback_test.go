@@ -119,7 +119,8 @@ func unitFailsAfterTheReboot(w *world) {
 	w.run(3, "rollback", "--node", "rhel-0").says("keeps no earlier packages")
 }
 
-func daemonSetStaysAway(w *world) {
+// addDaemonSet gives every RHEL node a pod, which cannot start without a file of the host's.
+func (w *world) addDaemonSet(needs string) {
 	w.admin("oc", "create", "-f", w.write(w.home("set.yaml"), `
 apiVersion: apps/v1
 kind: DaemonSet
@@ -132,10 +133,14 @@ spec:
       nodeSelector: {node.openshift.io/os_id: rhel}
       automountServiceAccountToken: false
       dnsPolicy: Default
-      volumes: [{name: hook, hostPath: {path: `+obsoleted+`, type: File}}]
+      volumes: [{name: hook, hostPath: {path: `+needs+`, type: File}}]
       containers: [{name: agent, image: "`+w.Images().Workload+`", imagePullPolicy: IfNotPresent, volumeMounts: [{name: hook, mountPath: /hook}]}]
 `, 0o644))
 	w.admin("oc", "-n", "default", "rollout", "status", "daemonset", "site-agent", "--timeout", "2m")
+}
+
+func daemonSetStaysAway(w *world) {
+	w.addDaemonSet(obsoleted)
 	before, other := w.packages("rhel-0"), w.packages("rhel-1")
 	w.run(1, patching("--all", "--rollback-on-failure", "--reboot-timeout", "1m")...).
 		says("still waiting for pod site-agent-.* of DaemonSet default/site-agent", "rhel-0 +failed, rolled back", "rhel-1: not started")

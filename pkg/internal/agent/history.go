@@ -22,6 +22,14 @@ type Author struct {
 	Waived []string `json:"waived,omitempty"`
 }
 
+// String names the person.
+func (a Author) String() string {
+	if a.User == "" {
+		return a.From
+	}
+	return a.User + ", from " + a.From
+}
+
 // Entry is one thing that was done to a host.
 type Entry struct {
 	// ID is shared by the lines that the history has of it.

@@ -30,6 +30,7 @@ const (
 
 // Client talks to one cluster.
 type Client struct {
+	config  *rest.Config
 	kube    kubernetes.Interface
 	dynamic dynamic.Interface
 	live    *snapshot.Live
@@ -44,7 +45,7 @@ func New(config *rest.Config) (*Client, error) {
 	kube, kubeErr := kubernetes.NewForConfig(config)
 	dyn, dynErr := dynamic.NewForConfig(config)
 	live, liveErr := snapshot.NewLive(config)
-	return &Client{kube: kube, dynamic: dyn, live: live}, errors.Join(kubeErr, dynErr, liveErr)
+	return &Client{config: config, kube: kube, dynamic: dyn, live: live}, errors.Join(kubeErr, dynErr, liveErr)
 }
 
 // retry repeats a request through an API server's restart, and a read-modify-write that lost a race.

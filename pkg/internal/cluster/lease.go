@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -10,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
 
 	"rhel-upgrade/pkg/internal/lease"
 )
@@ -17,6 +20,7 @@ import (
 const (
 	leasePrefix       = "rhel-upgrade-"
 	processAnnotation = "rhel-upgrade/process"
+	aboutAnnotation   = "rhel-upgrade/about"
 )
 
 func (c *Client) leases() coordinationclient.LeaseInterface {
@@ -40,17 +44,72 @@ func (c *Client) ReadLease(ctx context.Context, name string) (lease.Record, erro
 	} else if err != nil {
 		return lease.Record{}, explainLease(name, err)
 	}
-	record := lease.Record{Process: found.Annotations[processAnnotation], Version: found.ResourceVersion}
+	return recordOf(found), nil
+}
+
+func recordOf(found *coordinationv1.Lease) lease.Record {
+	record := lease.Record{Process: found.Annotations[processAnnotation], About: found.Annotations[aboutAnnotation], Version: found.ResourceVersion}
 	if found.Spec.HolderIdentity != nil {
 		record.Holder = *found.Spec.HolderIdentity
 	}
-	return record, nil
+	return record
+}
+
+// NodeLease is a node's Lease, and how long it has stood unchanged.
+type NodeLease struct {
+	lease.Record
+	Age time.Duration
+}
+
+// NodeLeases lists them by node. Their ages are by the API server's clock alone, as those of the runs and our own may be off.
+func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
+	now := time.Now()
+	config := rest.CopyConfig(c.config)
+	config.Timeout = requestTimeout
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dated{next, &now} })
+	client, err := coordinationclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	list, err := client.Leases(mcoNamespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	leases := map[string]NodeLease{}
+	for _, found := range list.Items {
+		written := found.CreationTimestamp.Time
+		for _, entry := range found.ManagedFields {
+			if entry.Time != nil && entry.Time.After(written) {
+				written = entry.Time.Time
+			}
+		}
+		if node, ours := strings.CutPrefix(found.Name, leasePrefix+lease.OfNode("")); ours {
+			leases[node] = NodeLease{recordOf(&found), now.Sub(written)}
+		}
+	}
+	return leases, nil
+}
+
+// dated notes the time that the server gives in its answer.
+type dated struct {
+	next http.RoundTripper
+	at   *time.Time
+}
+
+func (d dated) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := d.next.RoundTrip(request)
+	if err == nil {
+		if at, undated := http.ParseTime(response.Header.Get("Date")); undated == nil {
+			*d.at = at
+		}
+	}
+	return response, err
 }
 
 // WriteLease implements lease.Store.
 func (c *Client) WriteLease(ctx context.Context, name string, record lease.Record) error {
 	object := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: leasePrefix + name, ResourceVersion: record.Version, Annotations: map[string]string{processAnnotation: record.Process}},
+		ObjectMeta: metav1.ObjectMeta{Name: leasePrefix + name, ResourceVersion: record.Version, Annotations: map[string]string{processAnnotation: record.Process, aboutAnnotation: record.About}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &record.Holder, LeaseDurationSeconds: new(int32(lease.Duration.Seconds())), RenewTime: new(metav1.NowMicro())},
 	}
 	_, err := retry(ctx, func(ctx context.Context) (written *coordinationv1.Lease, err error) {

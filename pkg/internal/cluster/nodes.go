@@ -28,25 +28,32 @@ type Edit struct {
 	Armed    *nodestate.Armed
 	Owed     *nodestate.Owed
 	Staged   *nodestate.Staged
+	Watch    *nodestate.Watch
+	Stop     *nodestate.Stop
 }
 
 // Annotations has each of ours, with a nil pointer for one that is to be absent.
 func (e Edit) Annotations() map[string]any {
-	return map[string]any{nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed, nodestate.OwedAnnotation: e.Owed, nodestate.StagedAnnotation: e.Staged}
+	return map[string]any{
+		nodestate.RunAnnotation: e.Run, nodestate.ArmedAnnotation: e.Armed, nodestate.OwedAnnotation: e.Owed,
+		nodestate.StagedAnnotation: e.Staged, nodestate.WatchAnnotation: e.Watch, nodestate.StopAnnotation: e.Stop,
+	}
 }
 
 // EditOf returns the edit that would change nothing, but for the claim to a cordon that is no longer ours.
 func EditOf(node *corev1.Node) (*Edit, error) {
 	edit := &Edit{Cordoned: node.Spec.Unschedulable}
-	var runErr, armedErr, owedErr, stagedErr error
+	var runErr, armedErr, owedErr, stagedErr, watchErr, stopErr error
 	edit.Run, runErr = nodestate.ReadRun(node)
 	edit.Armed, armedErr = nodestate.ReadArmed(node)
 	edit.Owed, owedErr = nodestate.ReadOwed(node)
 	edit.Staged, stagedErr = nodestate.ReadStaged(node)
+	edit.Watch, watchErr = nodestate.ReadWatch(node)
+	edit.Stop, stopErr = nodestate.ReadStop(node)
 	if edit.Run != nil && !ownsCordon(node) {
 		edit.Run.OwnsCordon = false
 	}
-	return edit, cmp.Or(runErr, armedErr, owedErr, stagedErr)
+	return edit, cmp.Or(runErr, armedErr, owedErr, stagedErr, watchErr, stopErr)
 }
 
 // EditNode changes the cordon and our annotations together, and only on the node as change saw it.

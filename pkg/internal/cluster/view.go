@@ -31,7 +31,11 @@ type Sight struct {
 	// The snapshot's members and findings are worked out once, when they are first asked for.
 	Members  func() map[string][]*corev1.Node
 	Findings func() []gate.Finding
+	byName   func() map[string]*corev1.Node
 }
+
+// Node is nil for one that the cluster does not have.
+func (s *Sight) Node(name string) *corev1.Node { return s.byName()[name] }
 
 // Qualify owns up to a broken watch, in a message that goes by this sight.
 func (s *Sight) Qualify(message string) string {
@@ -53,6 +57,13 @@ func (v *View) Show(snapshot *gate.Snapshot, trouble error) {
 	}
 	v.changed = make(chan struct{})
 	v.sight = &Sight{Snapshot: snapshot, Trouble: trouble, Changed: v.changed, Members: sync.OnceValue(snapshot.Members)}
+	v.sight.byName = sync.OnceValue(func() map[string]*corev1.Node {
+		nodes := make(map[string]*corev1.Node, len(snapshot.Nodes))
+		for i := range snapshot.Nodes {
+			nodes[snapshot.Nodes[i].Name] = &snapshot.Nodes[i]
+		}
+		return nodes
+	})
 	v.sight.Findings = sync.OnceValue(func() []gate.Finding {
 		report, _ := gate.Assess(snapshot, "") // only a named pool can be an error
 		return report.Findings
@@ -95,16 +106,6 @@ func (c *Client) keepCurrent(ctx context.Context, view *View) {
 		}
 		_ = awaitChange(ctx, pollInterval) // the loop sees the context's end
 	}
-}
-
-// NodeIn finds a node in a snapshot, or returns nil.
-func NodeIn(s *gate.Snapshot, name string) *corev1.Node {
-	for i := range s.Nodes {
-		if s.Nodes[i].Name == name {
-			return &s.Nodes[i]
-		}
-	}
-	return nil
 }
 
 // Snapshot reads the cluster afresh, where a watch's lag would matter.

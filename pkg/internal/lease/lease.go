@@ -24,8 +24,11 @@ var (
 	ErrConflict = errors.New("the Lease has changed")
 )
 
+// OfNode names a node's Lease.
+func OfNode(node string) string { return "node-" + node }
+
 // Record is a stored Lease. The zero value is one that does not exist.
-type Record struct{ Holder, Process, Version string }
+type Record struct{ Holder, Process, About, Version string }
 
 // Store is where Leases are kept.
 type Store interface {
@@ -44,6 +47,8 @@ type Holder struct {
 	// Process lets a later run see that this one is dead, without waiting for the expiry.
 	Process string
 	Dead    func(process string) bool
+	// About is stored with each Lease, for status to show.
+	About string
 }
 
 // Keeper takes and renews one run's Leases.
@@ -118,7 +123,7 @@ func (k *Keeper) take(ctx context.Context, name string, held func(holder string)
 // write returns a time at which nobody can yet have seen the new version.
 func (k *Keeper) write(ctx context.Context, name string, over Record) (time.Time, error) {
 	before := time.Now()
-	return before, k.Store.WriteLease(ctx, name, Record{Holder: k.Holder.Name, Process: k.Holder.Process, Version: over.Version})
+	return before, k.Store.WriteLease(ctx, name, Record{Holder: k.Holder.Name, Process: k.Holder.Process, About: k.Holder.About, Version: over.Version})
 }
 
 func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {

@@ -20,7 +20,12 @@ func everyObservation(yield func(Observation) bool) {
 			Errand: errands[digit(len(errands))], Lease: Lease(digit(int(LeaseLost) + 1)), Reached: Milestone(digit(int(AtEnd) + 1)),
 			Record: Record(digit(int(RecordInPlace) + 1)), Install: Install(digit(int(InstallBooted) + 1)), Obstacle: Obstacle(digit(int(ObstacleMCO) + 1)),
 			Healthy: digit(2) == 1, HookOwed: digit(2) == 1, HostBusy: digit(2) == 1, Leftovers: digit(2) == 1, Work: Work(digit(int(Disruptive) + 1)),
-			TookOut: digit(2) == 1,
+		}
+		// These matter only before the Lease is ours, or only once the work is done, so one digit serves both.
+		if last := digit(int(OfSoak) + 1); o.Lease == LeaseOurs {
+			o.Watch = Aftermath(last)
+		} else {
+			o.TookOut = last == 1
 		}
 		if rest > 0 || !yield(o) {
 			return
@@ -34,7 +39,7 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 		holds   func(Observation) bool
 	}{
 		"changes need the Lease": {
-			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, Tidy, Arm, Disarm, Repair, Abort, Discard},
+			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, AwaitWorkloads, Soak, Tidy, Arm, Disarm, Repair, Abort, Discard},
 			func(o Observation) bool {
 				return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify && o.Errand != ToRecount
 			},
@@ -52,7 +57,7 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 		},
 		"an install in place has no drain":    {[]Action{Drain}, func(o Observation) bool { return o.Work == Disruptive }},
 		"only a confirmed node is uncordoned": {[]Action{Uncordon}, func(o Observation) bool { return o.Reached == AtConfirmed }},
-		"what is owed comes before tidying":   {[]Action{Tidy}, func(o Observation) bool { return !o.HookOwed }},
+		"what is owed comes before tidying":   {[]Action{Tidy}, func(o Observation) bool { return !o.HookOwed && o.Watch == NoAftermath }},
 	}
 	byAction, tried := map[Action][]string{}, map[string]bool{}
 	for rule, c := range rules {
@@ -118,7 +123,7 @@ func TestTheManualHasEveryStateWithItsStepAndRight(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| ([a-z-]+) \\|[^|]+\\| `?([a-z]*)`? \\| ([a-z ]*) \\|").FindAllStringSubmatch(string(manual), -1) {
 		documented[State(row[1])] = row[2] + "/" + row[3]
 	}
-	rights := map[Rights]string{Look: "look", Prepare: "prepare", Start: "start", TakeOut: "take out", Change: "change", Finish: "finish"}
+	rights := map[Rights]string{Look: "look", Prepare: "prepare", Start: "start", TakeOut: "take out", Change: "change", Watch: "watch", Finish: "finish"}
 	reachable := map[State]string{}
 	for o := range everyObservation {
 		if state := StateOf(o); reachable[state] == "" {

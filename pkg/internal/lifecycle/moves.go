@@ -17,32 +17,34 @@ type Action string
 
 // The actions.
 const (
-	Identify    Action = "identify"
-	TakeLease   Action = "take-lease"
-	AwaitLease  Action = "await-lease"
-	AwaitHost   Action = "await-host"
-	Plan        Action = "plan"
-	Stage       Action = "stage"
-	ClearDrift  Action = "clear-drift"
-	AwaitMCO    Action = "await-mco"
-	BackOut     Action = "back-out"
-	Claim       Action = "claim"
-	Cordon      Action = "cordon"
-	Drain       Action = "drain"
-	Begin       Action = "begin"
-	Follow      Action = "follow"
-	AwaitReboot Action = "await-reboot"
-	Confirm     Action = "confirm"
-	Uncordon    Action = "uncordon"
-	ClearDebt   Action = "clear-debt"
-	Tidy        Action = "tidy"
-	Arm         Action = "arm"
-	Disarm      Action = "disarm"
-	Verify      Action = "verify"
-	Repair      Action = "repair"
-	Abort       Action = "abort"
-	Discard     Action = "discard"
-	Recount     Action = "recount"
+	Identify       Action = "identify"
+	TakeLease      Action = "take-lease"
+	AwaitLease     Action = "await-lease"
+	AwaitHost      Action = "await-host"
+	Plan           Action = "plan"
+	Stage          Action = "stage"
+	ClearDrift     Action = "clear-drift"
+	AwaitMCO       Action = "await-mco"
+	BackOut        Action = "back-out"
+	Claim          Action = "claim"
+	Cordon         Action = "cordon"
+	Drain          Action = "drain"
+	Begin          Action = "begin"
+	Follow         Action = "follow"
+	AwaitReboot    Action = "await-reboot"
+	Confirm        Action = "confirm"
+	Uncordon       Action = "uncordon"
+	ClearDebt      Action = "clear-debt"
+	AwaitWorkloads Action = "await-workloads"
+	Soak           Action = "soak"
+	Tidy           Action = "tidy"
+	Arm            Action = "arm"
+	Disarm         Action = "disarm"
+	Verify         Action = "verify"
+	Repair         Action = "repair"
+	Abort          Action = "abort"
+	Discard        Action = "discard"
+	Recount        Action = "recount"
 )
 
 // The points at which hooks run.
@@ -56,7 +58,7 @@ const (
 // HookPoints lists them in order.
 var HookPoints = []string{PreCordon, PreUpgrade, PreUncordon, PostUpgrade}
 
-// Steps lists the steps of an upgrade in order.
+// Steps lists the steps of an upgrade that a run can stop after, in order.
 var Steps = []string{"identify", "plan", "stage", "wait", "claim", "cordon", "drain", "install", "reboot", "confirm", "uncordon", "tidy"}
 
 var moves = map[State]Move{
@@ -81,6 +83,8 @@ var moves = map[State]Move{
 	Unhealthy:    {Step: "confirm", Action: Confirm, Needs: Start},
 	Confirmed:    {Step: "uncordon", Action: Uncordon, Needs: Finish, Hook: PreUncordon},
 	HookOwed:     {Step: "uncordon", Action: ClearDebt, Needs: Finish, Hook: PostUpgrade},
+	Recovering:   {Step: "workloads", Action: AwaitWorkloads, Needs: Watch},
+	Soaking:      {Step: "soak", Action: Soak, Needs: Watch},
 	Returned:     {Step: "tidy", Action: Tidy, Needs: Finish},
 	Untidy:       {Step: "tidy", Action: Tidy, Needs: Finish},
 
@@ -113,6 +117,8 @@ const (
 	TakeOut
 	// Change lets a transaction begin.
 	Change
+	// Watch looks after a node that is back in service, while others wait for that.
+	Watch
 	// Finish sees through a transaction that has begun.
 	Finish
 
@@ -128,6 +134,8 @@ type Permit struct {
 	Now, Later Rights
 	// Until is the last step to do, or empty.
 	Until string
+	// Canary says that a node that returns now owes a soak, and Soaked that this has been served.
+	Canary, Soaked bool
 }
 
 // Verdict says what becomes of a move.
@@ -159,7 +167,7 @@ func Next(state State, permit Permit) (Move, Verdict) {
 		return move, Act
 	case permit.Later.Has(move.Needs):
 		return move, Wait
-	case move.Action == Tidy: // leftovers do no harm
+	case move.Action == Tidy, move.Needs == Watch: // leftovers do no harm, and the Node says what is still to be watched
 		return move, Done
 	}
 	return move, Stop
@@ -167,6 +175,9 @@ func Next(state State, permit Permit) (Move, Verdict) {
 
 // Finishing reports whether a node in this state holds the next one back, whoever began its upgrade.
 func (s State) Finishing() bool { return moves[s].Needs == Finish && moves[s].Action != Tidy }
+
+// Watched reports whether a node in this state is back in service, and others wait to see how it does.
+func (s State) Watched() bool { return moves[s].Needs == Watch }
 
 // Harmless reports whether a move does not disturb the node, so that a check that fails in it is a refusal.
 func (m Move) Harmless() bool {

@@ -30,6 +30,8 @@ const (
 	Confirmed        State = "confirmed"
 	ConfirmedInPlace State = "confirmed-in-place"
 	HookOwed         State = "hook-owed"
+	Recovering       State = "recovering"
+	Soaking          State = "soaking"
 	Returned         State = "returned"
 	Untidy           State = "untidy"
 	Settled          State = "settled"
@@ -75,6 +77,8 @@ type Observation struct {
 	Record   Record
 	Healthy  bool
 	HookOwed bool
+	// Watch is what this run has still to see of a node that is back in service.
+	Watch Aftermath
 
 	// From the host.
 	Install Install
@@ -86,6 +90,16 @@ type Observation struct {
 	Work     Work
 	Obstacle Obstacle
 }
+
+// Aftermath is a wait that follows an upgrade.
+type Aftermath int
+
+// The waits, of which that for workloads comes first.
+const (
+	NoAftermath Aftermath = iota
+	OfWorkloads
+	OfSoak
+)
 
 // Work is what a plan has for the host.
 type Work int
@@ -274,6 +288,10 @@ func afterwards(o Observation) State {
 	switch {
 	case o.HookOwed:
 		return HookOwed
+	case o.Watch == OfWorkloads:
+		return Recovering
+	case o.Watch == OfSoak:
+		return Soaking
 	case o.Reached == AtReturned:
 		return Returned
 	case o.Leftovers:

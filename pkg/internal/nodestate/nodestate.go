@@ -17,6 +17,8 @@ const (
 	ArmedAnnotation  = "rhel-upgrade/armed"
 	OwedAnnotation   = "rhel-upgrade/owed"
 	StagedAnnotation = "rhel-upgrade/staged"
+	WatchAnnotation  = "rhel-upgrade/watch"
+	StopAnnotation   = "rhel-upgrade/stop"
 	FormatVersion    = 1
 	// RunVersion only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
 	RunVersion = 2
@@ -40,6 +42,10 @@ type Run struct {
 	Before  *Baseline `json:"before,omitempty"`
 	// InPlace says that the node was not drained, and is cordoned only if the run fails.
 	InPlace bool `json:"inPlace,omitempty"`
+	// By is whose run last took the node.
+	By string `json:"by,omitempty"`
+	// Workloads are those of the pods that the drain evicts, if the run is to wait for them.
+	Workloads []Workload `json:"workloads,omitempty"`
 }
 
 // Baseline is what worked before the run's first install, and has to work again.

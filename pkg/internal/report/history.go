@@ -48,7 +48,7 @@ func describeEntry(node string, e agent.Entry) string {
 			field(&text, label, value)
 		}
 	}
-	optional("By", describeAuthor(e.Author))
+	optional("By", e.Author.String())
 	optional("Reason", e.Reason)
 	optional("Plan", e.Plan)
 	writeChanges(&text, e.Changes)
@@ -63,11 +63,4 @@ func describeEntry(node string, e agent.Entry) string {
 	optional("Cause", e.Problem)
 	optional("State", e.State)
 	return text.String()
-}
-
-func describeAuthor(a agent.Author) string {
-	if a.User == "" {
-		return a.From
-	}
-	return a.User + ", from " + a.From
 }

@@ -84,6 +84,9 @@ func writePlan(w io.Writer, plan *upgrade.NodePlan) {
 	if plan.Waits != "" {
 		field(w, "Waits for", plan.Waits)
 	}
+	if plan.Held != "" {
+		field(w, "Held", "as "+plan.Held)
+	}
 	writeChanges(w, plan.Changes)
 	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Back)
 	if !plan.StagedAt.IsZero() {

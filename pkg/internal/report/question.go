@@ -27,6 +27,9 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 		nodes := map[bool]string{true: "node", false: "nodes"}[share.Nodes == 1]
 		fmt.Fprintf(&screen, "  %d %s of pool %s, %d at a time\n", share.Nodes, nodes, pool, min(share.Nodes, share.MaxUnavailable))
 	}
+	if question.Canaries > 0 {
+		fmt.Fprintf(&screen, "  %s of each pool first%s\n", countOf(question.Canaries, "node"), labelIf(question.Soak > 0, ", watched for "+question.Soak.String()))
+	}
 	if question.MayReboot && slices.ContainsFunc(question.Plans, func(r upgrade.Result) bool { return r.Plan != nil && r.Plan.InPlace }) {
 		screen.WriteString("  A node that turns out to need a reboot is drained and rebooted, with no further question\n")
 	}

@@ -22,6 +22,7 @@ func Status(w io.Writer, r gate.Report, wide bool) error {
 		}
 	}
 	writeStaged(&screen, r.Nodes)
+	writeActivity(&screen, r.Activity)
 	writeFindings(&screen, r)
 	_, err := screen.WriteTo(w)
 	return err

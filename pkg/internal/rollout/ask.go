@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"rhel-upgrade/pkg/internal/upgrade"
 )
@@ -18,6 +19,8 @@ type Question struct {
 	Back, BackOnFailure bool
 	// MayReboot says that an install in place may still become one with a reboot.
 	MayReboot bool
+	Canaries  int
+	Soak      time.Duration
 }
 
 // Share is one pool's part in a run.
@@ -28,11 +31,12 @@ func (r *run) ask() {
 	if r.Confirm == nil {
 		return
 	}
+	r.noteHolds()
 	r.closing.Wait()
 	options := &r.session.Options
 	question := Question{
 		Held: map[string]string{}, Pools: map[string]Share{},
-		Back: options.Back, BackOnFailure: options.Rollback.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded,
+		Back: options.Back, BackOnFailure: options.Rollback.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded, Canaries: r.Canaries, Soak: options.Soak,
 	}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()

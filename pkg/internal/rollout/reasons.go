@@ -14,6 +14,11 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 	switch reason {
 	case schedule.Interrupted:
 		return upgrade.ErrInterrupted
+	case schedule.Stopped:
+		return m.stop
+	case schedule.AlertedTooLong:
+		return problem.New("the run was held for the %s of --wait-timeout, as %s", r.policy.WaitTimeout, r.lastAnswer).
+			Then("deal with that and run this again; --ignore-alert NAME goes on in spite of an alert")
 	case schedule.NotConfirmed:
 		return upgrade.NotStarted("not confirmed")
 	case schedule.WindowClosed:
@@ -30,9 +35,22 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 	return nil
 }
 
-func describeWait(sight *cluster.Sight, pool string) string {
-	if out := upgrade.Unavailable(sight, pool); len(out) > 0 {
-		return "waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out)
+// describeWait is empty for a wait that is over in a moment.
+func (r *run) describeWait(reason schedule.Reason, sight *cluster.Sight, pool string) string {
+	switch reason {
+	case schedule.CanariesFirst:
+		return "waiting for the canaries"
+	case schedule.WorkloadsFirst:
+		return "waiting for another node's workloads"
+	case schedule.Alerting:
+		if held := r.lastAnswer.String(); held != "" {
+			return "held, as " + held
+		}
+	case schedule.PoolFull:
+		if out := upgrade.Unavailable(sight, pool); len(out) > 0 {
+			return sight.Qualify("waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out))
+		}
+		return sight.Qualify("waiting for its turn")
 	}
-	return "waiting for its turn"
+	return ""
 }

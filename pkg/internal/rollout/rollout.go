@@ -21,6 +21,10 @@ type Options struct {
 	Parallel int
 	NotAfter time.Time
 	Until    string
+	// Canaries is how many nodes of each pool go before any other.
+	Canaries int
+	// Alerts may be nil.
+	Alerts AlertSource
 	// Confirm is asked before anything is changed. It may be nil.
 	Confirm func(Question) bool
 }
@@ -35,6 +39,12 @@ type run struct {
 	// firstFailure names the node that keeps the others from starting.
 	firstFailure string
 	patience     map[string]*schedule.Patience
+	// watchEnded is when a soak or a wait for workloads last ended, which starts the others' patience anew.
+	watchEnded time.Time
+
+	lastAnswer answer
+	answers    chan answer
+	askAgain   chan struct{}
 
 	busy     int
 	returned chan *member
@@ -46,7 +56,11 @@ type run struct {
 func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]upgrade.Result, error) {
 	r := &run{
 		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
-		policy: schedule.Policy{NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until},
+		askAgain: make(chan struct{}, 1),
+		policy: schedule.Policy{
+			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
+			Canaries: options.Canaries, Tried: map[string]int{}, Soak: session.Options.Soak,
+		},
 	}
 	if err := r.choose(dial); err != nil {
 		return nil, err
@@ -57,8 +71,12 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 		r.ask()
 	}
 	r.round(schedule.Staging)
+	if session.Errand == lifecycle.ToUpgrade && r.Alerts != nil {
+		defer r.followAlerts()()
+	}
 	r.round(schedule.Rolling)
 	if session.Errand == lifecycle.ToPlan {
+		r.noteHolds()
 		r.warnOfWhoIsNext()
 	}
 	return r.results(), nil
@@ -73,7 +91,9 @@ func (r *run) warnOfWhoIsNext() {
 }
 
 func (r *run) choose(dial hostconn.Dial) error {
-	targets, err := r.Selection.targets(r.session.View.Now().Snapshot)
+	sight := r.session.View.Now()
+	r.session.NoteOldStops(sight.Nodes)
+	targets, err := r.Selection.Targets(sight.Snapshot)
 	connections := &hostconn.Pool{Dial: dial, Limit: r.Parallel, Patience: r.session.Options.RebootTimeout}
 	for _, target := range targets {
 		node := r.session.NewNode(target.Node, target.Host, func(progress func(string)) upgrade.Host { return connections.Conn(target.SSH, progress) })

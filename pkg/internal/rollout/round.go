@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,8 +15,10 @@ import (
 type member struct {
 	node *upgrade.Node
 	schedule.Candidate
-	over     bool
-	queuedAt time.Time
+	over                bool
+	queuedAt, soakBegan time.Time
+	// stop is the request that has named it, which holds even if the Node loses it.
+	stop error
 	// told is what the admin last heard of why it waits, and toldBy the sight that it was last true of.
 	told   string
 	toldBy *cluster.Sight
@@ -37,6 +40,8 @@ func (r *run) round(round schedule.Round) {
 		select {
 		case m := <-r.returned:
 			r.collect(m)
+		case r.lastAnswer = <-r.answers:
+			r.policy.Alerts.Note(r.lastAnswer.asked, len(r.lastAnswer.firing) > 0, r.lastAnswer.err == nil)
 		case <-interrupted:
 			interrupted = nil
 		case <-sight.Changed:
@@ -63,9 +68,20 @@ func (r *run) dispatch(sight *cluster.Sight) {
 		if queued && m.queuedAt.IsZero() {
 			m.queuedAt = now
 		}
-		m.Since = slices.MaxFunc([]time.Time{m.queuedAt, moved[m.Pool]}, time.Time.Compare)
+		m.Since = slices.MaxFunc([]time.Time{m.queuedAt, moved[m.Pool], r.watchEnded}, time.Time.Compare)
+		if m.State != lifecycle.Soaking || r.policy.Round != schedule.Rolling {
+			m.soakBegan = time.Time{}
+		} else {
+			m.soakBegan = cmp.Or(m.soakBegan, now)
+			m.Since = m.soakBegan
+		}
+		m.stop = cmp.Or(m.stop, r.session.StopOn(sight.Node(m.Name)))
+		m.Stopped = m.stop != nil
 		m.Outdated = queued && !m.Busy && m.node.Disturbed(sight)
 		candidates[i] = m.Candidate
+	}
+	if r.policy.Canaries > 0 && !r.policy.Failed && r.policy.TrialOver(candidates, now) {
+		r.policy.Canaries, r.watchEnded = 0, now
 	}
 	for i, decision := range schedule.Admit(pools, candidates, r.policy, now) {
 		if m := members[i]; !m.over {
@@ -85,9 +101,9 @@ func (r *run) carryOut(m *member, decision schedule.Decision, sight *cluster.Sig
 	case verdict != lifecycle.Wait || m.Outdated:
 		m.told, m.toldBy = "", nil
 		r.lend(m, m.node.Advance)
-	case decision.Reason == schedule.PoolFull && m.toldBy != sight:
+	case m.State == lifecycle.Queued && (decision.Reason != schedule.PoolFull || m.toldBy != sight):
 		m.toldBy = sight
-		if news := sight.Qualify(describeWait(sight, m.Pool)); news != m.told {
+		if news := r.describeWait(decision.Reason, sight, m.Pool); news != m.told && news != "" {
 			m.told = news
 			r.lend(m, func() { m.node.Queue(news) })
 		}
@@ -107,12 +123,20 @@ func (r *run) lend(m *member, work func()) {
 // collect takes back a node that has gone as far as it could, and with that its turn.
 func (r *run) collect(m *member) {
 	r.busy--
-	unlisted := m.Unlisted
-	m.Candidate, m.over = m.node.Candidate(), m.node.Over()
+	unlisted, watched := m.Unlisted, m.State.Watched()
+	if watched || m.HasTurn || m.State.Finishing() {
+		r.noteReturn()
+	}
+	if watched {
+		r.watchEnded, m.soakBegan = time.Now(), time.Time{}
+	}
+	if m.Candidate, m.over = m.node.Candidate(), m.node.Over(); m.over && m.Tried {
+		r.policy.Tried[m.Pool]++
+	}
 	outcome := m.node.Result.Outcome
 	m.Unlisted, m.Parked = unlisted, outcome == upgrade.Stopped && m.Begun
 	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
-	failed := outcome == upgrade.Failed || m.node.TurnedBack() || outcome == upgrade.Refused && !r.session.Options.Back
+	failed := outcome == upgrade.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == upgrade.Refused && !r.session.Options.Back
 	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && failed {
 		r.policy.Failed, r.firstFailure = true, m.Name
 	}

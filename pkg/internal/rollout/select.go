@@ -33,7 +33,8 @@ type Selection struct {
 // NoSuchPool is a slip on the command line, not a refusal.
 type NoSuchPool struct{ error }
 
-func (s Selection) targets(snapshot *gate.Snapshot) ([]Target, error) {
+// Targets lists them.
+func (s Selection) Targets(snapshot *gate.Snapshot) ([]Target, error) {
 	for _, pool := range s.Pools {
 		if _, err := gate.Assess(snapshot, pool); err != nil {
 			return nil, NoSuchPool{err}

@@ -2,7 +2,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -22,15 +21,11 @@ const (
 var granted = map[Round]lifecycle.Rights{
 	Planning: lifecycle.Look,
 	Staging:  lifecycle.Look | lifecycle.Prepare,
-	Rolling:  lifecycle.Everything &^ turn,
+	Rolling:  lifecycle.Everything &^ turn &^ lifecycle.Watch,
 }
 
-const (
-	// turn is given to one node at a time.
-	turn = lifecycle.TakeOut | lifecycle.Change
-	// retryAfter lets the watch catch up with a count that found no room.
-	retryAfter = time.Second
-)
+// turn is given to one node at a time.
+const turn = lifecycle.TakeOut | lifecycle.Change
 
 // Policy is what holds for all the nodes of a run.
 type Policy struct {
@@ -41,6 +36,15 @@ type Policy struct {
 	NotAfter    time.Time
 	WaitTimeout time.Duration
 	Until       string
+
+	// Canaries is how many nodes of each pool go first, and zero once they have. Tried counts those whose errand is over.
+	Canaries int
+	Tried    map[string]int
+	Soak     time.Duration
+	// Alerts is nil if the run asks for none.
+	Alerts *Alerts
+	// LastReturn is when a node last ended its turn or a watch.
+	LastReturn time.Time
 }
 
 // Candidate is a node of the run.
@@ -52,12 +56,14 @@ type Candidate struct {
 	Begun bool
 	// Unlisted says that the plan to which the admin agreed had no drain or install for the node.
 	Unlisted bool
+	// Tried says that it has been upgraded by this run, or owes a soak. Stopped says that rhel-upgrade stop has named it.
+	Tried, Stopped bool
 
 	// Busy says that it is acting, and Outdated that it has to be observed again before it may.
 	Busy, Outdated bool
 	// HasTurn says that the last decision gave it its turn, and Parked that --until left it out of service.
 	HasTurn, Parked bool
-	// Since is when it joined the queue or its pool last moved, whichever is later.
+	// Since is when it joined the queue or its pool last moved, whichever is later; or when its soak began.
 	Since time.Time
 	// Bounced is when a fresh count last found no room for it.
 	Bounced time.Time
@@ -70,11 +76,16 @@ type Reason int
 const (
 	NoReason Reason = iota
 	PoolFull
+	CanariesFirst
+	WorkloadsFirst
+	Alerting
+	AlertedTooLong
 	WaitedTooLong
 	PoolParked
 	AnotherFailed
 	NotConfirmed
 	WindowClosed
+	Stopped
 	Interrupted
 )
 
@@ -91,17 +102,19 @@ func (d *Decision) withdraw(rights lifecycle.Rights, reason Reason) {
 // Admit returns a decision for each candidate, in their order.
 func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now time.Time) []Decision {
 	decisions := make([]Decision, len(candidates))
-	queues := map[string]*queue{}
+	queues, trial := map[string]*queue{}, policy.trialOf(candidates, now)
 	for i, c := range candidates {
 		decisions[i] = policy.allow(c, now)
+		trial.decide(c, &decisions[i])
 		if queues[c.Pool] == nil {
 			queues[c.Pool] = &queue{pool: pools[c.Pool]}
 		}
 		queues[c.Pool].add(c, &decisions[i])
 	}
-	for _, q := range queues {
+	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering })
+	for name, q := range queues {
 		if policy.Round == Rolling {
-			q.serve(policy.WaitTimeout, now)
+			q.serve(policy.WaitTimeout, now, gates{canaries: trial.room(name), workloads: recovering, alerts: !policy.quiet(now), alerting: policy.Alerts.holding()})
 		}
 	}
 	return decisions
@@ -113,74 +126,27 @@ func (p Policy) allow(c Candidate, now time.Time) Decision {
 	if c.HasTurn {
 		d.Now |= turn
 	}
+	if p.Round == Rolling && c.State.Watched() { // not before, so that the node gives up its turn and the others hear of it
+		d.Now |= lifecycle.Watch
+	}
 	if c.Unlisted {
 		d.withdraw(turn, NotConfirmed)
 	}
 	if p.Failed && !c.HasTurn && !c.Begun {
 		// Staging that is under way goes on, so that one run names every host's trouble.
-		d.withdraw(lifecycle.Start|turn|lifecycle.Prepare&^d.Now, AnotherFailed)
+		d.withdraw(lifecycle.Start|turn|lifecycle.Watch|lifecycle.Prepare&^d.Now, AnotherFailed)
 	}
 	if !p.NotAfter.IsZero() && !now.Before(p.NotAfter) {
-		d.withdraw(lifecycle.Prepare|lifecycle.Start|turn, WindowClosed)
+		d.withdraw(lifecycle.Prepare|lifecycle.Start|turn|lifecycle.Watch, WindowClosed)
 	}
 	if p.Declined {
 		d.withdraw(lifecycle.Everything, NotConfirmed)
+	}
+	if c.Stopped {
+		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), Stopped)
 	}
 	if p.Interrupted {
 		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), Interrupted)
 	}
 	return d
-}
-
-// queue is the nodes of one pool.
-type queue struct {
-	pool    Pool
-	waiting []waiter
-	// promised nodes have their turn. Those that are under way have deadlines of their own.
-	promised         []string
-	underWay, parked bool
-}
-
-type waiter struct {
-	Candidate
-	decision *Decision
-}
-
-func (q *queue) add(c Candidate, d *Decision) {
-	switch {
-	case c.Parked:
-		q.parked = true
-	case c.HasTurn || c.State.Finishing():
-		q.promised = append(q.promised, c.Name)
-		q.underWay = q.underWay || c.Bounced.IsZero() || q.pool.counts(c.Name)
-	case c.State == lifecycle.Queued && d.Later.Has(turn):
-		q.waiting = append(q.waiting, waiter{c, d})
-	}
-}
-
-// serve gives turns in order, first to the nodes that count as unavailable already.
-func (q *queue) serve(limit time.Duration, now time.Time) {
-	rank := func(w waiter) int {
-		if w.Standing == Down || q.pool.counts(w.Name) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(q.waiting, func(a, b waiter) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Order, b.Order)) })
-	for _, w := range q.waiting {
-		room, spent := q.pool.HasRoom(w.Name, w.Standing, q.promised), now.Sub(w.Since) >= limit
-		switch {
-		case spent && !q.underWay && (!room || w.Bounced.After(w.Since)):
-			w.decision.withdraw(turn, WaitedTooLong)
-		case room && (w.Busy || w.Outdated || now.Sub(w.Bounced) < retryAfter): // it keeps its position
-			w.decision.Reason, q.promised = PoolFull, append(q.promised, w.Name)
-		case room:
-			w.decision.Now |= turn
-			q.promised, q.underWay = append(q.promised, w.Name), q.underWay || w.Bounced.IsZero()
-		case q.parked && len(q.promised) == 0:
-			w.decision.withdraw(turn, PoolParked)
-		default:
-			w.decision.Reason = PoolFull
-		}
-	}
 }

@@ -130,6 +130,7 @@ func (c *client) EditNode(ctx context.Context, name string, change func(*corev1.
 
 func (c *client) patch(m *machine, cordoned bool, ours map[string]string) {
 	c.w.log("%s: %s writes %v", m.name, c.name, ours)
+	c.checkPacing(m, ours["rhel-upgrade/run"])
 	c.checkEdit(m, cordoned, ours["rhel-upgrade/run"] != "")
 	m.setCordon(cordoned, c.name)
 	m.update(func(node *corev1.Node) {
@@ -199,7 +200,7 @@ func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
 	c.w.do(func() {
 		m := c.w.machine(name)
 		ready := m.ready() && !m.podFails
-		if pod.Status.ContainerStatuses = []corev1.ContainerStatus{{ContainerID: fmt.Sprint("cri-o://", m.podBoot)}}; ready {
+		if pod.Status.ContainerStatuses = []corev1.ContainerStatus{{ContainerID: fmt.Sprint("cri-o://", m.podBoot), RestartCount: m.podRestarts}}; ready {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		}
 		if c.w.leases["node-"+name].Holder == c.name {

@@ -42,6 +42,7 @@ type client struct {
 	traps                          map[string]bool
 	passwordTried                  map[string]bool
 	stepBegan                      map[string]time.Time
+	pacing
 }
 
 // play is the whole life of a run.
@@ -54,6 +55,9 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{},
 	}
 	options := rollout.Options{Selection: rollout.Selection{Nodes: spec.nodes, All: spec.nodes == nil}, Parallel: spec.parallel, Until: spec.until}
+	if options.Canaries = spec.canaries; spec.alerts {
+		options.Alerts = c
+	}
 	if spec.window != 0 {
 		c.notAfter = time.Now().Add(spec.window)
 		options.NotAfter = c.notAfter
@@ -65,6 +69,7 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 		w.log("%s starts: %+v", c.name, spec)
 		w.clients = append(w.clients, c)
 		c.view.Show(w.read(), nil)
+		c.began = time.Now()
 	})
 	overdue := time.AfterFunc(longestRun, func() {
 		w.do(func() {
@@ -86,7 +91,7 @@ func (w *world) play(spec runSpec) (results []upgrade.Result) {
 func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
 	options.InstallTimeout, options.Back, options.Rollback.OnFailure = agent.Timeout(installTimeout), c.back, c.backOnFailure
-	options.Reboot = c.reboot
+	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
 	}
@@ -169,6 +174,7 @@ func (c *client) Report(u upgrade.Update) {
 		switch {
 		case c.dead:
 		case u.Kind == upgrade.StepBegan:
+			c.w.seen["step "+u.Step] = true
 			c.stepBegan[u.Node], c.rolling = time.Now(), c.rolling || u.Step == "claim"
 		case u.Kind == upgrade.StepDoing:
 			c.checkPatience(u)

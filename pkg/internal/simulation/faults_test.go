@@ -75,6 +75,11 @@ var strikes = map[string]strike{
 		m.deleted = m != c.w.machines[0]
 		c.w.apiChanged()
 	},
+	"alert":             func(c *client, _ *machine, length time.Duration) { c.w.alertEnds = time.Now().Add(length) },
+	"silent monitoring": func(c *client, _ *machine, length time.Duration) { c.w.monitoringBack = time.Now().Add(length) },
+	"slow workloads":    func(c *client, _ *machine, length time.Duration) { c.w.workloadsBack = time.Now().Add(length) },
+	"pod crashes":       func(_ *client, m *machine, _ time.Duration) { m.podRestarts++ },
+	"stop":              func(_ *client, m *machine, _ time.Duration) { m.requestStop() },
 	"blocked evictions": func(c *client, _ *machine, length time.Duration) { c.w.pdbBlocks = time.Now().Add(length) },
 	"new config":        func(c *client, _ *machine, _ time.Duration) { c.w.render("reboot") },
 	"config to reload":  func(c *client, _ *machine, _ time.Duration) { c.w.render("reload") },

@@ -48,8 +48,9 @@ type machine struct {
 	staged, installing       bool
 	run                      *agent.Run
 	// podBoot and podFails are what the kubelet last said of the DaemonSet's pod.
-	podBoot  int
-	podFails bool
+	podBoot     int
+	podFails    bool
+	podRestarts int32
 	// brought says that the last install had packages to change.
 	brought bool
 	// kept is nil if the host has no way back.

@@ -28,8 +28,9 @@ type ledger struct {
 	listedReady bool
 	upgraded    bool
 	// inPlace says that the last transaction was made with no drain.
-	inPlace bool
-	hooked  map[string]bool
+	inPlace               bool
+	returnedAt, stoppedAt time.Time
+	hooked                map[string]bool
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -201,6 +202,7 @@ func (c *client) checkReport(results []upgrade.Result) {
 			w.seen[rolledBackOnFailure] = true
 			w.rule(r.Outcome == upgrade.Failed, "%s rolls %s back and calls that %s", c.name, m.name, r.Outcome)
 		}
+		w.seen[soaked] = w.seen[soaked] || r.Soaked
 		w.rule(r.Outcome != upgrade.Aborted || m.lastWriter != c.name || !m.recorded(), "%s calls %s aborted and leaves its record", c.name, m.name)
 		if c.errand != lifecycle.ToUpgrade || m.deleted {
 			continue

@@ -43,11 +43,14 @@ const (
 )
 
 type runSpec struct {
-	name                string
-	errand              lifecycle.Errand
-	back, backOnFailure bool
-	startsAt            time.Duration
-	reboot              upgrade.Reboot
+	name                      string
+	errand                    lifecycle.Errand
+	back, backOnFailure       bool
+	startsAt                  time.Duration
+	reboot                    upgrade.Reboot
+	canaries                  int
+	soak                      time.Duration
+	alerts, waitsForWorkloads bool
 	// nodes is empty for all.
 	nodes    []string
 	parallel int
@@ -153,12 +156,18 @@ func drawRun(d dice, index int, workers []string, patch bool) runSpec {
 	if d.chance(15) {
 		r.window = d.upTo(4*time.Minute) - time.Minute
 	}
+	if r.alerts, r.waitsForWorkloads = d.chance(25), d.chance(25); d.chance(25) {
+		r.canaries, r.soak = oneOf(d, 1, 1, 2), oneOf(d, 0, 30*time.Second, 6*time.Minute)
+	}
 	if d.chance(8) {
 		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToPlan, lifecycle.ToStage, lifecycle.ToRepair, lifecycle.ToVerify), "", 0, ""
 	} else if index > 0 && d.chance(20) {
 		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard), "", 0, ""
 	} else if r.back = d.chance(map[bool]int{true: 35, false: 3}[patch]); !r.back {
 		r.backOnFailure, r.reboot = d.chance(40), oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
+	}
+	if r.back || r.errand != lifecycle.ToUpgrade {
+		r.canaries, r.soak = 0, 0
 	}
 	return r
 }

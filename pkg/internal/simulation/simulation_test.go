@@ -88,8 +88,10 @@ func TestSimulation(t *testing.T) {
 						w = shrink(t, w)
 						t.Fatalf("seed %d: %s\nfaults: %v\n%sagain: go test ./pkg/internal/simulation -seed %d -seeds 1 -events 200", seed, w.broken, w.faults, w.story(*lines), seed)
 					}
-					for outcome := range w.seen {
-						outcomes.Store(outcome, true)
+					for outcome, seen := range w.seen {
+						if seen {
+							outcomes.Store(outcome, true)
+						}
 					}
 				}
 			})
@@ -98,7 +100,7 @@ func TestSimulation(t *testing.T) {
 	// Runs that all refused, or faults that never struck, would break no rule.
 	for outcome, within := range map[upgrade.Outcome]uint64{
 		upgrade.Upgraded: 50, upgrade.Unchanged: 50, upgrade.Stopped: 50, upgrade.Skipped: 50, upgrade.Refused: 50, upgrade.Failed: 50,
-		installedInPlace: 200, upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
+		installedInPlace: 200, soaked: 200, "step workloads": 200, upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
 	} {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)

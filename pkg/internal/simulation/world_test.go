@@ -47,6 +47,8 @@ type world struct {
 	calm    bool
 	// pdbBlocks is when evictions are allowed again.
 	pdbBlocks time.Time
+	// These are when an alert ends, the monitoring answers again, and evicted pods are Ready elsewhere.
+	alertEnds, monitoringBack, workloadsBack time.Time
 
 	trace []event
 	// broken is the first rule that was broken, at that length of the trace.

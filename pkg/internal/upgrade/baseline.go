@@ -18,8 +18,9 @@ import (
 
 // daemonSetPod is as much of a DaemonSet's pod on the node as a baseline needs.
 type daemonSetPod struct {
-	name, container string
-	ready           bool
+	name, container   string
+	ready, backingOff bool
+	restarts          int32
 }
 
 // daemonSetPods goes by the DaemonSet, whose pod may be replaced while the node is out.
@@ -38,6 +39,10 @@ func (n *Node) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, erro
 		seen := daemonSetPod{name: pod.Name, ready: pod.DeletionTimestamp == nil && cluster.PodReady(pod)}
 		if containers := pod.Status.ContainerStatuses; len(containers) > 0 {
 			seen.container = fmt.Sprintf("%.12s", path.Base(containers[0].ContainerID))
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			seen.restarts += container.RestartCount
+			seen.backingOff = seen.backingOff || container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
 		}
 		if set := pod.Namespace + "/" + owner.Name; !pods[set].ready {
 			pods[set] = seen

@@ -77,8 +77,9 @@ func (n *Node) checkRoom(ctx context.Context, standing schedule.Standing) error 
 // markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.
 func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step string) error {
 	n.tookOut = true
+	by := n.Author(ctx).String()
 	return n.editWithin(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
-		if err := n.checkUnmoved(node, edit.Run); err != nil {
+		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err
 		}
 		lifted := step != nodestate.StepCordon && standing != schedule.Down && !holdsItsTurn(node, edit.Run)
@@ -88,7 +89,7 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 		if edit.Run == nil {
 			edit.Run = &nodestate.Run{Version: nodestate.RunVersion, Started: time.Now().UTC().Truncate(time.Second)}
 		}
-		edit.Run.To, edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = n.job.To, step, n.job.Back, ""
+		edit.Run.To, edit.Run.Step, edit.Run.Rollback, edit.Run.Problem, edit.Run.By = n.job.To, step, n.job.Back, "", by
 		if edit.Run.InPlace = n.inPlace(); !edit.Run.InPlace {
 			edit.Run.OwnsCordon, edit.Cordoned = edit.Run.OwnsCordon || !edit.Cordoned, true
 		}

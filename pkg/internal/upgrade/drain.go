@@ -22,7 +22,9 @@ func (n *Node) drain(ctx context.Context) error {
 		return n.reach(lifecycle.AtDrained, nil)
 	}
 	n.host.Rest()
-	if err := n.checkMayEvict(ctx); err != nil {
+	if err := n.noteWorkloads(ctx); err != nil {
+		return err
+	} else if err := n.checkMayEvict(ctx); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
@@ -83,7 +85,7 @@ func (n *Node) checkMayEvict(ctx context.Context) error {
 	if err := cmp.Or(n.readNode(ctx), context.Cause(n.leased())); err != nil {
 		return err
 	}
-	return n.checkUnmoved(n.node, n.record)
+	return cmp.Or(n.StopOn(n.node), n.checkUnmoved(n.node, n.record))
 }
 
 func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.node) }

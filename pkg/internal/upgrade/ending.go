@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
@@ -102,7 +101,7 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 func (n *Node) Close() {
 	n.reportFailure()
 	n.host.Rest()
-	n.node = cmp.Or(n.node, cluster.NodeIn(n.View.Now().Snapshot, n.Result.Node)) // it may have been stopped before it was identified
+	n.node = cmp.Or(n.node, n.View.Now().Node(n.Result.Node)) // it may have been stopped before it was identified
 	if n.node != nil && (n.Errand == lifecycle.ToUpgrade && n.Result.Step != "" || n.Errand == lifecycle.ToAbort) {
 		n.Result.State = n.describeState()
 	}

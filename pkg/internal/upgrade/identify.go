@@ -9,7 +9,6 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/hostconn"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/problem"
@@ -27,7 +26,7 @@ func (n *Node) identify(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	node := cluster.NodeIn(snapshot, n.Result.Node)
+	node := n.View.Now().Node(n.Result.Node)
 	if node == nil {
 		return problem.New("the cluster has no node %q", n.Result.Node).Then("rhel-upgrade status lists the nodes")
 	}

@@ -27,7 +27,7 @@ func (n *Node) begin(ctx context.Context) error {
 	}
 	n.known.unchangedBefore = !n.record.Changed
 	err = n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
-		if err := n.checkUnmoved(node, edit.Run); err != nil {
+		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err
 		}
 		edit.Run.Step, edit.Run.Changed, edit.Run.Before = "install", true, baseline

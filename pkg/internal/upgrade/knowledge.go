@@ -63,7 +63,7 @@ func (n *Node) checkKnowledge() error {
 	case k.reached < lifecycle.AtPlanned:
 	case k.reached >= lifecycle.AtReturned && n.record != nil:
 		return lookAgain("another run has taken the node out of service again")
-	case k.reached >= lifecycle.AtReturned:
+	case k.reached >= lifecycle.AtReturned, n.State().Watched():
 	case k.reached == lifecycle.AtConfirmed:
 		if l.missingHealth() != "" { // a hook can take long
 			k.reached = lifecycle.AtPlanned

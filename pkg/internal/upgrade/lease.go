@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/schedule"
@@ -63,7 +64,7 @@ func (n *Node) awaitLease(ctx context.Context) error {
 }
 
 func (n *Node) acquire(ctx context.Context, held func() error) error {
-	lock, err := n.Leases.Acquire(ctx, "node-"+n.Result.Node, func(holder string) error {
+	lock, err := n.Leases.Acquire(ctx, lease.OfNode(n.Result.Node), func(holder string) error {
 		n.holder = holder
 		return held()
 	})

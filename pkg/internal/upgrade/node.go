@@ -16,32 +16,34 @@ import (
 )
 
 var actions = map[lifecycle.Action]func(*Node, context.Context) error{
-	lifecycle.Identify:    (*Node).identify,
-	lifecycle.TakeLease:   (*Node).takeLease,
-	lifecycle.AwaitLease:  (*Node).awaitLease,
-	lifecycle.AwaitHost:   (*Node).awaitHost,
-	lifecycle.Plan:        (*Node).plan,
-	lifecycle.Stage:       (*Node).stage,
-	lifecycle.ClearDrift:  (*Node).clearDrift,
-	lifecycle.AwaitMCO:    (*Node).awaitMCO,
-	lifecycle.BackOut:     (*Node).backOut,
-	lifecycle.Claim:       (*Node).claim,
-	lifecycle.Cordon:      (*Node).cordon,
-	lifecycle.Drain:       (*Node).drain,
-	lifecycle.Begin:       (*Node).begin,
-	lifecycle.Follow:      (*Node).follow,
-	lifecycle.AwaitReboot: (*Node).awaitReboot,
-	lifecycle.Confirm:     (*Node).confirm,
-	lifecycle.Uncordon:    (*Node).uncordon,
-	lifecycle.ClearDebt:   (*Node).clearDebt,
-	lifecycle.Tidy:        (*Node).tidy,
-	lifecycle.Arm:         (*Node).arm,
-	lifecycle.Disarm:      (*Node).disarm,
-	lifecycle.Verify:      (*Node).verify,
-	lifecycle.Repair:      (*Node).repair,
-	lifecycle.Abort:       (*Node).abort,
-	lifecycle.Discard:     (*Node).discard,
-	lifecycle.Recount:     (*Node).recount,
+	lifecycle.Identify:       (*Node).identify,
+	lifecycle.TakeLease:      (*Node).takeLease,
+	lifecycle.AwaitLease:     (*Node).awaitLease,
+	lifecycle.AwaitHost:      (*Node).awaitHost,
+	lifecycle.Plan:           (*Node).plan,
+	lifecycle.Stage:          (*Node).stage,
+	lifecycle.ClearDrift:     (*Node).clearDrift,
+	lifecycle.AwaitMCO:       (*Node).awaitMCO,
+	lifecycle.BackOut:        (*Node).backOut,
+	lifecycle.Claim:          (*Node).claim,
+	lifecycle.Cordon:         (*Node).cordon,
+	lifecycle.Drain:          (*Node).drain,
+	lifecycle.Begin:          (*Node).begin,
+	lifecycle.Follow:         (*Node).follow,
+	lifecycle.AwaitReboot:    (*Node).awaitReboot,
+	lifecycle.Confirm:        (*Node).confirm,
+	lifecycle.Uncordon:       (*Node).uncordon,
+	lifecycle.ClearDebt:      (*Node).clearDebt,
+	lifecycle.AwaitWorkloads: (*Node).awaitWorkloads,
+	lifecycle.Soak:           (*Node).soak,
+	lifecycle.Tidy:           (*Node).tidy,
+	lifecycle.Arm:            (*Node).arm,
+	lifecycle.Disarm:         (*Node).disarm,
+	lifecycle.Verify:         (*Node).verify,
+	lifecycle.Repair:         (*Node).repair,
+	lifecycle.Abort:          (*Node).abort,
+	lifecycle.Discard:        (*Node).discard,
+	lifecycle.Recount:        (*Node).recount,
 }
 
 // errLookAgain says that the node is no longer as it was planned for.
@@ -70,6 +72,7 @@ type Node struct {
 	node   *corev1.Node
 	record *nodestate.Run
 	owed   *nodestate.Owed
+	watch  *nodestate.Watch
 	facts  *agent.Facts
 	// watched is how the watch showed the Node at the last observation.
 	watched    outline
@@ -120,6 +123,7 @@ func (n *Node) Advance() {
 		switch {
 		case verdict == lifecycle.Done:
 			n.Result.Outcome = n.success()
+			n.noteUnwatched(move, refusal)
 		case verdict == lifecycle.Pause:
 			n.Result.Outcome, n.Result.Step = Stopped, permit.Until
 		case verdict == lifecycle.Stop:
@@ -182,6 +186,7 @@ func (n *Node) recover(move lifecycle.Move, err error) {
 		}
 	case errors.Is(err, lease.ErrLost):
 		n.noteLostLease()
+	case move.Needs == lifecycle.Watch && !n.mayStill(lifecycle.Watch): // the next move ends the errand
 	case n.shouldTurnBack(err):
 		n.turnBack(move, err)
 		return

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -23,6 +24,7 @@ func (n *Node) State() lifecycle.State {
 	if o.Reached >= lifecycle.AtPlanned && n.Result.Plan != nil {
 		o.Work, o.Obstacle = workOf(n.Result.Plan), obstacles[n.known.situation]
 		o.Healthy, o.Leftovers = n.look().missingHealth() == "", n.hasLeftovers()
+		o.Watch = n.aftermath()
 	}
 	return lifecycle.StateOf(o)
 }
@@ -75,12 +77,12 @@ func (n *Node) observe(ctx context.Context) error {
 	case lifecycle.Unidentified, lifecycle.Unleased, lifecycle.Held, lifecycle.Dropped:
 		return nil
 	}
-	n.watched, n.observedAt = outlineOf(cluster.NodeIn(n.View.Now().Snapshot, n.Result.Node)), time.Now()
+	n.watched, n.observedAt = outlineOf(n.View.Now().Node(n.Result.Node)), time.Now()
 	if err := n.readNode(ctx); err != nil {
 		return err
 	}
 	// A host that is about to reboot has nothing new to say, and a confirmed node must not stay cordoned for want of SSH.
-	if n.State() != lifecycle.Rebooting && n.known.reached < lifecycle.AtConfirmed {
+	if n.State() != lifecycle.Rebooting && n.known.reached < lifecycle.AtConfirmed && !n.State().Watched() {
 		if err := n.askFacts(ctx); err != nil {
 			return err
 		}
@@ -98,14 +100,15 @@ func (n *Node) readNode(ctx context.Context) error {
 	return n.noteNode(node)
 }
 
-func (n *Node) noteNode(node *corev1.Node) (err error) {
+func (n *Node) noteNode(node *corev1.Node) error {
 	n.node = node
-	if n.record, err = nodestate.ReadRun(node); err == nil {
-		n.owed, err = nodestate.ReadOwed(node)
-	}
+	var runErr, owedErr, watchErr error
+	n.record, runErr = nodestate.ReadRun(node)
+	n.owed, owedErr = nodestate.ReadOwed(node)
+	n.watch, watchErr = nodestate.ReadWatch(node)
 	permit, _ := n.allowed.current()
 	n.host.Expect(node, n.Errand == lifecycle.ToUpgrade && (n.record != nil || nodestate.Updating(node) || permit.Now.Has(lifecycle.TakeOut)))
-	return err
+	return cmp.Or(runErr, owedErr, watchErr)
 }
 
 func (n *Node) askFacts(ctx context.Context) error {
@@ -122,7 +125,7 @@ func (n *Node) awaitChange(ctx context.Context, limit time.Duration) error {
 	defer timer.Stop()
 	for {
 		sight := n.View.Now()
-		if now := outlineOf(cluster.NodeIn(sight.Snapshot, n.Result.Node)); now != n.watched {
+		if now := outlineOf(sight.Node(n.Result.Node)); now != n.watched {
 			n.watched = now
 			return nil
 		}

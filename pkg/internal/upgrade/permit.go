@@ -36,6 +36,11 @@ func (n *Node) Allow(permit lifecycle.Permit, refusal error) {
 	}
 }
 
+func (n *Node) mayStill(rights lifecycle.Rights) bool {
+	permit, _ := n.allowed.current()
+	return (permit.Now | permit.Later).Has(rights)
+}
+
 func (a *allowance) current() (lifecycle.Permit, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

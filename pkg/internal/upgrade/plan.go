@@ -41,6 +41,7 @@ func (n *Node) plan(ctx context.Context) error {
 	if err := n.describeJob(ctx, l.snapshot); err != nil {
 		return err
 	}
+	n.warnOfUnservedSoak()
 	if n.warnOfDebt(); n.record != nil && n.record.Problem != "" && !n.facts.Run.Cut() && !n.TurnedBack() {
 		n.warn("an earlier run failed: " + n.record.Problem)
 	}

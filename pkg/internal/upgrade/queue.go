@@ -18,7 +18,7 @@ const queuedLookInterval = 15 * time.Second
 
 // Candidate describes the node to the schedule.
 func (n *Node) Candidate() schedule.Candidate {
-	c := schedule.Candidate{Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(), Begun: n.record != nil, Bounced: n.bounced}
+	c := schedule.Candidate{Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(), Begun: n.record != nil, Bounced: n.bounced, Tried: n.tried()}
 	if c.State == lifecycle.Queued {
 		c.Standing = n.standing()
 	}
@@ -27,7 +27,7 @@ func (n *Node) Candidate() schedule.Candidate {
 
 // Disturbed reports whether a node that waits for its turn has to be observed again.
 func (n *Node) Disturbed(sight *cluster.Sight) bool {
-	now := outlineOf(cluster.NodeIn(sight.Snapshot, n.Result.Node))
+	now := outlineOf(sight.Node(n.Result.Node))
 	return n.leased().Err() != nil || now != n.watched || !now.ready && time.Since(n.observedAt) >= queuedLookInterval
 }
 

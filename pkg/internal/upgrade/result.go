@@ -43,6 +43,9 @@ type Result struct {
 	Changed bool    `json:"changed"`
 	// RolledBack says that the node is back on its earlier packages, as asked or after its upgrade failed.
 	RolledBack bool `json:"rolledBack,omitempty"`
+	// Soaked says that it has served a soak as a canary. Unfinished names the step, soak or workloads, that the run ended before it was through.
+	Soaked     bool   `json:"soaked,omitempty"`
+	Unfinished string `json:"unfinished,omitempty"`
 	// Order sorts nodes as they should be taken: those that are down first, then in the MCO's order.
 	Order string `json:"order,omitempty"`
 	// KubeletBefore and Kubelet are the Node's version at the start and at the end.
@@ -73,7 +76,9 @@ type NodePlan struct {
 	// Work says whether an upgrade would do anything.
 	Work bool `json:"work"`
 	// Waits says what has to happen before the node can be taken.
-	Waits    string            `json:"waits,omitempty"`
+	Waits string `json:"waits,omitempty"`
+	// Held says what the monitoring has that would hold the node back now.
+	Held     string            `json:"held,omitempty"`
 	Blockers []cluster.Blocker `json:"blockers,omitempty"`
 	// Drain has what else there is to know of the pods that have to go.
 	Drain []string `json:"drain,omitempty"`

@@ -17,6 +17,7 @@ import (
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/release"
 )
 
@@ -44,7 +45,10 @@ type Options struct {
 	Proxy              agent.Proxy
 	PreferClusterProxy bool
 	NoTLSVerify        bool
-	TryBlockedDrain    bool
+	WaitForWorkloads   bool
+	// Soak is how long canaries are watched.
+	Soak            time.Duration
+	TryBlockedDrain bool
 	// MaxUnavailable replaces the pools' own.
 	MaxUnavailable *intstr.IntOrString
 
@@ -69,6 +73,8 @@ type Cluster interface {
 	Pods(ctx context.Context, node string) (*corev1.PodList, error)
 	Evictable(ctx context.Context, node string) ([]corev1.Pod, error)
 	Blockers(ctx context.Context, pods []corev1.Pod) ([]cluster.Blocker, error)
+	Workloads(ctx context.Context, pods []corev1.Pod) ([]nodestate.Workload, error)
+	Unrecovered(ctx context.Context, before []nodestate.Workload) ([]string, error)
 	Drain(ctx context.Context, node string, returning *cluster.Returning, check cluster.DrainCheck, progress func(string)) error
 }
 
@@ -99,6 +105,8 @@ type Session struct {
 	Evidence Evidence
 	Progress Progress
 
+	// stopsBefore has each Node's request to stop as this run first saw it.
+	stopsBefore map[string]string
 	// chosen has the SSH host of each Node in the run.
 	chosen  sync.Map
 	pulls   atomic.Pointer[cluster.Pulls]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,6 +18,9 @@ import (
 func (n *Node) uncordon(context.Context) error {
 	n.returned, n.Result.Changed = true, true
 	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+		if edit.Run != nil || edit.Watch == nil { // or this write is being repeated
+			edit.Watch = n.watchAfter(edit.Run)
+		}
 		if releaseNode(node, edit); len(n.Options.Hooks[lifecycle.PostUpgrade]) > 0 {
 			edit.Owed = &nodestate.Owed{Version: nodestate.FormatVersion, To: n.job.To, Hook: lifecycle.PostUpgrade}
 		}
@@ -63,6 +67,9 @@ func (n *Node) hasLeftovers() bool {
 	return staged != nil && staged.To <= n.job.To || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
 }
 
+// stopHeardBy is long after every run that a request to stop was meant for has seen it.
+const stopHeardBy = time.Hour
+
 // tidy removes the staged files and the run's state.
 func (n *Node) tidy(ctx context.Context) error {
 	if err := n.change(ctx, agent.OpFinish); err != nil {
@@ -71,6 +78,9 @@ func (n *Node) tidy(ctx context.Context) error {
 	return n.reach(lifecycle.AtEnd, n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Armed != nil && edit.Armed.To <= n.job.To {
 			edit.Armed = nil
+		}
+		if edit.Stop != nil && time.Since(edit.Stop.At) > stopHeardBy {
+			edit.Stop = nil
 		}
 		return nil
 	}))

@@ -34,7 +34,7 @@ type Cluster struct {
 // New makes the cluster's keys and the admin's kubeconfig. bin has the Kubernetes programs.
 func New(dir site.Dir, bin string) (*Cluster, error) {
 	c := &Cluster{CA: pki.NewCA("lab cluster"), dir: dir, bin: bin}
-	server := c.CA.Issue("kube-apiserver", "system:masters", site.APIHost, site.GatewayIP)
+	server := c.CA.Issue("kube-apiserver", "system:masters", site.APIHost, site.GatewayIP, "172.30.0.1")
 	admin, err := c.Kubeconfig(c.CA.Issue("system:admin", "system:masters"))
 	if err != nil {
 		return nil, err

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/activity"
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/remote"
+	"rhel-upgrade/pkg/internal/report"
+)
+
+func stopCommand() *cli.Command {
+	return &cli.Command{
+		Name: "stop", Usage: "have the runs that are under way start no more of some nodes",
+		Description: described("Works from any machine, as one Ctrl-C does, and needs no SSH. Later runs are not affected.",
+			"rhel-upgrade stop --all --reason 'storage is degraded'"),
+		Flags:  slices.Concat(selectionFlags(), clusterFlags(), []cli.Flag{reasonFlag()}),
+		Action: stop,
+	}
+}
+
+func stop(c *cli.Context) error {
+	chosen, selectionErr := selection(c, remote.Settings{})
+	by, authorErr := author(c, agent.PackageOptions{})
+	if err := cmp.Or(selectionErr, authorErr); err != nil {
+		return err
+	}
+	_, client, err := connect(c)
+	if err != nil {
+		return err
+	}
+	snapshot, err := client.Snapshot(c.Context)
+	if err != nil {
+		return err
+	}
+	targets, err := chosen.Targets(snapshot)
+	if err != nil {
+		return refusalOf(err)
+	}
+	var names []string
+	for _, target := range targets {
+		name := nodeCalled(snapshot, target.Node, target.Host, target.SSH.Host)
+		if name == "" {
+			return exit{exitNo, problem.New("nothing was stopped, as no node has the name or address %q", cmp.Or(target.Node, target.Host)).Then("choose the nodes with --pool or --all")}
+		}
+		names = append(names, name)
+	}
+	by.User, _ = client.User(c.Context) // the request goes without
+	stopping, err := activity.Stop(c.Context, client, names, by)
+	if err != nil {
+		return err
+	} else if output(c) == "json" {
+		err = report.JSON(c.App.Writer, struct {
+			SchemaVersion int `json:"schemaVersion"`
+			*activity.Stopping
+		}{1, stopping})
+	} else {
+		err = report.Stopping(c.App.Writer, stopping)
+	}
+	if slices.ContainsFunc(stopping.Missed, func(run gate.Activity) bool { return *run.Alive }) {
+		return cmp.Or(err, error(exit{code: exitNo}))
+	}
+	return err
+}
+
+// nodeCalled has to do without SSH, by which the other commands find an inventory's nodes.
+func nodeCalled(snapshot *gate.Snapshot, names ...string) string {
+	for _, node := range snapshot.Nodes {
+		if slices.Contains(names, node.Name) || slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address != "" && slices.Contains(names, a.Address) }) {
+			return node.Name
+		}
+	}
+	return ""
+}

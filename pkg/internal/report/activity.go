@@ -1,0 +1,44 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/activity"
+)
+
+func describeRun(run gate.Activity) string {
+	return OneLine(run.Command + " on " + firstFew(run.Nodes) + labelIf(run.By != "", ", by "+run.By) + labelIf(!run.Started.IsZero(), ", since "+minute(run.Started)) +
+		labelIf(run.Process != "", ", as "+run.Process) + labelIf(run.Reason != "", "; reason: "+run.Reason))
+}
+
+func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {
+	for _, run := range runs {
+		state := "Unfinished"
+		if run.Alive != nil {
+			state = map[bool]string{true: "Running", false: "Abandoned"}[*run.Alive]
+		}
+		fmt.Fprintf(screen, "%s: %s\n", state, describeRun(run))
+	}
+	screen.WriteString(labelIf(runs != nil, "\n"))
+}
+
+// Stopping writes which runs a request to stop has reached.
+func Stopping(w io.Writer, s *activity.Stopping) error {
+	var screen bytes.Buffer
+	for _, run := range s.Reached {
+		fmt.Fprintln(&screen, "Reached:", describeRun(run))
+	}
+	for _, run := range s.Missed {
+		fmt.Fprintf(&screen, "%s: %s\n", map[bool]string{true: "Too old to be stopped from here", false: "Abandoned"}[*run.Alive], describeRun(run))
+	}
+	if len(s.Reached) > 0 {
+		fmt.Fprintln(&screen, "No more of these nodes will be started. One that is installing is seen through.")
+	} else if screen.Len() == 0 {
+		fmt.Fprintf(&screen, "No run holds %s.\n", firstFew(s.Nodes))
+	}
+	_, err := screen.WriteTo(w)
+	return err
+}

@@ -1,0 +1,76 @@
+package upgrade
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/nodestate"
+)
+
+// watchAfter is what a node owes as its record ends, or nil. It replaces whatever an earlier upgrade owed.
+func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
+	permit, _ := n.allowed.current()
+	watch := &nodestate.Watch{Version: nodestate.FormatVersion, Soak: permit.Canary && !n.job.Back}
+	if record != nil {
+		watch.Workloads = record.Workloads
+	}
+	if record != nil && record.Before != nil && watch.Soak {
+		watch.DaemonSets = slices.Sorted(maps.Keys(record.Before.DaemonSets))
+	}
+	return unlessEmpty(watch)
+}
+
+func unlessEmpty(watch *nodestate.Watch) *nodestate.Watch {
+	if !watch.Soak && len(watch.Workloads) == 0 {
+		return nil
+	}
+	return watch
+}
+
+func (n *Node) editWatch(change func(*nodestate.Watch)) error {
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
+		if edit.Watch != nil {
+			change(edit.Watch)
+			edit.Watch = unlessEmpty(edit.Watch)
+		}
+		return nil
+	})
+}
+
+// aftermath leaves out what this run has not been told to wait for.
+func (n *Node) aftermath() lifecycle.Aftermath {
+	switch {
+	case n.watch == nil || n.TurnedBack():
+	case len(n.watch.Workloads) > 0 && n.Options.WaitForWorkloads:
+		return lifecycle.OfWorkloads
+	case n.owesSoak():
+		return lifecycle.OfSoak
+	}
+	return lifecycle.NoAftermath
+}
+
+func (n *Node) owesSoak() bool { return n.watch != nil && n.watch.Soak && n.Options.Soak > 0 }
+
+// tried reports whether the node counts as a canary.
+func (n *Node) tried() bool {
+	return n.returned || n.Result.Soaked || n.owesSoak() && n.Result.Plan != nil && !n.Result.Plan.Installs()
+}
+
+// noteUnwatched is for a run that ends well for the node, but before it has seen all that it was to.
+func (n *Node) noteUnwatched(move lifecycle.Move, why error) {
+	if move.Needs == lifecycle.Watch {
+		n.Result.Unfinished = move.Step
+		n.warn(fmt.Sprintf("step %s was left unfinished (%v); the same command takes it up again", move.Step, why))
+	}
+}
+
+func (n *Node) warnOfUnservedSoak() {
+	if n.watch != nil && n.watch.Soak && n.Options.Soak == 0 && !n.job.Back {
+		n.warn(fmt.Sprintf("an earlier run did not see this canary through its soak; give --soak, or drop it with: oc annotate node %s %s-", n.Result.Node, nodestate.WatchAnnotation))
+	}
+}

@@ -1,0 +1,159 @@
+//go:build lab
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"rhel-upgrade/test/lab"
+)
+
+func TestASickCanaryStopsThePool(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current, MaxUnavailable: 2})
+	w.addDaemonSet("/etc/hostname")
+	before := w.packages("rhel-1")
+	patch := withErrata("--pool", "worker", "--advisory", ofUnzip, "--soak")
+	tool := w.begin(append(patch, "10m")...).reaches("watching this canary")
+	w.sh("rhel-0", "crictl stop $(crictl ps -q --name agent)")
+	tool.exits(1).says("rhel-0: failed at step soak", "crash in pod site-agent", "go back with rhel-upgrade rollback --node rhel-0", "rhel-1: not started")
+	if w.packages("rhel-1") != before || len(w.history.Cordons("rhel-1")) > 0 {
+		t.Fatal("another node was started")
+	}
+
+	w.admin("oc", "-n", "default", "delete", "pod", "--field-selector", "spec.nodeName=rhel-0")
+	const soak = 10 * time.Second
+	again := time.Now()
+	w.run(0, append(patch, soak.String())...).says(`rhel-0 +soak +done`)
+	if waited := w.history.Cordons("rhel-1")[0].Start.Sub(again); waited < soak {
+		t.Errorf("the second run took the next node after %s", waited)
+	}
+	for i := range 2 {
+		if w.assertUpgraded(rhel(i), 1); w.node(rhel(i)).Annotations["rhel-upgrade/watch"] != "" {
+			t.Errorf("%s still owes a soak", rhel(i))
+		}
+	}
+}
+
+func TestWorkloadsRecoverBeforeTheNextNode(t *testing.T) {
+	w := start(t, lab.Options{})
+	restricted := w.kubeconfigOfTheRole(w.read(manifests + "rbac.yaml"))
+	w.deploy("ledger", "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [rhel-0]}]}]}}}")
+	w.admin("oc", "taint", "node", "rhel-0", "site=closed:NoSchedule")
+	upgrade := []string{restricted, "--pool", "worker", "--wait-for-workloads"}
+	w.run(1, append(upgrade, "--wait-timeout", "10s")...).says(`its workloads are not: ReplicaSet workload/ledger-\w+ \(0 of 1 pods Ready\)`)
+	w.assertSchedulable("rhel-0", true)
+	w.assertNeverTaken("rhel-1")
+
+	// With the optional rights, a workload that has been scaled down is not waited for.
+	tool := w.begin(append(upgrade, "--until", "claim")...).reaches("waiting for ReplicaSet workload/ledger")
+	w.inWorkload("scale", "deployment", "ledger", "--replicas=0")
+	w.admin("oc", "apply", "-f", manifests+"rbac-optional.yaml")
+	tool.exits(0).says("rhel-1: stopped after step claim")
+}
+
+func TestStopReachesARunFromAnotherProcess(t *testing.T) {
+	w := start(t, lab.Options{Nodes: 3})
+	w.run(0, "stop", "--all").says("No run holds rhel-0, rhel-1, rhel-2")
+	reached, release := w.stallInstall()
+	tool := w.begin("--pool", "worker", "--reason", "CHG-9")
+	reached()
+	const who = `upgrade on rhel-0, rhel-1, rhel-2, by system:admin, from root@admin, since 20.*pid \d+.*reason: CHG-9`
+	w.run(0, "status").says("Running: " + who)
+	w.assertMetrics(`rhel_upgrade_run_alive{node="rhel-0"} 1`, `rhel_upgrade_run_age_seconds{node="rhel-0",pool="worker"}`)
+	w.run(0, w.kubeconfigOfTheRole(w.read(manifests+"rbac.yaml")), "stop", "--pool", "worker", "--reason", "storage is slow").says("Reached: " + who)
+	release()
+	tool.exits(3).says("rhel-2: stopped by system:serviceaccount:rhel-upgrade:rhel-upgrade, from .*: storage is slow")
+	w.assertUpgraded("rhel-0", 1)
+	w.assertSchedulable("rhel-0", true)
+	w.assertNeverTaken("rhel-1")
+	w.assertNeverTaken("rhel-2")
+
+	// A later run goes ahead. One that is frozen looks as one that died on another machine does.
+	tool = w.begin("--node", "rhel-1").reaches(`drain +done`)
+	tool.signal(syscall.SIGSTOP)
+	defer tool.signal(syscall.SIGKILL)
+	w.run(0, "stop", "--node", "rhel-1").says("Abandoned: upgrade on rhel-1").never("Reached")
+	w.eventually("status has given the run up", func() bool {
+		time.Sleep(2 * time.Second)
+		return strings.Contains(w.admin("rhel-upgrade", "status"), "Abandoned: upgrade on rhel-1, by system:admin")
+	})
+	w.assertMetrics(`rhel_upgrade_run_alive{node="rhel-1"} 0`, `rhel_upgrade_kubelet_skew_minors{node="rhel-2",os="rhel",pool="worker"} 1`,
+		`rhel_upgrade_gate_passed{pool="master"} 1`, `rhel_upgrade_gate_passed{pool="worker"} 0`, `rhel_upgrade_findings{code="NodeCordoned",severity="blocker"} 1`)
+}
+
+func (w *world) assertMetrics(samples ...string) {
+	w.t.Helper()
+	metrics := w.admin("sh", "-ec", "rhel-upgrade status -o prometheus >~/metrics; promtool check metrics <~/metrics; cat ~/metrics")
+	for _, sample := range samples {
+		if !strings.Contains(metrics, "\n"+sample) {
+			w.t.Errorf("no %s in\n%s", sample, metrics)
+		}
+	}
+}
+
+const monitoring = "api.lab.test:9090"
+
+// startPrometheus starts a real one behind a Route, and returns a switch for its critical alert.
+func (w *world) startPrometheus() (fire func(bool)) {
+	rules := func(value int) {
+		rule := func(name, severity string, value int) string {
+			return fmt.Sprintf("  - {alert: %s, expr: vector(%d) > 0, labels: {severity: %s}}\n", name, value, severity)
+		}
+		w.write(w.home("rules.yaml"), "groups:\n- name: site\n  rules:\n"+rule("StorageDown", "critical", value)+rule("DiskFilling", "warning", 1)+rule("Watchdog", "none", 1), 0o644)
+	}
+	rules(0)
+	w.write(w.home("prometheus.yaml"), "{global: {evaluation_interval: 1s}, rule_files: [rules.yaml]}", 0o644)
+	w.write(w.home("web.yaml"), "tls_server_config: {cert_file: router.crt, key_file: router.key}", 0o644)
+	w.admin("sh", "-ec", `cd; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=router -addext subjectAltName=DNS:api.lab.test -keyout router.key -out router.crt
+		oc create namespace openshift-monitoring; oc get namespace openshift-config-managed || oc create namespace openshift-config-managed
+		oc -n openshift-config-managed create configmap default-ingress-cert --from-file=ca-bundle.crt=router.crt
+		echo '--- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: routes.route.openshift.io}, spec: {group: route.openshift.io, scope: Namespaced,
+		  names: {plural: routes, kind: Route}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}' | sed 's/--- /---\n/' | oc create -f -
+		oc wait --for=condition=Established crd/routes.route.openshift.io
+		echo '{"apiVersion": "route.openshift.io/v1", "kind": "Route", "metadata": {"name": "thanos-querier"}, "spec": {"host": "`+monitoring+`"}}' | oc -n openshift-monitoring create -f -`)
+	server := w.beginProgram(nil, "prometheus", "--config.file", w.home("prometheus.yaml"), "--web.config.file", w.home("web.yaml"), "--storage.tsdb.path", w.home("tsdb"), "--web.listen-address", monitoring)
+	server.reaches("Server is ready")
+	return func(on bool) {
+		rules(map[bool]int{true: 1}[on])
+		server.signal(syscall.SIGHUP)
+		w.eventually("Prometheus has evaluated the rule", func() bool {
+			return strings.Contains(w.admin("curl", "-sS", "--cacert", w.home("router.crt"), "https://"+monitoring+"/api/v1/query?query=ALERTS"), "StorageDown") == on
+		})
+	}
+}
+
+func TestARealAlertHoldsARolloutAndReleasesIt(t *testing.T) {
+	w := start(t, lab.Options{})
+	w.here("promtool", "test", "rules", manifests+"alerts_test.yaml")
+	w.here("promtool", "check", "rules", "--lint-fatal", manifests+"alerts.yaml")
+	account := w.kubeconfigOfTheRole(w.read(manifests+"rbac.yaml") + "---\n" + w.read(manifests+"rbac-optional.yaml"))
+	upgrade := func(more ...string) []string {
+		return append([]string{account, "--pool", "worker", "--alerts", "cluster"}, more...)
+	}
+	w.run(2, "--all", "--alerts", "cluster").says("needs a token")
+	w.run(3, upgrade("--wait-timeout", "3s")...).says("alerts cannot be read: find the Route")
+
+	fire := w.startPrometheus()
+	fire(true)
+	w.run(0, upgrade("plan")...).says("Held +as alerts are firing: StorageDown\n")
+	w.run(0, upgrade("plan", "--alert-severity", "WARNING", "--ignore-alert", "storage*")...).says("alerts are firing: DiskFilling\n")
+	w.run(0, "plan", "--all", "--alerts", "https://"+monitoring).says("alerts cannot be read: .*unknown authority")
+	w.beginProgram([]string{"SSL_CERT_FILE=" + w.home("router.crt")}, "rhel-upgrade", "--all", "--alerts", "https://"+monitoring, "--wait-timeout", "3s").
+		exits(3).says("held for the 3s of --wait-timeout, as alerts are firing: StorageDown")
+	w.assertNeverTaken("rhel-0")
+
+	fire(false)
+	tool, goOn := w.beginHeldAt("pre-uncordon", account, "--node", "rhel-1", "--alerts", "cluster")
+	fire(true)
+	goOn()
+	tool.reaches(`rhel-1 +claim +held, as alerts are firing: StorageDown`)
+	time.Sleep(longEnoughToGoWrong)
+	w.assertNeverTaken("rhel-1")
+	fire(false)
+	tool.exits(0)
+	w.assertUpgraded("rhel-1", 1)
+}
