@@ -3,20 +3,21 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 )
 
 func armCommand() *cli.Command {
 	return &cli.Command{
 		Name: "arm", Usage: "have hosts install a release during the MCO's own reboot into it",
-		Description: described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
+		Description: cmdline.Described("Stages the release and installs a boot-time unit that fires once, when the host boots with that release's config.",
 			"rhel-upgrade arm --to 4.18 --pool worker"),
-		Flags: changeFlags(append(packageFlags(),
-			toFlag("the release `4.Y` to wait for"), toggle(packagesCategory, "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"),
-			waitTimeoutFlag(), installTimeoutFlag())...),
+		Flags: changeFlags(append(cmdline.PackageFlags(),
+			cmdline.ToFlag("the release `4.Y` to wait for"), cmdline.Toggle(cmdline.PackagesCategory, "os-updates", "stage OS errata too; a new kernel or systemd costs a second reboot"),
+			waitTimeoutFlag(), cmdline.InstallTimeoutFlag())...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{errand: lifecycle.ToArm, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToArm, print: nodereport.Results}
 			if err := run.readPackageFlags(c); err != nil {
 				return err
 			}
@@ -29,8 +30,8 @@ func armCommand() *cli.Command {
 func disarmCommand() *cli.Command {
 	return &cli.Command{
 		Name: "disarm", Usage: "undo arm",
-		Description: described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
+		Description: cmdline.Described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
 		Flags:       changeFlags(waitTimeoutFlag()),
-		Action:      (&nodeRun{errand: lifecycle.ToDisarm, print: report.Results}).run,
+		Action:      (&nodeRun{errand: lifecycle.ToDisarm, print: nodereport.Results}).run,
 	}
 }

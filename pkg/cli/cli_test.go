@@ -12,7 +12,7 @@ import (
 
 const cases = "../gate/testdata/cases/"
 
-func run(args ...string) (code int, stdout, stderr string) {
+func execute(args ...string) (code int, stdout, stderr string) {
 	var out, err strings.Builder
 	code = Main(append([]string{"rhel-upgrade"}, args...), &out, &err)
 	return code, out.String(), err.String()
@@ -78,7 +78,7 @@ func TestExitCodesAndMessages(t *testing.T) {
 		"--version":                   {0, "rhel-upgrade devel (commit unknown)"},
 		"host verify --root /no/such": {2, "not a directory"},
 	} {
-		code, stdout, stderr := run(strings.Fields(line)...)
+		code, stdout, stderr := execute(strings.Fields(line)...)
 		if code != want.code || !strings.Contains(stdout+stderr, want.text) || strings.Contains(stderr, "pass#") || code == 2 && stdout != "" {
 			t.Errorf("%q: exit %d\n%s%s", line, code, stdout, stderr)
 		}
@@ -89,7 +89,7 @@ func TestEveryHelpHasAnExampleAndNoSecret(t *testing.T) {
 	t.Setenv("RHEL_UPGRADE_HTTPS_PROXY", "http://user:hush@proxy")
 	var visit func(path []string, commands []*cli.Command)
 	visit = func(path []string, commands []*cli.Command) {
-		if code, help, _ := run(append(path, "--help")...); code != 0 || !strings.Contains(help, "Examples:") || strings.Contains(help, "hush") {
+		if code, help, _ := execute(append(path, "--help")...); code != 0 || !strings.Contains(help, "Examples:") || strings.Contains(help, "hush") {
 			t.Errorf("%v: exit %d\n%s", path, code, help)
 		}
 		for _, command := range commands {
@@ -112,7 +112,7 @@ func TestHostApplyAndVerifyInATree(t *testing.T) {
 		code    int
 		text    string
 	}{{"verify", 3, `"drifted"`}, {"apply", 0, `"changed": true`}, {"verify", 0, `"unchanged"`}, {"apply", 0, `"unchanged"`}} {
-		if code, stdout, stderr := run("--root", root, "host", "-o", "json", step.command, "--config", config); code != step.code || !strings.Contains(stdout, step.text) {
+		if code, stdout, stderr := execute("--root", root, "host", "-o", "json", step.command, "--config", config); code != step.code || !strings.Contains(stdout, step.text) {
 			t.Errorf("%s: exit %d\n%s%s", step.command, code, stdout, stderr)
 		}
 	}
@@ -139,7 +139,7 @@ func TestFIPSModeLeavesCryptographyToOpenSSH(t *testing.T) {
 }
 
 func TestStatusOfOneNodeLeavesOutTheOthers(t *testing.T) {
-	_, screen, _ := run("status", "--node", "rhel-1", "--from", cases+"eus-pool-paused.yaml")
+	_, screen, _ := execute("status", "--node", "rhel-1", "--from", cases+"eus-pool-paused.yaml")
 	if !strings.Contains(screen, "rhel-1") || strings.Contains(screen, "rhel-0") || strings.Contains(screen, "master") {
 		t.Error(screen)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/buildinfo"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -23,9 +24,9 @@ func restConfig(c *cli.Context) (*rest.Config, error) {
 	rules.ExplicitPath = c.String("kubeconfig")
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.String("context")}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, exit{exitUsage, problem.New("no cluster is configured").Then("log in with oc login, or set --kubeconfig or KUBECONFIG")}
+		return nil, cmdline.Exit{Code: cmdline.ExitUsage, Err: problem.New("no cluster is configured").Then("log in with oc login, or set --kubeconfig or KUBECONFIG")}
 	} else if err != nil {
-		return nil, exit{exitUsage, problem.New("cannot use the kubeconfig: %v", err).Then("check --kubeconfig, --context and KUBECONFIG")}
+		return nil, cmdline.Exit{Code: cmdline.ExitUsage, Err: problem.New("cannot use the kubeconfig: %v", err).Then("check --kubeconfig, --context and KUBECONFIG")}
 	}
 	config.UserAgent = "rhel-upgrade/" + buildinfo.String()
 	return config, nil
@@ -38,7 +39,7 @@ func connect(c *cli.Context) (*rest.Config, *cluster.Client, error) {
 	}
 	client, err := cluster.New(config)
 	if err != nil {
-		return nil, nil, usage("cannot use the kubeconfig: %w", err)
+		return nil, nil, cmdline.Usage("cannot use the kubeconfig: %w", err)
 	}
 	return config, client, nil
 }

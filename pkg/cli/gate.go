@@ -10,13 +10,15 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 func gateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "gate", Usage: "exit 0 only if the pools are really updated",
-		Description: described("Judges RHEL and CoreOS nodes by the same checks. Exits 3 if it does not pass.",
+		Description: cmdline.Described("Judges RHEL and CoreOS nodes by the same checks. Exits 3 if it does not pass.",
 			"rhel-upgrade gate", "rhel-upgrade gate --pool worker --wait 30m"),
 		Flags: judgeFlags(&cli.DurationFlag{Name: "wait", Usage: "follow the cluster for up to `DURATION` until it passes"}),
 		Action: func(c *cli.Context) error {
@@ -24,13 +26,13 @@ func gateCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if output(c) == "json" {
-				err = report.JSON(c.App.Writer, verdict)
+			if cmdline.Output(c) == "json" {
+				err = layout.JSON(c.App.Writer, verdict)
 			} else {
 				err = report.Findings(c.App.Writer, verdict)
 			}
 			if err == nil && !verdict.Passed {
-				err = exit{code: exitNo}
+				err = cmdline.Exit{Code: cmdline.ExitNo}
 			}
 			return err
 		},
@@ -47,7 +49,7 @@ func judge(c *cli.Context) (gate.Report, error) {
 	}
 	verdict, err := gate.Assess(s, c.String("pool"))
 	if err != nil {
-		return verdict, exit{exitUsage, err}
+		return verdict, cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 	}
 	return verdict, nil
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/activity"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/hook"
 	"rhel-upgrade/pkg/internal/hostconn"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/pkg/internal/report"
@@ -29,15 +31,13 @@ const (
 	defaultWait       = time.Hour
 )
 
-var errNoTime = usage("a timeout must be longer than zero")
-
 // nodeRun is a command that works on nodes over SSH.
 type nodeRun struct {
 	errand      lifecycle.Errand
 	options     upgrade.Options
 	rollout     rollout.Options
 	evidenceDir string
-	print       func(io.Writer, []upgrade.Result) error
+	print       func(io.Writer, []noderesult.Result) error
 	// wholePlan says that the nodes are all those of a saved plan.
 	wholePlan bool
 }
@@ -52,7 +52,7 @@ func nodeFlags(own ...cli.Flag) []cli.Flag {
 
 // changeFlags are for a command that changes hosts, or shows what one would do.
 func changeFlags(own ...cli.Flag) []cli.Flag {
-	return nodeFlags(append(own, reasonFlag(), logFileFlag())...)
+	return nodeFlags(append(own, cmdline.ReasonFlag(), logFileFlag())...)
 }
 
 // readPackageFlags takes in the options of a command that resolves a transaction. It comes before any others are read.
@@ -63,13 +63,13 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 		}
 	}
 	var toErr, packagesErr, proxyErr, rollbackErr, timeoutErr error
-	r.options.To, toErr = targetRelease(c, r.errand == lifecycle.ToArm)
-	if r.options.Packages, packagesErr = packageOptions(c); r.options.Approved != nil {
+	r.options.To, toErr = cmdline.TargetRelease(c, r.errand == lifecycle.ToArm)
+	if r.options.Packages, packagesErr = cmdline.PackageOptions(c); r.options.Approved != nil {
 		r.options.Packages = r.options.Approved.Packages
 	}
-	r.options.Proxy, proxyErr = proxyOptions(c)
-	r.options.Rollback, rollbackErr = rollbackOptions(c)
-	r.options.InstallTimeout, timeoutErr = installTimeout(c)
+	r.options.Proxy, proxyErr = cmdline.ProxyOptions(c)
+	r.options.Rollback, rollbackErr = cmdline.RollbackOptions(c)
+	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
 	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
 	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
@@ -91,15 +91,15 @@ func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 		return err
 	}
 	if r.rollout.Parallel = c.Int("parallel"); r.rollout.Parallel < 1 {
-		return usage("--parallel must be at least 1")
+		return cmdline.Usage("--parallel must be at least 1")
 	}
 	if c.IsSet("wait-timeout") && c.Duration("wait-timeout") <= 0 {
-		return errNoTime
+		return cmdline.ErrNoTime
 	}
 	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
-	r.options.Named = len(commaList(c, "node")) > 0
-	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = commaList(c, "ignore-unit"), commaList(c, "ignore-daemonset")
-	r.options.Author, err = author(c, r.options.Packages)
+	r.options.Named = len(cmdline.CommaList(c, "node")) > 0
+	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = cmdline.CommaList(c, "ignore-unit"), cmdline.CommaList(c, "ignore-daemonset")
+	r.options.Author, err = cmdline.Author(c, r.options.Packages)
 	return err
 }
 
@@ -148,9 +148,9 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 		return refusalOf(err)
 	}
 	log.Results(results, r.print)
-	if err = printResults(c, results, r.print); c.IsSet("save") {
+	if err = cmdline.PrintResults(c, results, r.print); c.IsSet("save") {
 		if unsaved := savePlan(c, session, config.Host, results); unsaved != nil {
-			return exit{cmp.Or(exitOf(err).code, exitOf(unsaved).code), exitOf(unsaved).err}
+			return cmdline.Exit{Code: cmp.Or(cmdline.ExitOf(err).Code, cmdline.ExitOf(unsaved).Code), Err: cmdline.ExitOf(unsaved).Err}
 		}
 	}
 	return err
@@ -159,9 +159,9 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 // refusalOf is for a choice of nodes that does not fit the cluster.
 func refusalOf(err error) error {
 	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
-		return exit{exitUsage, err}
+		return cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
-		return exit{exitNo, err}
+		return cmdline.Exit{Code: cmdline.ExitNo, Err: err}
 	}
 	return err
 }
@@ -171,7 +171,7 @@ func hookPrograms(c *cli.Context) *hook.Programs {
 	if kubeconfig := c.String("kubeconfig"); kubeconfig != "" {
 		programs.Env = []string{"KUBECONFIG=" + kubeconfig}
 	}
-	interruptsOf(c.Context).beforeExit.Store(new(programs.Kill))
+	cmdline.InterruptsOf(c.Context).BeforeExit.Store(new(programs.Kill))
 	return programs
 }
 

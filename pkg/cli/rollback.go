@@ -6,52 +6,32 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
-
-const rollbackCategory = "Rollback"
-
-// wayBackFlags are for the commands that stage.
-func wayBackFlags() []cli.Flag {
-	return []cli.Flag{
-		toggle(rollbackCategory, "require-rollback", "refuse a node that could not be rolled back"),
-		toggle(rollbackCategory, "no-rollback", "do not fetch and keep the packages that are replaced"),
-	}
-}
-
-func rollbackOptions(c *cli.Context) (agent.RollbackOptions, error) {
-	options := agent.RollbackOptions{
-		Require: c.Bool("require-rollback"), Forgo: c.Bool("no-rollback"), OnFailure: c.Bool("rollback-on-failure"), AllowDowngrade: commaList(c, "allow-downgrade"),
-	}
-	if options.Forgo && (options.Require || options.OnFailure) {
-		return options, usage("--no-rollback keeps nothing to go back to; leave out either it or --require-rollback and --rollback-on-failure")
-	}
-	return options, nil
-}
 
 func rollbackCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rollback", Usage: "return nodes to the packages that they had before their last upgrade",
-		Description: described("Takes the same steps as an upgrade, from packages that the host has kept. It cannot go back across a minor release.\n"+
+		Description: cmdline.Described("Takes the same steps as an upgrade, from packages that the host has kept. It cannot go back across a minor release.\n"+
 			"Running the same command again finishes an interrupted rollback.",
 			"rhel-upgrade rollback --node rhel-0 --dry-run", "rhel-upgrade rollback --pool worker", "rhel-upgrade rollback --pool worker --discard"),
 		Flags: changeFlags(slices.Concat([]cli.Flag{
-			dryRunFlag(), toggle(rollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
-			toggle(rollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
-			&cli.StringSliceFlag{Category: rollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
+			cmdline.DryRunFlag(), cmdline.Toggle(cmdline.RollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
+			cmdline.Toggle(cmdline.RollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
+			&cli.StringSliceFlag{Category: cmdline.RollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
 		}, rolloutFlags())...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{errand: lifecycle.ToUpgrade, options: upgrade.Options{Back: true}, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToUpgrade, options: upgrade.Options{Back: true}, print: nodereport.Results}
 			switch {
 			case c.Bool("discard") && c.Bool("dry-run"):
-				return usage("--discard has no dry run; rollback --dry-run alone shows what the kept packages would undo")
+				return cmdline.Usage("--discard has no dry run; rollback --dry-run alone shows what the kept packages would undo")
 			case c.Bool("discard"):
 				run.errand = lifecycle.ToDiscard
 			case c.Bool("dry-run"):
-				run.errand, run.print = lifecycle.ToPlan, report.Plans
+				run.errand, run.print = lifecycle.ToPlan, nodereport.Plans
 			}
 			if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
 				return err
@@ -64,9 +44,9 @@ func rollbackCommand() *cli.Command {
 func abortCommand() *cli.Command {
 	return &cli.Command{
 		Name: "abort", Usage: "end an unfinished run that changed no package, or whose node is sound again",
-		Description: described("Lifts rhel-upgrade's own cordon and removes its record. Otherwise it exits 3, and says whether to finish or roll back.",
+		Description: cmdline.Described("Lifts rhel-upgrade's own cordon and removes its record. Otherwise it exits 3, and says whether to finish or roll back.",
 			"rhel-upgrade abort --node rhel-0"),
 		Flags:  changeFlags(append(ignoreFlags(), waitTimeoutFlag())...),
-		Action: (&nodeRun{errand: lifecycle.ToAbort, print: report.Results}).run,
+		Action: (&nodeRun{errand: lifecycle.ToAbort, print: nodereport.Results}).run,
 	}
 }

@@ -14,7 +14,9 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/approval"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/rollout"
@@ -33,7 +35,7 @@ var (
 )
 
 func shapesTransaction(flag cli.Flag) bool {
-	return flag.(cli.CategorizableFlag).GetCategory() == packagesCategory
+	return flag.(cli.CategorizableFlag).GetCategory() == cmdline.PackagesCategory
 }
 
 func goesInAPlan(flag cli.Flag) bool {
@@ -91,20 +93,20 @@ func clusterID(s *gate.Snapshot) string {
 }
 
 // savePlan writes nothing unless every node could be planned for.
-func savePlan(c *cli.Context, session *upgrade.Session, server string, results []upgrade.Result) error {
+func savePlan(c *cli.Context, session *upgrade.Session, server string, results []noderesult.Result) error {
 	plan := &approval.Plan{
 		Saved: time.Now().UTC().Truncate(time.Second), By: session.Author(c.Context), ClusterID: clusterID(session.View.Now().Snapshot), Server: redact.String(server),
 		Packages: session.Options.Packages, Options: savedOptions(c),
 	}
 	if plan.ClusterID == "" {
-		return exit{exitNo, problem.New("no plan was saved, as the cluster has no ID").Then("oc get clusterversion version -o yaml")}
+		return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, as the cluster has no ID").Then("oc get clusterversion version -o yaml")}
 	}
 	for _, r := range results {
 		switch {
 		case len(r.Problems) > 0:
-			return exit{exitNo, problem.New("no plan was saved, because of %s", r.Name()).Then("remove the cause above, or leave that node out")}
+			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, because of %s", r.Name()).Then("remove the cause above, or leave that node out")}
 		case r.Plan.Waits == upgrade.EarlierInstall:
-			return exit{exitNo, problem.New("no plan was saved, as a run on %s is unfinished", r.Node).Then("rhel-upgrade --node %s", r.Node)}
+			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, as a run on %s is unfinished", r.Node).Then("rhel-upgrade --node %s", r.Node)}
 		}
 		plan.Release, plan.Nodes = r.Plan.To, append(plan.Nodes, approval.Node{
 			Name: r.Node, Host: r.Host, Changes: append([]agent.Change{}, r.Plan.Changes...), InPlace: r.Plan.InPlace, RebootReasons: r.Plan.RebootReasons, Errata: r.Plan.Errata,
@@ -121,9 +123,9 @@ func savePlan(c *cli.Context, session *upgrade.Session, server string, results [
 func (r *nodeRun) followPlan(c *cli.Context) error {
 	plan, err := approval.Read(c.String("plan"))
 	if err != nil {
-		return exit{exitUsage, err}
+		return cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 	}
-	given, err := packageOptions(c)
+	given, err := cmdline.PackageOptions(c)
 	if err != nil {
 		return err
 	}
@@ -133,11 +135,11 @@ func (r *nodeRun) followPlan(c *cli.Context) error {
 	}
 	switch {
 	case c.IsSet("to") || c.IsSet("save"):
-		return usage("--plan goes with neither --to nor --save")
+		return cmdline.Usage("--plan goes with neither --to nor --save")
 	case !sameAsJSON(given, agent.PackageOptions{}) && !sameAsJSON(given, plan.Packages):
-		return usage("the package options are not those of the plan; leave them out")
+		return cmdline.Usage("the package options are not those of the plan; leave them out")
 	case c.IsSet("reboot") && reboot != planned && (reboot != upgrade.Never || planned == upgrade.Always):
-		return usage("the plan has --reboot=%s; leave that option out", planned)
+		return cmdline.Usage("the plan has --reboot=%s; leave that option out", planned)
 	}
 	narrowed := slices.ContainsFunc(choosingNodes, c.IsSet)
 	for _, flag := range c.Command.Flags {
@@ -147,7 +149,7 @@ func (r *nodeRun) followPlan(c *cli.Context) error {
 		}
 		for _, value := range plan.Options[name] {
 			if err := c.Set(name, value); err != nil {
-				return usage("cannot use the plan's --%s: %w", name, err)
+				return cmdline.Usage("cannot use the plan's --%s: %w", name, err)
 			}
 		}
 	}
@@ -170,7 +172,7 @@ func sameAsJSON(a, b any) bool {
 func (r *nodeRun) keepToPlan(cluster *gate.Snapshot, server string) error {
 	plan, hosts := r.options.Approved, &r.rollout.Selection.Hosts
 	if id := clusterID(cluster); id != plan.ClusterID {
-		return exit{exitNo, problem.New("the plan is for cluster %s at %s, and this is cluster %s at %s", plan.ClusterID, plan.Server, id, server).Then("check --kubeconfig and --context")}
+		return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("the plan is for cluster %s at %s, and this is cluster %s at %s", plan.ClusterID, plan.Server, id, server).Then("check --kubeconfig and --context")}
 	}
 	r.options.Author.Plan = plan.SHA256
 	if r.errand == lifecycle.ToStage { // which can be done before the cluster gets there
@@ -183,7 +185,7 @@ func (r *nodeRun) keepToPlan(cluster *gate.Snapshot, server string) error {
 	for _, node := range plan.Nodes {
 		i := slices.IndexFunc(*hosts, func(target rollout.Target) bool { return target.Host == node.Host })
 		if i < 0 {
-			return exit{exitNo, problem.New("the inventory no longer has %s, which is node %s of the plan", node.Host, node.Name).Then("put it back, or choose the nodes with --node")}
+			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("the inventory no longer has %s, which is node %s of the plan", node.Host, node.Name).Then("put it back, or choose the nodes with --node")}
 		}
 		planned = append(planned, (*hosts)[i])
 	}

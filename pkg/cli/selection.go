@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/inventory"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/pkg/internal/rollout"
@@ -22,38 +23,29 @@ func selectionFlags() []cli.Flag {
 	}
 }
 
-// commaList reads a flag that repeats and also takes commas.
-func commaList(c *cli.Context, name string) []string {
-	var items []string
-	for _, value := range c.StringSlice(name) {
-		items = append(items, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\r' || r == '\n' })...)
-	}
-	return items
-}
-
 func selection(c *cli.Context, ssh remote.Settings) (s rollout.Selection, err error) {
-	s = rollout.Selection{Nodes: commaList(c, "node"), Pools: commaList(c, "pool"), All: c.Bool("all"), CoreOS: c.Bool("include-coreos"), SSH: ssh}
+	s = rollout.Selection{Nodes: cmdline.CommaList(c, "node"), Pools: cmdline.CommaList(c, "pool"), All: c.Bool("all"), CoreOS: c.Bool("include-coreos"), SSH: ssh}
 	// An empty value is usually an unset variable in a script, and must not widen the choice.
 	if c.IsSet("node") && s.Nodes == nil || c.IsSet("pool") && s.Pools == nil || c.IsSet("selector") && strings.TrimSpace(c.String("selector")) == "" {
-		return s, usage("--node, --pool and --selector need a value that is not empty")
+		return s, cmdline.Usage("--node, --pool and --selector need a value that is not empty")
 	}
 	if c.IsSet("selector") {
 		if s.Labels, err = labels.Parse(c.String("selector")); err != nil {
-			return s, usage("--selector: %w", err)
+			return s, cmdline.Usage("--selector: %w", err)
 		}
 	}
 	matching := s.All || s.Pools != nil || s.Labels != nil
 	switch {
 	case c.IsSet("inventory") && (matching || s.Nodes != nil || ssh.Host != ""):
-		return s, usage("--inventory names the hosts itself; leave out --node, --pool, --all, --selector and --ssh-host")
+		return s, cmdline.Usage("--inventory names the hosts itself; leave out --node, --pool, --all, --selector and --ssh-host")
 	case matching && s.Nodes != nil:
-		return s, usage("use either --node, or --pool, --all and --selector")
+		return s, cmdline.Usage("use either --node, or --pool, --all and --selector")
 	case ssh.Host != "" && (matching || len(s.Nodes) > 1):
-		return s, usage("--ssh-host is the address of one node; give others theirs in ~/.ssh/config or an inventory")
+		return s, cmdline.Usage("--ssh-host is the address of one node; give others theirs in ~/.ssh/config or an inventory")
 	case c.IsSet("inventory"):
 		hosts, err := inventory.Read(c.Context, c.String("inventory"), ssh)
 		if err != nil {
-			return s, exit{exitUsage, err}
+			return s, cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 		}
 		for _, host := range hosts {
 			s.Hosts = append(s.Hosts, rollout.Target{Host: host.Name, SSH: host.SSH})
@@ -61,7 +53,7 @@ func selection(c *cli.Context, ssh remote.Settings) (s rollout.Selection, err er
 	case ssh.Host != "" && s.Nodes == nil:
 		s.Hosts = []rollout.Target{{Host: ssh.Host, SSH: ssh}}
 	case !matching && s.Nodes == nil:
-		return s, usage("name the nodes with --node, --pool, --all, --selector or --inventory (see %s --help)", c.Command.HelpName)
+		return s, cmdline.Usage("name the nodes with --node, --pool, --all, --selector or --inventory (see %s --help)", c.Command.HelpName)
 	}
 	return s, nil
 }

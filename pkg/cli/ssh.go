@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/remote"
 )
 
@@ -52,16 +53,16 @@ func sshSettings(c *cli.Context) (remote.Settings, error) {
 	}
 	s.Builtin = strings.EqualFold(c.String("ssh"), "builtin")
 	if !path.IsAbs(s.ProgramDir) || strings.ContainsAny(s.ProgramDir, "\n\r%$\\\"") {
-		return s, usage("--host-dir needs an absolute path with none of %% $ \\ \", which systemd would expand")
+		return s, cmdline.Usage("--host-dir needs an absolute path with none of %% $ \\ \", which systemd would expand")
 	}
 	for _, file := range append([]string{s.ConfigFile, s.Program}, s.KeyFiles...) {
 		if _, err := os.Stat(file); err != nil && file != "" && !strings.HasPrefix(file, "~/") {
-			return s, usage("%w; check the path", err)
+			return s, cmdline.Usage("%w; check the path", err)
 		}
 	}
 	if c.Bool("ask-sudo-password") {
 		if s.SudoPassword, err = askSecret("sudo password: "); err != nil {
-			return s, usage("%w; set %s", err, sudoPasswordVariable)
+			return s, cmdline.Usage("%w; set %s", err, sudoPasswordVariable)
 		}
 	}
 	return s, nil
@@ -74,9 +75,9 @@ func useSystemSSH(choice string, haveArgs, fips bool) (bool, error) {
 	case client == "system":
 		return true, nil
 	case client != "builtin":
-		return false, usage("--ssh takes builtin or system, not %q", choice)
+		return false, cmdline.Usage("--ssh takes builtin or system, not %q", choice)
 	case haveArgs:
-		return false, usage("--ssh-arg needs --ssh=system")
+		return false, cmdline.Usage("--ssh-arg needs --ssh=system")
 	}
 	return false, nil
 }

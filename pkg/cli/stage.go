@@ -5,18 +5,19 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 )
 
 func stageCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stage", Usage: "download and check packages and images while the nodes keep serving",
-		Description: described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
+		Description: cmdline.Described("A later upgrade installs exactly this set, and needs neither the repositories nor the registry.",
 			"rhel-upgrade stage --pool worker", "rhel-upgrade stage --plan march.json"),
-		Flags: changeFlags(slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{planFlag(), toFlag("stage release `4.Y` before the cluster is updated"), noOSUpdatesFlag(), waitTimeoutFlag()})...),
+		Flags: changeFlags(slices.Concat(cmdline.PackageFlags(), cmdline.WayBackFlags(), []cli.Flag{planFlag(), cmdline.ToFlag("stage release `4.Y` before the cluster is updated"), cmdline.NoOSUpdatesFlag(), waitTimeoutFlag()})...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{errand: lifecycle.ToStage, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToStage, print: nodereport.Results}
 			if err := run.readPackageFlags(c); err != nil {
 				return err
 			}

@@ -14,8 +14,10 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/activity"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/layout"
 	"rhel-upgrade/pkg/internal/snapshot"
 )
 
@@ -29,7 +31,7 @@ func judgeFlags(own ...cli.Flag) []cli.Flag {
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show every pool and node, and what is wrong",
-		Description: described("Exits 0 whenever it could report.", "rhel-upgrade status", "rhel-upgrade status --from must-gather.local.123 -o wide"),
+		Description: cmdline.Described("Exits 0 whenever it could report.", "rhel-upgrade status", "rhel-upgrade status --from must-gather.local.123 -o wide"),
 		Flags: judgeFlags(
 			&cli.StringSliceFlag{Name: "node", Usage: "show only the node `NAME`, its pool and what concerns them"},
 			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "show it again at each change", DisableDefaultText: true},
@@ -44,25 +46,25 @@ func status(c *cli.Context) error {
 	show := func(s *gate.Snapshot) (done bool, err error) {
 		verdict, err := gate.Assess(s, c.String("pool"))
 		if err == nil && c.IsSet("node") {
-			verdict, err = onlyNodes(verdict, c.String("pool"), commaList(c, "node"))
+			verdict, err = onlyNodes(verdict, c.String("pool"), cmdline.CommaList(c, "node"))
 		}
 		if err != nil {
-			return false, exit{exitUsage, err}
+			return false, cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 		}
 		verdict.Activity = activity.Of(verdict.Nodes, nodeLeases(c), lease.ThisProcess().Dead)
 		var screen bytes.Buffer
-		switch output(c) {
+		switch cmdline.Output(c) {
 		case "json":
-			err = report.JSON(&screen, verdict)
+			err = layout.JSON(&screen, verdict)
 		case "prometheus":
 			err = report.Metrics(&screen, verdict, poolVerdicts(s, verdict.Pools), cmp.Or(s.ReadAt, time.Now()))
 		default:
-			err = report.Status(&screen, verdict, output(c) == "wide")
+			err = report.Status(&screen, verdict, cmdline.Output(c) == "wide")
 		}
 		if err != nil || bytes.Equal(screen.Bytes(), shown) {
 			return false, err
 		}
-		if c.Bool("watch") && output(c) != "json" && isTerminal(c.App.Writer) {
+		if c.Bool("watch") && cmdline.Output(c) != "json" && isTerminal(c.App.Writer) {
 			fmt.Fprint(c.App.Writer, "\x1b[H\x1b[2J")
 		} else if shown != nil {
 			fmt.Fprintln(c.App.Writer)
@@ -121,7 +123,7 @@ func onlyNodes(r gate.Report, pool string, names []string) (gate.Report, error) 
 		if at < 0 && pool != "" {
 			return r, fmt.Errorf("pool %s has no node %q; leave out --pool to look in all of them", pool, name)
 		} else if at < 0 {
-			return r, fmt.Errorf("there is no node %q%s", name, cmp.Or(suggest(name, "", all), "; status without --node lists them"))
+			return r, fmt.Errorf("there is no node %q%s", name, cmp.Or(cmdline.Suggest(name, "", all), "; status without --node lists them"))
 		}
 		names[i], pools = all[at], append(pools, r.Nodes[at].Pool)
 	}
@@ -140,7 +142,7 @@ func readSnapshot(c *cli.Context) (*gate.Snapshot, error) {
 	if c.IsSet("from") {
 		s, err := snapshot.FromPath(c.String("from"))
 		if err != nil {
-			return nil, exit{exitUsage, err}
+			return nil, cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
 		}
 		return s, nil
 	}
@@ -153,7 +155,7 @@ func readSnapshot(c *cli.Context) (*gate.Snapshot, error) {
 
 func liveCluster(c *cli.Context, neededBy string) (*snapshot.Live, error) {
 	if c.IsSet("from") {
-		return nil, usage("%s follows a live cluster; leave out --from", neededBy)
+		return nil, cmdline.Usage("%s follows a live cluster; leave out --from", neededBy)
 	}
 	config, err := restConfig(c)
 	if err != nil {

@@ -10,24 +10,26 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/activity"
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 func stopCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stop", Usage: "have the runs that are under way start no more of some nodes",
-		Description: described("Works from any machine, as one Ctrl-C does, and needs no SSH. Later runs are not affected.",
+		Description: cmdline.Described("Works from any machine, as one Ctrl-C does, and needs no SSH. Later runs are not affected.",
 			"rhel-upgrade stop --all --reason 'storage is degraded'"),
-		Flags:  slices.Concat(selectionFlags(), clusterFlags(), []cli.Flag{reasonFlag()}),
+		Flags:  slices.Concat(selectionFlags(), clusterFlags(), []cli.Flag{cmdline.ReasonFlag()}),
 		Action: stop,
 	}
 }
 
 func stop(c *cli.Context) error {
 	chosen, selectionErr := selection(c, remote.Settings{})
-	by, authorErr := author(c, agent.PackageOptions{})
+	by, authorErr := cmdline.Author(c, agent.PackageOptions{})
 	if err := cmp.Or(selectionErr, authorErr); err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func stop(c *cli.Context) error {
 	for _, target := range targets {
 		name := nodeCalled(snapshot, target.Node, target.Host, target.SSH.Host)
 		if name == "" {
-			return exit{exitNo, problem.New("nothing was stopped, as no node has the name or address %q", cmp.Or(target.Node, target.Host)).Then("choose the nodes with --pool or --all")}
+			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("nothing was stopped, as no node has the name or address %q", cmp.Or(target.Node, target.Host)).Then("choose the nodes with --pool or --all")}
 		}
 		names = append(names, name)
 	}
@@ -55,8 +57,8 @@ func stop(c *cli.Context) error {
 	stopping, err := activity.Stop(c.Context, client, names, by)
 	if err != nil {
 		return err
-	} else if output(c) == "json" {
-		err = report.JSON(c.App.Writer, struct {
+	} else if cmdline.Output(c) == "json" {
+		err = layout.JSON(c.App.Writer, struct {
 			SchemaVersion int `json:"schemaVersion"`
 			*activity.Stopping
 		}{1, stopping})
@@ -64,7 +66,7 @@ func stop(c *cli.Context) error {
 		err = report.Stopping(c.App.Writer, stopping)
 	}
 	if slices.ContainsFunc(stopping.Missed, func(run gate.Activity) bool { return *run.Alive }) {
-		return cmp.Or(err, error(exit{code: exitNo}))
+		return cmp.Or(err, error(cmdline.Exit{Code: cmdline.ExitNo}))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/report"
 	"rhel-upgrade/pkg/internal/rollout"
@@ -30,7 +31,7 @@ func startProgress(c *cli.Context, log *report.Log) (progress *report.Progress, 
 			return cmp.Or(columns, 80), cmp.Or(rows, 24)
 		}
 	}
-	progress = report.NewProgress(interruptsOf(c.Context).outlastReader(c.App.ErrWriter), size)
+	progress = report.NewProgress(cmdline.InterruptsOf(c.Context).OutlastReader(c.App.ErrWriter), size)
 	progress.Log = log
 	running, end := context.WithCancel(context.Background())
 	go func() {

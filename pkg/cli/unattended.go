@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"rhel-upgrade/pkg/internal/alerts"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/rollout"
 )
@@ -29,7 +30,7 @@ func canaryFlags() []cli.Flag {
 func pacingFlags() []cli.Flag {
 	const category = unattendedCategory
 	return []cli.Flag{
-		toggle(category, "wait-for-workloads", "start no node until the last one's workloads have as many Ready pods as before"),
+		cmdline.Toggle(category, "wait-for-workloads", "start no node until the last one's workloads have as many Ready pods as before"),
 		&cli.StringFlag{Category: category, Name: "alerts", EnvVars: []string{"RHEL_UPGRADE_ALERTS"}, Usage: "start no node while alerts fire at `SOURCE`: cluster, or the URL of a Prometheus"},
 		&cli.StringFlag{Category: category, Name: "alert-severity", Value: alerts.Severities[0], Usage: "count the alerts of `LEVEL` and worse: " + strings.Join(alerts.Severities, ", ")},
 		&cli.StringSliceFlag{Category: category, Name: "ignore-alert", Usage: "go on in spite of the alerts that match `GLOB`"},
@@ -45,15 +46,15 @@ func (r *nodeRun) readUnattendedFlags(c *cli.Context) error {
 	address, err := url.Parse(source)
 	switch {
 	case c.IsSet("canary") && c.Int("canary") < 1:
-		return usage("--canary must be at least 1")
+		return cmdline.Usage("--canary must be at least 1")
 	case c.IsSet("soak") && r.options.Soak <= 0:
-		return usage("--soak must be longer than zero")
+		return cmdline.Usage("--soak must be longer than zero")
 	case !slices.Contains(alerts.Severities, strings.ToLower(c.String("alert-severity"))):
-		return usage("--alert-severity takes %s, not %q", strings.Join(alerts.Severities, ", "), c.String("alert-severity"))
+		return cmdline.Usage("--alert-severity takes %s, not %q", strings.Join(alerts.Severities, ", "), c.String("alert-severity"))
 	case !c.IsSet("alerts") && (c.IsSet("alert-severity") || c.IsSet("ignore-alert")):
-		return usage("--alert-severity and --ignore-alert need --alerts")
+		return cmdline.Usage("--alert-severity and --ignore-alert need --alerts")
 	case c.IsSet("alerts") && !strings.EqualFold(source, "cluster") && (err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https"):
-		return usage("--alerts takes cluster, or a URL such as https://prometheus:9090") // the value may hold a password
+		return cmdline.Usage("--alerts takes cluster, or a URL such as https://prometheus:9090") // the value may hold a password
 	}
 	return nil
 }
@@ -63,7 +64,7 @@ func alertSource(c *cli.Context, kubeconfig *rest.Config, finder alerts.Finder) 
 	address := c.String("alerts")
 	source := &alerts.Source{
 		Find:     func(context.Context) (string, http.RoundTripper, error) { return address, nil, nil },
-		Severity: strings.ToLower(c.String("alert-severity")), Ignore: commaList(c, "ignore-alert"),
+		Severity: strings.ToLower(c.String("alert-severity")), Ignore: cmdline.CommaList(c, "ignore-alert"),
 	}
 	if address == "" {
 		return nil, nil
@@ -71,7 +72,7 @@ func alertSource(c *cli.Context, kubeconfig *rest.Config, finder alerts.Finder) 
 		source.Find, err = alerts.OfCluster(kubeconfig, finder)
 	}
 	if errors.Is(err, alerts.ErrNoToken) {
-		err = exit{exitUsage, problem.New("--alerts cluster needs a token, and %v", err).Then("log in with oc login, or use a service account's token")}
+		err = cmdline.Exit{Code: cmdline.ExitUsage, Err: problem.New("--alerts cluster needs a token, and %v", err).Then("log in with oc login, or use a service account's token")}
 	}
 	return source, err
 }

@@ -13,26 +13,11 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/cmdline"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 	"rhel-upgrade/pkg/internal/rollout"
 )
-
-func dryRunFlag() cli.Flag { return toggle("", "dry-run", "show the plan and change nothing") }
-
-func installTimeoutFlag() cli.Flag {
-	return &cli.DurationFlag{
-		Category: "Rollout", Name: "install-timeout", Value: agent.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
-	}
-}
-
-func installTimeout(c *cli.Context) (agent.Timeout, error) {
-	if c.IsSet("install-timeout") && c.Duration("install-timeout") <= 0 {
-		return 0, errNoTime
-	}
-	return agent.Timeout(c.Duration("install-timeout")), nil
-}
 
 func ignoreFlags() []cli.Flag {
 	return []cli.Flag{
@@ -43,8 +28,8 @@ func ignoreFlags() []cli.Flag {
 
 // upgradeFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
 func upgradeFlags() []cli.Flag {
-	return slices.Concat(rolloutFlags(), canaryFlags(), packageFlags(), wayBackFlags(),
-		[]cli.Flag{planFlag(), rebootFlag(), noOSUpdatesFlag(), toggle(rollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
+	return slices.Concat(rolloutFlags(), canaryFlags(), cmdline.PackageFlags(), cmdline.WayBackFlags(),
+		[]cli.Flag{planFlag(), rebootFlag(), cmdline.NoOSUpdatesFlag(), cmdline.Toggle(cmdline.RollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
 }
 
 func rolloutFlags() []cli.Flag {
@@ -55,29 +40,29 @@ func rolloutFlags() []cli.Flag {
 		&cli.StringFlag{Category: category, Name: "not-after", Usage: "start no node and no install after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
 		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(lifecycle.Steps, ", ")},
 		&cli.StringSliceFlag{Category: category, Name: "hook", KeepSpace: true, Usage: "run `POINT=PROGRAM` here for each node, at " + strings.Join(lifecycle.HookPoints, ", ")},
-		toggle(category, "try-blocked-drain", "cordon and wait even if a disruption budget never allows an eviction"),
+		cmdline.Toggle(category, "try-blocked-drain", "cordon and wait even if a disruption budget never allows an eviction"),
 		&cli.DurationFlag{Category: category, Name: "drain-timeout", Value: 30 * time.Minute, Usage: "give up a drain after `DURATION`"},
 		&cli.DurationFlag{Category: category, Name: "reboot-timeout", Value: 30 * time.Minute, Usage: "give a host `DURATION` to come back, and as long to be confirmed"},
 		&cli.DurationFlag{Category: category, Name: "hook-timeout", Value: time.Hour, Usage: "fail a hook that runs longer than `DURATION`"},
-		waitTimeoutFlag(), installTimeoutFlag(),
+		waitTimeoutFlag(), cmdline.InstallTimeoutFlag(),
 		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
-		&cli.StringSliceFlag{Category: rollbackCategory, Name: "allow-downgrade", Usage: "let a rollback downgrade `NAME` (glibc, dbus or selinux-policy), which Red Hat does not support"},
+		&cli.StringSliceFlag{Category: cmdline.RollbackCategory, Name: "allow-downgrade", Usage: "let a rollback downgrade `NAME` (glibc, dbus or selinux-policy), which Red Hat does not support"},
 	}, slices.Concat(ignoreFlags(), pacingFlags())...)
 }
 
 func upgradeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "upgrade", Usage: "upgrade nodes to the cluster's release (the default command)",
-		Description: described("Checks and downloads everything first, then drains, installs, restores the machine config, reboots and confirms.\n"+
+		Description: cmdline.Described("Checks and downloads everything first, then drains, installs, restores the machine config, reboots and confirms.\n"+
 			"Running the same command again finishes an interrupted run.",
 			"rhel-upgrade --node rhel-0", "rhel-upgrade --pool worker --max-unavailable 25% --not-after 04:30 --yes",
 			"rhel-upgrade --pool worker --security --reboot=if-needed", "rhel-upgrade --plan march.json"),
-		Flags: changeFlags(append(upgradeFlags(), dryRunFlag())...),
+		Flags: changeFlags(append(upgradeFlags(), cmdline.DryRunFlag())...),
 		Action: func(c *cli.Context) error {
 			if c.Bool("dry-run") {
 				return plan(c)
 			}
-			run := &nodeRun{errand: lifecycle.ToUpgrade, print: report.Results}
+			run := &nodeRun{errand: lifecycle.ToUpgrade, print: nodereport.Results}
 			if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
 				return err
 			}
@@ -92,7 +77,7 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 	o := &r.options
 	o.DrainTimeout, o.RebootTimeout, o.HookTimeout = c.Duration("drain-timeout"), c.Duration("reboot-timeout"), c.Duration("hook-timeout")
 	if min(o.DrainTimeout, o.RebootTimeout, o.HookTimeout) <= 0 {
-		return errNoTime
+		return cmdline.ErrNoTime
 	}
 	if o.Reboot, err = rebootChoice(c); err != nil {
 		return err
@@ -100,11 +85,11 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 		return err
 	}
 	if r.rollout.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {
-		return usage("--until takes one of %s", strings.Join(lifecycle.Steps[1:], ", "))
+		return cmdline.Usage("--until takes one of %s", strings.Join(lifecycle.Steps[1:], ", "))
 	}
 	if limit := c.String("max-unavailable"); c.IsSet("max-unavailable") {
 		if !countOrPercent.MatchString(limit) {
-			return usage("--max-unavailable takes a number from 1 or a percentage from 1%% to 100%%, not %q", limit)
+			return cmdline.Usage("--max-unavailable takes a number from 1 or a percentage from 1%% to 100%%, not %q", limit)
 		}
 		o.MaxUnavailable = new(intstr.Parse(limit))
 	}
@@ -135,19 +120,10 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		}
 		return at, nil
 	}
-	if at, ok := parseMoment(text, now.Location()); ok {
+	if at, ok := cmdline.ParseMoment(text, now.Location()); ok {
 		return at, nil
 	}
-	return time.Time{}, usage("--not-after takes a time such as 04:30, 2031-01-25T04:30:00Z or 3h, not %q", text)
-}
-
-func parseMoment(text string, zone *time.Location, otherLayouts ...string) (time.Time, bool) {
-	for _, layout := range append(otherLayouts, time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02 15:04") {
-		if at, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return at, true
-		}
-	}
-	return time.Time{}, false
+	return time.Time{}, cmdline.Usage("--not-after takes a time such as 04:30, 2031-01-25T04:30:00Z or 3h, not %q", text)
 }
 
 func parseHooks(values []string) (map[string][]string, error) {
@@ -155,10 +131,10 @@ func parseHooks(values []string) (map[string][]string, error) {
 	for _, value := range values {
 		point, program, _ := strings.Cut(value, "=")
 		if point = strings.ToLower(point); !slices.Contains(lifecycle.HookPoints, point) {
-			return nil, usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(lifecycle.HookPoints, ", "))
+			return nil, cmdline.Usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(lifecycle.HookPoints, ", "))
 		}
 		if _, err := exec.LookPath(program); err != nil {
-			return nil, usage("the %s hook cannot be run: %w; give the path of an executable file, with no arguments", point, err)
+			return nil, cmdline.Usage("the %s hook cannot be run: %w; give the path of an executable file, with no arguments", point, err)
 		}
 		hooks[point] = append(hooks[point], program)
 	}

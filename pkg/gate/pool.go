@@ -9,7 +9,6 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -37,7 +36,7 @@ func (a *assessment) readPool(pool *mcfgv1.MachineConfigPool) *poolFacts {
 	name := pool.Spec.Configuration.Name
 	p := &poolFacts{object: pool, target: a.snapshot.Config(name), row: Pool{Name: pool.Name, Paused: pool.Spec.Paused, Config: name}}
 	if p.target != nil {
-		p.row.ConfigRelease = p.target.Annotations[nodestate.ReleaseVersion]
+		p.row.ConfigRelease = p.target.Annotations[release.VersionAnnotation]
 		p.stale = a.staleness(p.target)
 	}
 	return p
@@ -51,7 +50,7 @@ func (a *assessment) osImage() string {
 }
 
 func (a *assessment) staleness(config *mcfgv1.MachineConfig) string {
-	want, got := a.report.Release, config.Annotations[nodestate.ReleaseVersion]
+	want, got := a.report.Release, config.Annotations[release.VersionAnnotation]
 	_, overridden := config.Annotations[osImageOverridden]
 	var operatorRelease string
 	if a.snapshot.OSImages != nil {
@@ -115,7 +114,7 @@ func (a *assessment) judgeController(pool *mcfgv1.MachineConfigPool) {
 	if rendered == nil {
 		return
 	}
-	hash := rendered.Annotations[nodestate.ControllerVersion]
+	hash := rendered.Annotations[release.ControllerAnnotation]
 	var absent []string
 	var generated, different *mcfgv1.MachineConfig
 	for _, source := range pool.Status.Configuration.Source {
@@ -125,9 +124,9 @@ func (a *assessment) judgeController(pool *mcfgv1.MachineConfigPool) {
 			if slices.ContainsFunc(pool.Spec.Configuration.Source, func(s corev1.ObjectReference) bool { return s.Name == source.Name }) {
 				absent = append(absent, source.Name)
 			}
-		case base.Annotations[nodestate.ControllerVersion] != "":
+		case base.Annotations[release.ControllerAnnotation] != "":
 			generated = base
-			if different == nil && base.Annotations[nodestate.ControllerVersion] != hash {
+			if different == nil && base.Annotations[release.ControllerAnnotation] != hash {
 				different = base
 			}
 		}
@@ -138,7 +137,7 @@ func (a *assessment) judgeController(pool *mcfgv1.MachineConfigPool) {
 	case different != nil:
 		a.add(ControllerVersionMismatch, pool.Name, "", describePool(pool.Name),
 			"the last finished config is from controller %.7s and %s from %.7s, as in any pool that has not finished updating",
-			hash, different.Name, different.Annotations[nodestate.ControllerVersion])
+			hash, different.Name, different.Annotations[release.ControllerAnnotation])
 	case generated == nil && len(absent) == 0 && len(pool.Status.Configuration.Source) > 0:
 		a.add(FactMissing, pool.Name, "", getConfigs, "no base config has a controller version")
 	}
@@ -198,7 +197,7 @@ func (a *assessment) ignoredOnRHEL(config *mcfgv1.MachineConfig) (settings []str
 
 // addedArguments are the kernel arguments that are not the operator's own.
 func (a *assessment) addedArguments(config *mcfgv1.MachineConfig) []string {
-	minor, _ := release.ParseMinor(config.Annotations[nodestate.ReleaseVersion])
+	minor, _ := release.ParseMinor(config.Annotations[release.VersionAnnotation])
 	own := cmp.Or(minor, a.minor).OperatorArguments(config.Spec.KernelArguments)
 	return slices.DeleteFunc(slices.Clone(config.Spec.KernelArguments), func(argument string) bool {
 		// The first release's snapshots hide every value, which leaves the name to go by.

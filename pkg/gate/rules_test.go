@@ -12,6 +12,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // cluster is a finished 4.18 cluster for a test to spoil.
@@ -43,7 +44,7 @@ func (c cluster) moveTo(version, kube string) {
 	c.ClusterVersion.Status.Desired.Version, c.OSImages.Data["releaseVersion"] = version, version
 	c.Operators[0].Status.Versions[0].Version, c.Operators[1].Status.Versions[0].Version = kube, version
 	for i := range c.Configs {
-		c.Configs[i].Annotations[nodestate.ReleaseVersion] = version
+		c.Configs[i].Annotations[release.VersionAnnotation] = version
 	}
 	for i := range c.Nodes {
 		c.Nodes[i].Status.NodeInfo.KubeletVersion, c.Nodes[i].Status.NodeInfo.ContainerRuntimeVersion = "v"+kube, "cri-o://"+kube
@@ -56,7 +57,7 @@ func (c cluster) dropConfig(name string) {
 
 func (c cluster) dropReleaseAnnotations() {
 	for i := range c.Configs {
-		delete(c.Configs[i].Annotations, nodestate.ReleaseVersion)
+		delete(c.Configs[i].Annotations, release.VersionAnnotation)
 	}
 }
 
@@ -86,7 +87,7 @@ func TestEachRule(t *testing.T) {
 		{"another OS image", "", func(c cluster) { c.target().Spec.OSImageURL = "custom" }, "RenderedConfigStale:worker OperatorReportedEarly:"},
 		{"overridden OS image", "", func(c cluster) { c.target().Spec.OSImageURL, c.target().Annotations[overridden] = "custom", "true" }, ""},
 		{"overridden OS image of the last release", "", func(c cluster) {
-			c.target().Annotations[overridden], c.target().Annotations[nodestate.ReleaseVersion] = "true", "4.18.2"
+			c.target().Annotations[overridden], c.target().Annotations[release.VersionAnnotation] = "true", "4.18.2"
 		}, "RenderedConfigStale:worker OperatorReportedEarly:"},
 		{"no release annotation", "worker", cluster.dropReleaseAnnotations, "RenderedConfigStale:worker FactMissing:worker OperatorReportedEarly:"},
 		{"no release annotation before 4.7", "", func(c cluster) { c.moveTo("4.6.1", "1.19.0"); c.dropReleaseAnnotations() }, ""},
@@ -95,7 +96,7 @@ func TestEachRule(t *testing.T) {
 			c.dropReleaseAnnotations()
 			c.ClusterVersion.Status.Desired.Version = "4.6.2"
 		}, "RenderedConfigStale:worker"},
-		{"controller hash", "", func(c cluster) { c.Config("00-worker").Annotations[nodestate.ControllerVersion] = "new" }, "ControllerVersionMismatch:worker"},
+		{"controller hash", "", func(c cluster) { c.Config("00-worker").Annotations[release.ControllerAnnotation] = "new" }, "ControllerVersionMismatch:worker"},
 		{"a deleted source", "", func(c cluster) {
 			c.worker().Status.Configuration.Source = append(c.worker().Status.Configuration.Source, corev1.ObjectReference{Name: "99-gone"})
 		}, ""},
@@ -146,7 +147,7 @@ func TestEachRule(t *testing.T) {
 		{"a node left out", "worker", func(c cluster) { c.Nodes = c.Nodes[:len(c.Nodes)-1] }, "FactMissing:worker"},
 		{"no target config", "", func(c cluster) { c.dropConfig(c.target().Name) }, "FactMissing:worker"},
 		{"no base config", "", func(c cluster) { c.dropConfig("00-worker") }, "FactMissing:worker"},
-		{"no hash on the target", "", func(c cluster) { delete(c.target().Annotations, nodestate.ControllerVersion) }, "FactMissing:worker"},
+		{"no hash on the target", "", func(c cluster) { delete(c.target().Annotations, release.ControllerAnnotation) }, "FactMissing:worker"},
 		{"no hash on the base", "", func(c cluster) { c.Config("00-worker").Annotations = nil }, "FactMissing:worker"},
 		{"no OS image in the target", "", func(c cluster) { c.target().Spec.OSImageURL = "" }, "FactMissing:worker"},
 		{"no generation", "", func(c cluster) { c.worker().Generation = 0 }, "FactMissing:worker"},
@@ -253,7 +254,7 @@ func TestOnlyTheAdminsKernelArgumentsAreReported(t *testing.T) {
 		{"4.18.3", v1 + " cgroup_no_v1=memory", "cgroup_no_v1"}, {"4.10.1", "systemd.unified_cgroup_hierarchy=1", "systemd.unified_cgroup_hierarchy"},
 	} {
 		c := cluster{load(t, "finished")}
-		c.target().Annotations[nodestate.ReleaseVersion], c.target().Spec.KernelArguments = test[0], strings.Fields(test[1])
+		c.target().Annotations[release.VersionAnnotation], c.target().Spec.KernelArguments = test[0], strings.Fields(test[1])
 		var got string
 		if f := find(assess(t, c.Snapshot, ""), "ConfigIgnoredOnRHEL"); f != nil {
 			_, got, _ = strings.Cut(f.Message, "kernel arguments ")

@@ -8,11 +8,11 @@ import (
 	"io"
 	"regexp"
 
+	"rhel-upgrade/pkg/internal/release"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/yaml"
-
-	"rhel-upgrade/pkg/internal/nodestate"
 )
 
 // Parse reads one MachineConfig, or one Ignition config of spec 2.2 or 3.0 to
@@ -54,8 +54,8 @@ func Parse(data []byte) (*Config, error) {
 		return nil, fmt.Errorf("MachineConfig %s: %w", object.Metadata.Name, err)
 	}
 	config.Name = object.Metadata.Name
-	config.Release = object.Metadata.Annotations[nodestate.ReleaseVersion]
-	config.ControllerVersion = object.Metadata.Annotations[nodestate.ControllerVersion]
+	config.Release = object.Metadata.Annotations[release.VersionAnnotation]
+	config.ControllerVersion = object.Metadata.Annotations[release.ControllerAnnotation]
 	config.OSImageURL, config.FIPS = object.Spec.OSImageURL, object.Spec.FIPS
 	return config, nil
 }

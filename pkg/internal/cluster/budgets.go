@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"rhel-upgrade/pkg/internal/noderesult"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,20 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Blocker is a PodDisruptionBudget that allows no eviction of a node's pods right now.
-type Blocker struct {
-	Budget string   `json:"budget"`
-	Pods   []string `json:"pods"`
-	// Permanent says that waiting will not help, and Reason why not.
-	Permanent bool   `json:"permanent"`
-	Reason    string `json:"reason,omitempty"`
-}
-
 // The API server refuses evictions while more than this many are unconfirmed.
 const mostDisruptedPods = 2000
 
 // Blockers predicts which budgets would refuse the eviction of some pods.
-func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, error) {
+func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]noderesult.Blocker, error) {
 	if len(pods) == 0 {
 		return nil, nil
 	}
@@ -53,7 +46,7 @@ func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]Blocker, er
 }
 
 // blockersOf takes the API server's decisions in its order.
-func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (blockers []Blocker) {
+func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (blockers []noderesult.Blocker) {
 	// Pods that come back after their eviction go down together, at the reboot.
 	together := map[string]int32{}
 	for i := range pods {
@@ -65,7 +58,7 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 		if len(covering) == 0 {
 			continue
 		}
-		blocker, before := Blocker{Budget: pod.Namespace + "/" + covering[0].Name}, int32(0)
+		blocker, before := noderesult.Blocker{Budget: pod.Namespace + "/" + covering[0].Name}, int32(0)
 		if whyItReturns(pod) != "" && PodReady(pod) {
 			before = together[blocker.Budget]
 			together[blocker.Budget]++
@@ -74,13 +67,13 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 			continue
 		}
 		blocker.Reason = hopeless(covering, pod, before)
-		at := slices.IndexFunc(blockers, func(b Blocker) bool { return b.Budget == blocker.Budget && b.Reason == blocker.Reason })
+		at := slices.IndexFunc(blockers, func(b noderesult.Blocker) bool { return b.Budget == blocker.Budget && b.Reason == blocker.Reason })
 		if blocker.Permanent = blocker.Reason != ""; at < 0 {
 			at, blockers = len(blockers), append(blockers, blocker)
 		}
 		blockers[at].Pods = append(blockers[at].Pods, pod.Name)
 	}
-	slices.SortStableFunc(blockers, func(a, b Blocker) int { return cmp.Compare(a.Budget, b.Budget) })
+	slices.SortStableFunc(blockers, func(a, b noderesult.Blocker) int { return cmp.Compare(a.Budget, b.Budget) })
 	return blockers
 }
 

@@ -18,10 +18,6 @@ const (
 	LastAppliedDrain = mcoPrefix + "lastAppliedDrain"
 	currentImage     = mcoPrefix + "currentImage"
 	desiredImage     = mcoPrefix + "desiredImage"
-
-	// On MachineConfigs.
-	ReleaseVersion    = mcoPrefix + "release-image-version"
-	ControllerVersion = mcoPrefix + "generated-by-controller-version"
 )
 
 // Values of the State annotation.

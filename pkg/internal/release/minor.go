@@ -16,6 +16,12 @@ const (
 	Newest Minor = 18
 )
 
+// The annotations in which a MachineConfig says what rendered it.
+const (
+	VersionAnnotation    = "machineconfiguration.openshift.io/release-image-version"
+	ControllerAnnotation = "machineconfiguration.openshift.io/generated-by-controller-version"
+)
+
 var (
 	openShiftVersion = regexp.MustCompile(`^[vV]?4\.(\d{1,3})(?:$|[.+-])`)
 	kubeVersion      = regexp.MustCompile(`^(?:[a-z-]+://)?v?1\.(\d{1,3})(?:$|[.+-])`)

@@ -7,11 +7,12 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/activity"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 func describeRun(run gate.Activity) string {
-	return OneLine(run.Command + " on " + firstFew(run.Nodes) + labelIf(run.By != "", ", by "+run.By) + labelIf(!run.Started.IsZero(), ", since "+minute(run.Started)) +
-		labelIf(run.Process != "", ", as "+run.Process) + labelIf(run.Reason != "", "; reason: "+run.Reason))
+	return layout.OneLine(run.Command + " on " + layout.FirstFew(run.Nodes) + layout.LabelIf(run.By != "", ", by "+run.By) + layout.LabelIf(!run.Started.IsZero(), ", since "+layout.Minute(run.Started)) +
+		layout.LabelIf(run.Process != "", ", as "+run.Process) + layout.LabelIf(run.Reason != "", "; reason: "+run.Reason))
 }
 
 func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {
@@ -22,7 +23,7 @@ func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {
 		}
 		fmt.Fprintf(screen, "%s: %s\n", state, describeRun(run))
 	}
-	screen.WriteString(labelIf(runs != nil, "\n"))
+	screen.WriteString(layout.LabelIf(runs != nil, "\n"))
 }
 
 // Stopping writes which runs a request to stop has reached.
@@ -37,7 +38,7 @@ func Stopping(w io.Writer, s *activity.Stopping) error {
 	if len(s.Reached) > 0 {
 		fmt.Fprintln(&screen, "No more of these nodes will be started. One that is installing is seen through.")
 	} else if screen.Len() == 0 {
-		fmt.Fprintf(&screen, "No run holds %s.\n", firstFew(s.Nodes))
+		fmt.Fprintf(&screen, "No run holds %s.\n", layout.FirstFew(s.Nodes))
 	}
 	_, err := screen.WriteTo(w)
 	return err

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/redact"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 // Log keeps every line of a run with its time. A nil Log keeps nothing.
@@ -31,18 +32,18 @@ func (l *Log) Print(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for line := range strings.Lines(redact.String(text)) {
-		_, err := fmt.Fprintln(l.out, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), strings.Map(visible, strings.TrimSuffix(line, "\n")))
+		_, err := fmt.Fprintln(l.out, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), strings.Map(layout.Visible, strings.TrimSuffix(line, "\n")))
 		l.err = cmp.Or(l.err, err)
 	}
 }
 
 // Begin says what the run is about.
 func (l *Log) Begin(cluster string, by agent.Author) {
-	l.Print("cluster " + cluster + ", from " + by.From + labelIf(by.Plan != "", ", plan "+by.Plan) + labelIf(by.Reason != "", ", reason: "+by.Reason))
+	l.Print("cluster " + cluster + ", from " + by.From + layout.LabelIf(by.Plan != "", ", plan "+by.Plan) + layout.LabelIf(by.Reason != "", ", reason: "+by.Reason))
 }
 
 // Results adds them as text, whatever the terminal gets.
-func (l *Log) Results(results []upgrade.Result, asText func(io.Writer, []upgrade.Result) error) {
+func (l *Log) Results(results []noderesult.Result, asText func(io.Writer, []noderesult.Result) error) {
 	var text strings.Builder
 	if l != nil && asText(&text, results) == nil {
 		l.Print(text.String())

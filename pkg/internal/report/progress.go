@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"rhel-upgrade/pkg/internal/report/layout"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
@@ -45,7 +46,7 @@ func (p *Progress) Report(u upgrade.Update) {
 	if i < 0 {
 		i, p.nodes = len(p.nodes), append(p.nodes, &liveLine{node: u.Node})
 	}
-	line, text, keep, news := p.nodes[i], OneLine(u.Text), p.size == nil, true
+	line, text, keep, news := p.nodes[i], layout.OneLine(u.Text), p.size == nil, true
 	switch u.Kind {
 	case upgrade.StepBegan:
 		*line, keep, text = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false, "began"
@@ -56,7 +57,7 @@ func (p *Progress) Report(u upgrade.Update) {
 		keep = true
 	case upgrade.StepEnded, upgrade.StepFailed:
 		word := map[bool]string{true: "done", false: "stopped"}[u.Kind == upgrade.StepEnded]
-		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, elapsed(u.Took), text), ": ")
+		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, layout.Elapsed(u.Took), text), ": ")
 		line.ended, keep = text, keep || len(p.nodes) == 1
 	}
 	if news {
@@ -126,7 +127,7 @@ func (p *Progress) liveLines(room int) []string {
 	var lines []string
 	for _, line := range nodes {
 		if line.ended == "" {
-			lines = append(lines, p.format(line.node, line.step, fmt.Sprintf("%6s  %s", elapsed(time.Since(line.since)), line.doing)))
+			lines = append(lines, p.format(line.node, line.step, fmt.Sprintf("%6s  %s", layout.Elapsed(time.Since(line.since)), line.doing)))
 		} else if len(nodes) > 1 {
 			lines = append(lines, p.format(line.node, line.step, line.ended))
 		}

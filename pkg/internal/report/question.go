@@ -7,14 +7,16 @@ import (
 	"maps"
 	"slices"
 
+	"rhel-upgrade/pkg/internal/noderesult"
+	"rhel-upgrade/pkg/internal/report/layout"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 	"rhel-upgrade/pkg/internal/rollout"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 // Question writes all that an upgrade would do to a cluster, and asks.
 func Question(w io.Writer, cluster string, question rollout.Question) error {
 	var screen bytes.Buffer
-	if err := Plans(&screen, question.Plans); err != nil {
+	if err := nodereport.Plans(&screen, question.Plans); err != nil {
 		return err
 	}
 	for _, node := range slices.Sorted(maps.Keys(question.Held)) {
@@ -28,9 +30,9 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 		fmt.Fprintf(&screen, "  %d %s of pool %s, %d at a time\n", share.Nodes, nodes, pool, min(share.Nodes, share.MaxUnavailable))
 	}
 	if question.Canaries > 0 {
-		fmt.Fprintf(&screen, "  %s of each pool first%s\n", countOf(question.Canaries, "node"), labelIf(question.Soak > 0, ", watched for "+question.Soak.String()))
+		fmt.Fprintf(&screen, "  %s of each pool first%s\n", layout.CountOf(question.Canaries, "node"), layout.LabelIf(question.Soak > 0, ", watched for "+question.Soak.String()))
 	}
-	if question.MayReboot && slices.ContainsFunc(question.Plans, func(r upgrade.Result) bool { return r.Plan != nil && r.Plan.InPlace }) {
+	if question.MayReboot && slices.ContainsFunc(question.Plans, func(r noderesult.Result) bool { return r.Plan != nil && r.Plan.InPlace }) {
 		screen.WriteString("  A node that turns out to need a reboot is drained and rebooted, with no further question\n")
 	}
 	if question.BackOnFailure {

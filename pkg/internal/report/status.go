@@ -1,3 +1,4 @@
+// Package report writes what people and scripts read of a cluster and of a run: tables, findings, metrics and progress.
 package report
 
 import (
@@ -6,19 +7,18 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 // Status writes the pools, the nodes, and then what Findings writes.
 func Status(w io.Writer, r gate.Report, wide bool) error {
 	var screen bytes.Buffer
-	fmt.Fprintf(&screen, "OpenShift %s, API server %s\n\n", OneLine(cmp.Or(r.Release, "unknown")), OneLine(cmp.Or(r.APIServer, "unknown")))
+	fmt.Fprintf(&screen, "OpenShift %s, API server %s\n\n", layout.OneLine(cmp.Or(r.Release, "unknown")), layout.OneLine(cmp.Or(r.APIServer, "unknown")))
 	for _, rows := range [][][]string{poolRows(r, wide), nodeRows(r, wide)} {
 		if len(rows) > 1 {
-			writeStatusTable(&screen, rows)
+			layout.Table(&screen, rows)
 		}
 	}
 	writeStaged(&screen, r.Nodes)
@@ -29,17 +29,17 @@ func Status(w io.Writer, r gate.Report, wide bool) error {
 }
 
 func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
-	var sets alike
+	var sets layout.Alike
 	for _, node := range nodes {
 		if set := node.Staged; set != nil {
-			sets.add(node.Name, fmt.Sprintf("%s for %s%s%s, since %s", countOf(set.Packages, "package"), set.To,
-				labelIf(set.Patching != "", " with "+set.Patching), labelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)), minute(set.Since)))
+			sets.Add(node.Name, fmt.Sprintf("%s for %s%s%s, since %s", layout.CountOf(set.Packages, "package"), set.To,
+				layout.LabelIf(set.Patching != "", " with "+set.Patching), layout.LabelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)), layout.Minute(set.Since)))
 		}
 	}
-	for _, set := range sets.texts {
-		fmt.Fprintf(screen, "Staged on %s: %s\n", firstFew(sets.names[set]), OneLine(set))
+	for _, set := range sets.Texts {
+		fmt.Fprintf(screen, "Staged on %s: %s\n", layout.FirstFew(sets.Names[set]), layout.OneLine(set))
 	}
-	screen.WriteString(labelIf(sets.texts != nil, "\n"))
+	screen.WriteString(layout.LabelIf(sets.Texts != nil, "\n"))
 }
 
 func poolRows(r gate.Report, wide bool) [][]string {
@@ -69,7 +69,7 @@ func nodeRows(r gate.Report, wide bool) [][]string {
 	for _, node := range r.Nodes {
 		kubelet, runtime, skew := node.Kubelet, node.Runtime, ""
 		if !wide {
-			kubelet, runtime = shortVersion(kubelet), shortVersion(runtime)
+			kubelet, runtime = layout.ShortVersion(kubelet), layout.ShortVersion(runtime)
 		}
 		if node.Skew != nil {
 			skew = strconv.Itoa(*node.Skew)
@@ -81,21 +81,6 @@ func nodeRows(r gate.Report, wide bool) [][]string {
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-// shortVersion drops the build from "v1.31.4+abc" and "cri-o://1.31.4-9.el8".
-func shortVersion(version string) string {
-	name, number, named := strings.Cut(version, "://")
-	if !named {
-		name, number = "", version
-	}
-	if i := strings.IndexAny(number, "+-"); i > 0 {
-		number = number[:i]
-	}
-	if named {
-		return name + "://" + number
-	}
-	return number
 }
 
 func nodeStatus(node gate.Node) string {
@@ -123,17 +108,4 @@ func nodeUpgrade(node gate.Node) string {
 		return "staged:" + node.Staged.To
 	}
 	return ""
-}
-
-// writeStatusTable puts a dash in an empty cell, so that awk finds the same columns as the eye.
-func writeStatusTable(screen *bytes.Buffer, rows [][]string) {
-	table := tabwriter.NewWriter(screen, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(OneLine(cell), "-")
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	_ = table.Flush() // a buffer takes everything
-	screen.WriteByte('\n')
 }

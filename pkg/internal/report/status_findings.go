@@ -10,12 +10,11 @@ import (
 	"strings"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 const (
 	findingWidth = 110
-	// namesShown is how many nodes or pools are named before the rest are counted.
-	namesShown = 4
 )
 
 // Findings writes the verdict, and the findings grouped under their remedies.
@@ -37,13 +36,13 @@ func writeFindings(screen *bytes.Buffer, r gate.Report) {
 		}
 		for _, line := range g.lines {
 			code := line.code
-			for _, text := range wrapWords(OneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
+			for _, text := range wrapWords(layout.OneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
 				fmt.Fprintf(screen, "  %-*s  %s\n", codeWidth, code, text)
 				code = ""
 			}
 		}
 		// Alone on its line and never wrapped, so that it can be pasted.
-		fmt.Fprintf(screen, "  Next:\n    %s\n", OneLine(g.remedy(r)))
+		fmt.Fprintf(screen, "  Next:\n    %s\n", layout.OneLine(g.remedy(r)))
 	}
 }
 
@@ -58,12 +57,12 @@ func gateVerdict(r gate.Report, groups []*findingGroup) string {
 			judged--
 		}
 	}
-	verdict := fmt.Sprintf("Passed: %s in %s at %s", countOf(judged, "node"), countOf(len(r.Pools), "pool"), OneLine(r.Release))
+	verdict := fmt.Sprintf("Passed: %s in %s at %s", layout.CountOf(judged, "node"), layout.CountOf(len(r.Pools), "pool"), layout.OneLine(r.Release))
 	if !r.Passed {
-		verdict = "Not passed: " + countOf(count[gate.Blocker], "blocker")
+		verdict = "Not passed: " + layout.CountOf(count[gate.Blocker], "blocker")
 	}
 	if count[gate.Warning] > 0 {
-		verdict += ", " + countOf(count[gate.Warning], "warning")
+		verdict += ", " + layout.CountOf(count[gate.Warning], "warning")
 	}
 	if count[gate.Blocker] > 1 {
 		verdict += ". Start with the first: it may be the cause of the rest"
@@ -102,14 +101,7 @@ func (s findingScope) poolNames() string {
 	return "pools " + someNames(s.pools)
 }
 
-func someNames(set map[string]bool) string { return firstFew(slices.Sorted(maps.Keys(set))) }
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func someNames(set map[string]bool) string { return layout.FirstFew(slices.Sorted(maps.Keys(set))) }
 
 func wrapWords(text string, width int) (lines []string) {
 	for word := range strings.FieldsSeq(text) {

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"time"
 
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 // Question is what the admin is asked to agree to.
 type Question struct {
 	// Plans has every node but the held ones.
-	Plans []upgrade.Result
+	Plans []noderesult.Result
 	// Held names the run that has each of the nodes that could not be planned yet.
 	Held map[string]string
 	// Pools has those in which something may be done.
@@ -50,6 +51,6 @@ func (r *run) ask() {
 		}
 		question.Pools[m.Pool] = Share{question.Pools[m.Pool].Nodes + 1, r.session.Pool(r.session.View.Now(), m.Pool).MaxUnavailable}
 	}
-	question.Plans = slices.DeleteFunc(r.results(), func(result upgrade.Result) bool { return result.Outcome == "" && question.Held[result.Node] != "" })
+	question.Plans = slices.DeleteFunc(r.results(), func(result noderesult.Result) bool { return result.Outcome == "" && question.Held[result.Node] != "" })
 	r.policy.Declined = len(question.Pools) > 0 && !r.Confirm(question)
 }

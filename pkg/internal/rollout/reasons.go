@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/upgrade"
@@ -13,7 +14,7 @@ import (
 func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) error {
 	switch reason {
 	case schedule.Interrupted:
-		return upgrade.ErrInterrupted
+		return noderesult.ErrInterrupted
 	case schedule.Stopped:
 		return m.stop
 	case schedule.AlertedTooLong:

@@ -10,6 +10,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/hostconn"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
@@ -53,7 +54,7 @@ type run struct {
 
 // Run does the session's errand on the chosen nodes, and returns their results in the order in which they should be taken.
 // When ctx ends it stops at a safe point.
-func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]upgrade.Result, error) {
+func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]noderesult.Result, error) {
 	r := &run{
 		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
 		askAgain: make(chan struct{}, 1),
@@ -103,13 +104,13 @@ func (r *run) choose(dial hostconn.Dial) error {
 }
 
 // results is for when no node is acting.
-func (r *run) results() []upgrade.Result {
+func (r *run) results() []noderesult.Result {
 	r.closing.Wait()
-	var results []upgrade.Result
+	var results []noderesult.Result
 	for _, m := range r.members {
 		results = append(results, m.node.Result)
 	}
-	slices.SortFunc(results, func(a, b upgrade.Result) int {
+	slices.SortFunc(results, func(a, b noderesult.Result) int {
 		return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Host, b.Host))
 	})
 	return results

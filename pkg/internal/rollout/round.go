@@ -7,6 +7,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
@@ -134,9 +135,9 @@ func (r *run) collect(m *member) {
 		r.policy.Tried[m.Pool]++
 	}
 	outcome := m.node.Result.Outcome
-	m.Unlisted, m.Parked = unlisted, outcome == upgrade.Stopped && m.Begun
+	m.Unlisted, m.Parked = unlisted, outcome == noderesult.Stopped && m.Begun
 	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
-	failed := outcome == upgrade.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == upgrade.Refused && !r.session.Options.Back
+	failed := outcome == noderesult.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == noderesult.Refused && !r.session.Options.Back
 	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && failed {
 		r.policy.Failed, r.firstFailure = true, m.Name
 	}

@@ -16,6 +16,7 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -210,7 +211,9 @@ func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
 	return &corev1.PodList{Items: []corev1.Pod{pod}}, nil
 }
 
-func (c *client) Blockers(context.Context, []corev1.Pod) ([]cluster.Blocker, error) { return nil, nil }
+func (c *client) Blockers(context.Context, []corev1.Pod) ([]noderesult.Blocker, error) {
+	return nil, nil
+}
 
 func (c *client) ReadLease(ctx context.Context, name string) (record lease.Record, err error) {
 	err = c.request(ctx, name, func() error {

@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/rollout"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
@@ -46,7 +47,7 @@ type client struct {
 }
 
 // play is the whole life of a run.
-func (w *world) play(spec runSpec) (results []upgrade.Result) {
+func (w *world) play(spec runSpec) (results []noderesult.Result) {
 	time.Sleep(spec.startsAt)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

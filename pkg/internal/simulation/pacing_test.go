@@ -11,8 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
-	"rhel-upgrade/pkg/internal/upgrade"
 )
 
 const soaked = "soaked"
@@ -122,8 +122,8 @@ func TestASickCanaryStopsTheRun(t *testing.T) {
 		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
 			w.whenReturned(longSoak-time.Minute, sicken)
 			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
-			expect(t, results[0], upgrade.Failed, cause, "rhel-upgrade rollback --node n00")
-			expect(t, results[1], upgrade.Skipped, "because of n00")
+			expect(t, results[0], noderesult.Failed, cause, "rhel-upgrade rollback --node n00")
+			expect(t, results[1], noderesult.Skipped, "because of n00")
 		})
 	}
 }
@@ -136,7 +136,7 @@ func TestASoakThatWasNotServedIsServedWhole(t *testing.T) {
 				t.Errorf("%+v", first[0])
 			}
 			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
-			if expect(t, results[1], upgrade.Upgraded); !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
+			if expect(t, results[1], noderesult.Upgraded); !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
 				t.Errorf("%s: the second node came %s after the canary", name, w.gap())
 			}
 		})
@@ -160,8 +160,8 @@ func TestAlertsHoldARun(t *testing.T) {
 		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 			w.whenReturned(0, func(*machine) { c.hold(w) })
 			if second := w.runOf(c.spec)[1]; c.complaint != "" {
-				expect(t, second, upgrade.Refused, c.complaint)
-			} else if expect(t, second, upgrade.Upgraded); w.gap() < c.gap || w.gap() > c.gap+2*time.Minute {
+				expect(t, second, noderesult.Refused, c.complaint)
+			} else if expect(t, second, noderesult.Upgraded); w.gap() < c.gap || w.gap() > c.gap+2*time.Minute {
 				t.Errorf("%s: the second node came %s after the first", name, w.gap())
 			}
 		})
@@ -172,9 +172,9 @@ func TestWorkloadsRecoverFirst(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.do(func() { w.workloadsBack = time.Now().Add(9 * time.Minute) })
 		results := w.runOf(runSpec{waitsForWorkloads: true})
-		expect(t, results[0], upgrade.Failed, "Deployment site/web")
-		expect(t, results[1], upgrade.Skipped)
-		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], upgrade.Upgraded); w.machines[1].cordonChanged.Before(w.workloadsBack) || w.gap() < 8*time.Minute {
+		expect(t, results[0], noderesult.Failed, "Deployment site/web")
+		expect(t, results[1], noderesult.Skipped)
+		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded); w.machines[1].cordonChanged.Before(w.workloadsBack) || w.gap() < 8*time.Minute {
 			t.Errorf("the second node came %s after the first", w.gap())
 		}
 	})
@@ -184,8 +184,8 @@ func TestAStopIsForOneNodeAndOneRun(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.after(time.Second, w.machines[0].requestStop)
 		results := w.runOf(runSpec{})
-		expect(t, results[0], upgrade.Skipped, "stopped by a colleague")
-		expect(t, results[1], upgrade.Upgraded)
-		expect(t, w.runOf(runSpec{})[0], upgrade.Upgraded)
+		expect(t, results[0], noderesult.Skipped, "stopped by a colleague")
+		expect(t, results[1], noderesult.Upgraded)
+		expect(t, w.runOf(runSpec{})[0], noderesult.Upgraded)
 	})
 }

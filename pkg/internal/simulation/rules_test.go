@@ -9,6 +9,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
 
@@ -188,7 +189,7 @@ func (c *client) checkConnections() {
 }
 
 // checkReport holds what a run says of each node against what it did there.
-func (c *client) checkReport(results []upgrade.Result) {
+func (c *client) checkReport(results []noderesult.Result) {
 	w := c.w
 	w.rule(len(c.links) == 0, "%s leaves %d connections open", c.name, len(c.links))
 	for _, r := range results {
@@ -200,33 +201,33 @@ func (c *client) checkReport(results []upgrade.Result) {
 		w.seen[string(r.Outcome)] = true
 		if r.RolledBack && !c.back {
 			w.seen[rolledBackOnFailure] = true
-			w.rule(r.Outcome == upgrade.Failed, "%s rolls %s back and calls that %s", c.name, m.name, r.Outcome)
+			w.rule(r.Outcome == noderesult.Failed, "%s rolls %s back and calls that %s", c.name, m.name, r.Outcome)
 		}
 		w.seen[soaked] = w.seen[soaked] || r.Soaked
-		w.rule(r.Outcome != upgrade.Aborted || m.lastWriter != c.name || !m.recorded(), "%s calls %s aborted and leaves its record", c.name, m.name)
+		w.rule(r.Outcome != noderesult.Aborted || m.lastWriter != c.name || !m.recorded(), "%s calls %s aborted and leaves its record", c.name, m.name)
 		if c.errand != lifecycle.ToUpgrade || m.deleted {
 			continue
 		}
-		succeeded := r.Outcome == upgrade.Upgraded || r.Outcome == upgrade.Unchanged || r.Outcome == upgrade.Repaired || r.Outcome == upgrade.RolledBack
+		succeeded := r.Outcome == noderesult.Upgraded || r.Outcome == noderesult.Unchanged || r.Outcome == noderesult.Repaired || r.Outcome == noderesult.RolledBack
 		leftOut, admits := m.cordonBy == c.name && m.recorded(), strings.Contains(r.State, "cordoned") || strings.HasPrefix(r.State, "unknown")
 		w.rule(r.Outcome != "" && (succeeded || r.State != ""), "%s does not say how it left %s", c.name, m.name)
 		// A run that goes the other way may have had the node since.
 		alone := !slices.ContainsFunc(w.clients, func(other *client) bool { return other.back != c.back || other != c && other.backOnFailure })
 		w.rule(!succeeded || !alone || m.installed != map[bool]packages{false: oldPackages, true: newPackages}[c.back], "%s calls %s %s, which has the wrong packages", c.name, m.name, r.Outcome)
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
-		w.rule(m.changedBy != c.name || !succeeded && r.State != upgrade.InService && !strings.Contains(r.State, "no package"),
+		w.rule(m.changedBy != c.name || !succeeded && r.State != noderesult.InService && !strings.Contains(r.State, "no package"),
 			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)
-		w.rule(m.changedBy != c.name || m.lastWriter != c.name || r.Outcome != upgrade.Failed || c.wasCutOff || m.node.Spec.Unschedulable || m.cordonChanged.After(m.writtenAt),
+		w.rule(m.changedBy != c.name || m.lastWriter != c.name || r.Outcome != noderesult.Failed || c.wasCutOff || m.node.Spec.Unschedulable || m.cordonChanged.After(m.writtenAt),
 			"%s leaves %s schedulable after its install has failed", c.name, m.name)
 		unchanged := !strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"changed":true`)
-		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == upgrade.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
+		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == noderesult.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
 	}
 }
 
 const rolledBackOnFailure, installedInPlace = "failed and rolled back", "installed in place"
 
 // checkRolledBack is for after the run that finishes the rollbacks.
-func (w *world) checkRolledBack(results []upgrade.Result) {
+func (w *world) checkRolledBack(results []noderesult.Result) {
 	for _, r := range results {
 		m := w.machine(r.Node)
 		w.rule(len(r.Problems) == 0 && m.booted == oldPackages && m.installed == oldPackages && !m.recorded(), "with no faults, a rollback run again has %s %s", r.Node, r.Outcome)
@@ -234,7 +235,7 @@ func (w *world) checkRolledBack(results []upgrade.Result) {
 }
 
 // checkFinished is for after the one run that follows the faults.
-func (w *world) checkFinished(results []upgrade.Result) {
+func (w *world) checkFinished(results []noderesult.Result) {
 	for _, r := range results {
 		w.rule(len(r.Problems) == 0, "with no faults, the last run has %s %s", r.Node, r.Outcome)
 	}

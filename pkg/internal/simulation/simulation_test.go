@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/noderesult"
 )
 
 var (
@@ -98,9 +98,9 @@ func TestSimulation(t *testing.T) {
 		}
 	})
 	// Runs that all refused, or faults that never struck, would break no rule.
-	for outcome, within := range map[upgrade.Outcome]uint64{
-		upgrade.Upgraded: 50, upgrade.Unchanged: 50, upgrade.Stopped: 50, upgrade.Skipped: 50, upgrade.Refused: 50, upgrade.Failed: 50,
-		installedInPlace: 200, soaked: 200, "step workloads": 200, upgrade.RolledBack: 1000, rolledBackOnFailure: 1000, upgrade.Aborted: 1000, upgrade.Discarded: 1000,
+	for outcome, within := range map[noderesult.Outcome]uint64{
+		noderesult.Upgraded: 50, noderesult.Unchanged: 50, noderesult.Stopped: 50, noderesult.Skipped: 50, noderesult.Refused: 50, noderesult.Failed: 50,
+		installedInPlace: 200, soaked: 200, "step workloads": 200, noderesult.RolledBack: 1000, rolledBackOnFailure: 1000, noderesult.Aborted: 1000, noderesult.Discarded: 1000,
 	} {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)

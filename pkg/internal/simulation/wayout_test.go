@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/noderesult"
 )
 
 // withTwoNodes gives a world at a patch release, in which the test plays the runs.
@@ -24,14 +24,14 @@ func withTwoNodes(t *testing.T, first nodeSpec, maxUnavailable int, test func(*t
 	})
 }
 
-func (w *world) runOf(spec runSpec) []upgrade.Result {
+func (w *world) runOf(spec runSpec) []noderesult.Result {
 	if spec.name, spec.parallel = fmt.Sprint("run ", len(w.clients)), 8; spec.errand == "" {
 		spec.errand = lifecycle.ToUpgrade
 	}
-	return slices.SortedFunc(slices.Values(w.play(spec)), func(a, b upgrade.Result) int { return strings.Compare(a.Node, b.Node) })
+	return slices.SortedFunc(slices.Values(w.play(spec)), func(a, b noderesult.Result) int { return strings.Compare(a.Node, b.Node) })
 }
 
-func expect(t *testing.T, result upgrade.Result, outcome upgrade.Outcome, texts ...string) {
+func expect(t *testing.T, result noderesult.Result, outcome noderesult.Outcome, texts ...string) {
 	t.Helper()
 	said := string(result.Outcome)
 	for _, p := range result.Problems {
@@ -53,8 +53,8 @@ func TestAFailedNodeGoesBackAndNoOtherStarts(t *testing.T) {
 	} {
 		withTwoNodes(t, nodeSpec{ailment: ailment}, 1, func(t *testing.T, w *world) {
 			results := w.runOf(runSpec{backOnFailure: true})
-			expect(t, results[0], upgrade.Failed, cause)
-			expect(t, results[1], upgrade.Skipped, "because of n00")
+			expect(t, results[0], noderesult.Failed, cause)
+			expect(t, results[1], noderesult.Skipped, "because of n00")
 			if m := w.machines[0]; !results[0].RolledBack || m.booted != oldPackages || m.unavailable() || m.boot != 3 || w.machines[1].boot != 1 {
 				t.Errorf("%s: %+v, with packages %d in boot %d", cause, results[0], m.booted, m.boot)
 			}
@@ -65,33 +65,33 @@ func TestAFailedNodeGoesBackAndNoOtherStarts(t *testing.T) {
 func TestAClosedWindowAlsoStopsTheWayBack(t *testing.T) {
 	withTwoNodes(t, nodeSpec{ailment: daemonSetFails}, 1, func(t *testing.T, w *world) {
 		results := w.runOf(runSpec{backOnFailure: true, window: 2 * time.Minute, nodes: []string{"n00"}})
-		expect(t, results[0], upgrade.Failed, "DaemonSet site/agent", "window has closed", "rhel-upgrade rollback --node n00")
+		expect(t, results[0], noderesult.Failed, "DaemonSet site/agent", "window has closed", "rhel-upgrade rollback --node n00")
 	})
 }
 
 func TestAKubeletThatKeepsExitingFailsTheNodeEarly(t *testing.T) {
 	withTwoNodes(t, nodeSpec{ailment: kubeletExits}, 1, func(t *testing.T, w *world) {
 		began := time.Now()
-		expect(t, w.runOf(runSpec{})[0], upgrade.Failed, "keeps exiting", "or go back with rhel-upgrade rollback")
+		expect(t, w.runOf(runSpec{})[0], noderesult.Failed, "keeps exiting", "or go back with rhel-upgrade rollback")
 		if took := time.Since(began); took > 150*time.Second { // the reboot timeout alone is three minutes
 			t.Errorf("it took %s", took)
 		}
-		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Refused, "finish it with rhel-upgrade --node n00")
-		expect(t, w.runOf(runSpec{errand: lifecycle.ToDiscard})[0], upgrade.Refused, "unfinished")
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], noderesult.Refused, "finish it with rhel-upgrade --node n00")
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToDiscard})[0], noderesult.Refused, "unfinished")
 		results := w.runOf(runSpec{back: true})
-		expect(t, results[0], upgrade.RolledBack)
-		expect(t, results[1], upgrade.Refused, "keeps no earlier packages")
-		expect(t, w.runOf(runSpec{back: true})[0], upgrade.Unchanged)
+		expect(t, results[0], noderesult.RolledBack)
+		expect(t, results[1], noderesult.Refused, "keeps no earlier packages")
+		expect(t, w.runOf(runSpec{back: true})[0], noderesult.Unchanged)
 	})
 }
 
 func TestASlowInstallIsLeftRunning(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.do(func() { w.machines[0].slowInstall = 2 * installTimeout })
-		expect(t, w.runOf(runSpec{backOnFailure: true})[0], upgrade.Failed, "--install-timeout", "nothing was killed")
-		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Refused, "the host is installing")
+		expect(t, w.runOf(runSpec{backOnFailure: true})[0], noderesult.Failed, "--install-timeout", "nothing was killed")
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], noderesult.Refused, "the host is installing")
 		time.Sleep(2 * installTimeout)
-		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], upgrade.Aborted)
+		expect(t, w.runOf(runSpec{errand: lifecycle.ToAbort})[0], noderesult.Aborted)
 		if m := w.machines[0]; m.booted != newPackages || m.unavailable() {
 			t.Errorf("packages %d, %+v", m.booted, m.node)
 		}
@@ -101,13 +101,13 @@ func TestASlowInstallIsLeftRunning(t *testing.T) {
 func TestARefusedRollbackLeavesADrainedNodeAsItIs(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.runOf(runSpec{until: "drain"})
-		expect(t, w.runOf(runSpec{back: true})[0], upgrade.Refused)
+		expect(t, w.runOf(runSpec{back: true})[0], noderesult.Refused)
 		if !w.machines[0].unavailable() {
 			t.Error("the refusal lifted the cordon")
 		}
 		results := w.runOf(runSpec{errand: lifecycle.ToAbort})
-		expect(t, results[0], upgrade.Aborted)
-		expect(t, results[1], upgrade.Unchanged)
+		expect(t, results[0], noderesult.Aborted)
+		expect(t, results[1], noderesult.Unchanged)
 		if w.machines[0].unavailable() {
 			t.Error("abort left the cordon")
 		}

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 func deadline(t *testing.T, d time.Duration) context.Context {
@@ -75,9 +75,9 @@ func TestFollowSeesEachChange(t *testing.T) {
 			edit(server, pools, "worker", "MODIFIED", func(p *mcfgv1.MachineConfigPool) { p.Spec.Paused = true })
 		}, func(s *gate.Snapshot) bool { return s.Pools[1].Spec.Paused }, 1},
 		{"a config", func() {
-			edit(server, configs, "00-worker", "MODIFIED", func(c *mcfgv1.MachineConfig) { c.Annotations[nodestate.ControllerVersion] = "new" })
+			edit(server, configs, "00-worker", "MODIFIED", func(c *mcfgv1.MachineConfig) { c.Annotations[release.ControllerAnnotation] = "new" })
 		}, func(s *gate.Snapshot) bool {
-			return s.Config("00-worker").Annotations[nodestate.ControllerVersion] == "new"
+			return s.Config("00-worker").Annotations[release.ControllerAnnotation] == "new"
 		}, 1},
 		{"a deletion after the watch ended", func() {
 			edit(server, nodes, "rhel-0", "BOOKMARK", cordon(false))

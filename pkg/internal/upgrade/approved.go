@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -25,7 +26,7 @@ func (n *Node) approvedChanges() (*[]agent.Change, error) {
 }
 
 // checkApproved keeps in service a node for which nothing was approved.
-func (n *Node) checkApproved(plan *NodePlan) error {
+func (n *Node) checkApproved(plan *noderesult.NodePlan) error {
 	if n.job.Approved == nil || len(*n.job.Approved) > 0 || !plan.Disruptive() || n.Options.Approved.Node(n.Result.Node).RebootReasons != nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -61,7 +62,7 @@ func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) 
 }
 
 // predictDrain refuses a drain that a budget will never allow.
-func (n *Node) predictDrain(ctx context.Context, plan *NodePlan) error {
+func (n *Node) predictDrain(ctx context.Context, plan *noderesult.NodePlan) error {
 	if !plan.Disruptive() || nodestate.DrainedByMCO(n.node) {
 		return nil
 	}

@@ -10,12 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
-
-// InService is the State of a result whose node needs no attention.
-const InService = "in service"
 
 const runAgain = "run the same command again"
 
@@ -27,30 +25,30 @@ type problems []*problem.Problem
 
 func (p problems) Error() string { return p[0].Cause }
 
-func (n *Node) success() Outcome {
+func (n *Node) success() noderesult.Outcome {
 	switch {
 	case n.Errand == lifecycle.ToPlan && n.Result.Plan.Work:
-		return Planned
+		return noderesult.Planned
 	case n.Errand == lifecycle.ToVerify && len(n.Result.Drift) > 0:
-		return Drifted
+		return noderesult.Drifted
 	case n.Errand == lifecycle.ToStage && n.Result.Plan.Installs():
-		return Staged
+		return noderesult.Staged
 	case n.Errand == lifecycle.ToArm:
-		return Armed
+		return noderesult.Armed
 	case n.Errand == lifecycle.ToDisarm && n.Result.Changed:
-		return Disarmed
+		return noderesult.Disarmed
 	case n.Errand == lifecycle.ToAbort && n.Result.Changed:
-		return Aborted
+		return noderesult.Aborted
 	case n.Errand == lifecycle.ToDiscard && n.Result.Changed:
-		return Discarded
+		return noderesult.Discarded
 	case n.returned && n.job.Back:
-		return RolledBack
+		return noderesult.RolledBack
 	case n.returned:
-		return Upgraded
+		return noderesult.Upgraded
 	case n.repaired:
-		return Repaired
+		return noderesult.Repaired
 	}
-	return Unchanged
+	return noderesult.Unchanged
 }
 
 // fail records why the errand ended, and leaves the node safe.
@@ -60,17 +58,17 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 	several, isList := errors.AsType[problems](err)
 	_, isCheck := errors.AsType[*problem.Problem](err)
 	_, notStarted := errors.AsType[NotStarted](err)
-	interrupted, upgrading := errors.Is(err, ErrInterrupted), n.Errand == lifecycle.ToUpgrade
+	interrupted, upgrading := errors.Is(err, noderesult.ErrInterrupted), n.Errand == lifecycle.ToUpgrade
 	if result.Problems = several; !isList {
 		result.Problems = problems{problem.From(err)}
 	}
 	switch {
 	case notStarted, interrupted && move.Harmless() && n.record == nil:
-		result.Outcome = Skipped
+		result.Outcome = noderesult.Skipped
 	case move.Harmless() && (isList || isCheck) && (n.record == nil || !n.record.Changed || !upgrading || n.HeldBy() != "" || n.againstTheRecord()):
-		result.Outcome = Refused
+		result.Outcome = noderesult.Refused
 	default:
-		result.Outcome = Failed
+		result.Outcome = noderesult.Failed
 	}
 	// A run that is told to stop undoes only what it did itself. Without the Lease the node is another run's to look after.
 	ownFault := !notStarted && !interrupted
@@ -80,7 +78,7 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 			cause = result.Problems[0].Cause
 		}
 		if err := n.backOutBecause(cause); err != nil && !apierrors.IsNotFound(err) {
-			result.Outcome = Failed
+			result.Outcome = noderesult.Failed
 			result.Problems = append(result.Problems, problem.From(fmt.Errorf("could not put the Node in order: %w", err)))
 		}
 	}
@@ -94,7 +92,7 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 		n.endStep(StepFailed, "")
 	}
 	n.endStep(StepEnded, "")
-	n.wantsEvidence = upgrading && ownFault && result.Outcome == Failed && n.node != nil
+	n.wantsEvidence = upgrading && ownFault && result.Outcome == noderesult.Failed && n.node != nil
 }
 
 // Close completes the result of a node whose errand is over, and lets go of the node.
@@ -139,5 +137,5 @@ func (n *Node) describeState() string {
 	case !nodestate.Ready(n.node):
 		return "schedulable, but not Ready"
 	}
-	return InService
+	return noderesult.InService
 }

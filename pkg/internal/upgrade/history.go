@@ -9,6 +9,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 )
 
 const historyPatience = 20 * time.Second
@@ -31,8 +32,8 @@ func (n *Node) entryID() string {
 // writeHistory adds what only this side knows: how the node fared. A rollback that follows is an entry of its own.
 func (n *Node) writeHistory() {
 	result := &n.Result
-	stillInstalling := result.Outcome == Stopped && n.State().Finishing() && n.install() != lifecycle.InstallBooted
-	if n.Errand.OnlyReads() || n.known.reached < lifecycle.AtIdentified || !result.Changed && result.Outcome != Failed || stillInstalling {
+	stillInstalling := result.Outcome == noderesult.Stopped && n.State().Finishing() && n.install() != lifecycle.InstallBooted
+	if n.Errand.OnlyReads() || n.known.reached < lifecycle.AtIdentified || !result.Changed && result.Outcome != noderesult.Failed || stillInstalling {
 		return
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), historyPatience, errors.New("the host did not answer"))
@@ -44,12 +45,12 @@ func (n *Node) writeHistory() {
 	if n.Errand == lifecycle.ToUpgrade {
 		entry.Command = n.command()
 	}
-	if result.State != InService {
+	if result.State != noderesult.InService {
 		entry.State = result.State
 	}
 	if result.RolledBack {
-		entry.Outcome = string(RolledBack)
-	} else if result.Outcome == Stopped {
+		entry.Outcome = string(noderesult.RolledBack)
+	} else if result.Outcome == noderesult.Stopped {
 		entry.Problem = "--until " + result.Step
 	} else if len(result.Problems) > 0 {
 		entry.Problem = result.Problems[len(result.Problems)-1].Cause

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"strings"
 
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -32,7 +33,7 @@ func (n *Node) doubts() []string {
 func (n *Node) inPlace() bool { return n.Result.Plan != nil && n.Result.Plan.InPlace }
 
 // checkReboot completes the plan's reasons for one, and holds it to the admin's choice.
-func (n *Node) checkReboot(plan *NodePlan) error {
+func (n *Node) checkReboot(plan *noderesult.NodePlan) error {
 	if n.wishesInPlace() && len(plan.Changes) > 0 {
 		plan.RebootReasons = append(plan.RebootReasons, n.doubts()...)
 	}

@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -59,7 +60,7 @@ const mostVisits = 20
 // Node is one node on its way through an errand. But for Allow, its methods serve one goroutine at a time.
 type Node struct {
 	*Session
-	Result Result
+	Result noderesult.Result
 
 	host    Host
 	allowed allowance
@@ -94,12 +95,12 @@ type Node struct {
 	restored     []string
 	outOfService time.Duration
 	// setback is the result of an upgrade that has failed and is being rolled back.
-	setback *Result
+	setback *noderesult.Result
 }
 
 // NewNode is for a Node, or with an empty name for whichever Node the SSH host is.
 func (s *Session) NewNode(name, sshHost string, connect func(progress func(string)) Host) *Node {
-	n := &Node{Session: s, Result: Result{Node: name, Host: sshHost}, job: agent.Job{Back: s.Options.Back}, visits: map[lifecycle.State]int{}}
+	n := &Node{Session: s, Result: noderesult.Result{Node: name, Host: sshHost}, job: agent.Job{Back: s.Options.Back}, visits: map[lifecycle.State]int{}}
 	n.host = connect(n.doing)
 	return n
 }
@@ -125,7 +126,7 @@ func (n *Node) Advance() {
 			n.Result.Outcome = n.success()
 			n.noteUnwatched(move, refusal)
 		case verdict == lifecycle.Pause:
-			n.Result.Outcome, n.Result.Step = Stopped, permit.Until
+			n.Result.Outcome, n.Result.Step = noderesult.Stopped, permit.Until
 		case verdict == lifecycle.Stop:
 			n.fail(move, refusal)
 		case !observed && verdict == lifecycle.Wait:

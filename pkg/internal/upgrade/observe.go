@@ -10,6 +10,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -29,7 +30,7 @@ func (n *Node) State() lifecycle.State {
 	return lifecycle.StateOf(o)
 }
 
-func workOf(plan *NodePlan) lifecycle.Work {
+func workOf(plan *noderesult.NodePlan) lifecycle.Work {
 	switch {
 	case plan.Disruptive():
 		return lifecycle.Disruptive

@@ -13,9 +13,6 @@ type NotStarted string
 
 func (reason NotStarted) Error() string { return string(reason) }
 
-// ErrInterrupted is the refusal that follows a signal.
-var ErrInterrupted = errors.New("interrupted")
-
 // allowance is a node's permit, and the piece of work that is using it.
 type allowance struct {
 	mu      sync.Mutex

@@ -8,6 +8,7 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
@@ -52,12 +53,12 @@ func (n *Node) plan(ctx context.Context) error {
 		n.known.following = n.facts.Run.Started
 	}
 	if underWay || n.cameBackLate(ctx) {
-		n.Result.Plan = &NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: EarlierInstall}
+		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: EarlierInstall}
 		n.Result.Order = l.order(ready)
 		return n.reach(lifecycle.AtPlanned, nil)
 	}
 
-	plan := &NodePlan{}
+	plan := &noderesult.NodePlan{}
 	if err := n.host.Call(ctx, agent.Request{Op: agent.OpPlan, Job: n.job}, &plan.Plan); err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (n *Node) keepToUnfinishedRelease() bool {
 	return run != nil && run.Changed && run.To == n.job.To
 }
 
-func (n *Node) checkPlan(ctx context.Context, plan *NodePlan, today bool) error {
+func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today bool) error {
 	// The cluster's reasons first: on a paused pool, say, the rest is beside the point.
 	var found problems
 	l := n.look()

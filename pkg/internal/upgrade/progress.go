@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/redact"
 )
 
@@ -62,7 +63,7 @@ func (n *Node) endStep(kind UpdateKind, text string) {
 	}
 	name, took := n.step.name, time.Since(n.step.since)
 	n.step.since = time.Time{}
-	n.Result.Steps = append(n.Result.Steps, StepTime{name, took.Round(time.Millisecond).Seconds()})
+	n.Result.Steps = append(n.Result.Steps, noderesult.StepTime{name, took.Round(time.Millisecond).Seconds()})
 	n.report(kind, text, took)
 	if kind == StepEnded && text == "" && !slices.Contains([]string{"identify", "plan", "verify", "history"}, name) {
 		n.event(corev1.EventTypeNormal, name, fmt.Sprintf("Step %s took %.1f s", name, took.Seconds()))

@@ -7,6 +7,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -67,7 +68,7 @@ func (n *Node) noteSetback() {
 	}
 	after := result.Problems
 	switch {
-	case result.Outcome == Stopped:
+	case result.Outcome == noderesult.Stopped:
 		after = problems{problem.New("it was stopped by --until").Then("%s", n.rollbackCommand())}
 	case len(after) == 0:
 		first.Problems[0].Next = "see the evidence, remove the cause, then run this again"
@@ -77,7 +78,7 @@ func (n *Node) noteSetback() {
 			after[i].Next = n.rollbackCommand()
 		}
 	}
-	result.Outcome, result.Step, result.Plan, result.Problems = Failed, first.Step, first.Plan, slices.Concat(first.Problems, after)
+	result.Outcome, result.Step, result.Plan, result.Problems = noderesult.Failed, first.Step, first.Plan, slices.Concat(first.Problems, after)
 }
 
 func (n *Node) rollbackCommand() string { return "rhel-upgrade rollback --node " + n.Result.Node }

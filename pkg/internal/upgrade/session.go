@@ -17,6 +17,7 @@ import (
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -72,7 +73,7 @@ type Cluster interface {
 
 	Pods(ctx context.Context, node string) (*corev1.PodList, error)
 	Evictable(ctx context.Context, node string) ([]corev1.Pod, error)
-	Blockers(ctx context.Context, pods []corev1.Pod) ([]cluster.Blocker, error)
+	Blockers(ctx context.Context, pods []corev1.Pod) ([]noderesult.Blocker, error)
 	Workloads(ctx context.Context, pods []corev1.Pod) ([]nodestate.Workload, error)
 	Unrecovered(ctx context.Context, before []nodestate.Workload) ([]string, error)
 	Drain(ctx context.Context, node string, returning *cluster.Returning, check cluster.DrainCheck, progress func(string)) error

@@ -113,7 +113,7 @@ func describeConfig(config *mcfgv1.MachineConfig) *agent.ConfigInfo {
 	}
 	return &agent.ConfigInfo{
 		Name: config.Name, OSImageURL: config.Spec.OSImageURL,
-		Release: config.Annotations[nodestate.ReleaseVersion], ControllerVersion: config.Annotations[nodestate.ControllerVersion],
+		Release: config.Annotations[release.VersionAnnotation], ControllerVersion: config.Annotations[release.ControllerAnnotation],
 	}
 }
 

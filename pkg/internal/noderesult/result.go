@@ -1,10 +1,11 @@
-package upgrade
+// Package noderesult is what a command reports of each node. It needs no Kubernetes client, so the host side has it too.
+package noderesult
 
 import (
 	"cmp"
+	"errors"
 
 	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -78,8 +79,8 @@ type NodePlan struct {
 	// Waits says what has to happen before the node can be taken.
 	Waits string `json:"waits,omitempty"`
 	// Held says what the monitoring has that would hold the node back now.
-	Held     string            `json:"held,omitempty"`
-	Blockers []cluster.Blocker `json:"blockers,omitempty"`
+	Held     string    `json:"held,omitempty"`
+	Blockers []Blocker `json:"blockers,omitempty"`
 	// Drain has what else there is to know of the pods that have to go.
 	Drain []string `json:"drain,omitempty"`
 }
@@ -89,3 +90,18 @@ type StepTime struct {
 	Name    string  `json:"name"`
 	Seconds float64 `json:"seconds"`
 }
+
+// Blocker is a PodDisruptionBudget that allows no eviction of a node's pods right now.
+type Blocker struct {
+	Budget string   `json:"budget"`
+	Pods   []string `json:"pods"`
+	// Permanent says that waiting will not help, and Reason why not.
+	Permanent bool   `json:"permanent"`
+	Reason    string `json:"reason,omitempty"`
+}
+
+// ErrInterrupted is the refusal that follows a signal.
+var ErrInterrupted = errors.New("interrupted")
+
+// InService is the State of a result whose node needs no attention.
+const InService = "in service"

@@ -1,13 +1,13 @@
-package report
+package nodereport
 
 import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 // advisoriesShown are the worst. The JSON has them all.
@@ -40,7 +40,7 @@ func countAdvisories(list []agent.Advisory) string {
 	for i, kind := range kinds {
 		kinds[i] = fmt.Sprint(counts[kind], " ", kind)
 	}
-	return OneLine(fmt.Sprintf("%d %s (%s)", len(list), map[bool]string{true: "advisory", false: "advisories"}[len(list) == 1], strings.Join(kinds, ", ")))
+	return layout.OneLine(fmt.Sprintf("%d %s (%s)", len(list), map[bool]string{true: "advisory", false: "advisories"}[len(list) == 1], strings.Join(kinds, ", ")))
 }
 
 func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
@@ -62,28 +62,21 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 			summary = "at least " + summary
 		}
 		if part.label == "Open" && !errata.AsOf.IsZero() {
-			summary += ", as of " + minute(errata.AsOf)
+			summary += ", as of " + layout.Minute(errata.AsOf)
 		}
-		field(w, part.label, append([]string{summary}, describeAdvisories(part.list, advisoriesShown)...)...)
+		layout.Field(w, part.label, append([]string{summary}, describeAdvisories(part.list, advisoriesShown)...)...)
 	}
 	for i, gap := range errata.Unknown {
-		field(w, labelIf(i == 0, "Unknown"), "the errata of repository "+gap.Repo+": "+gap.Reason)
+		layout.Field(w, layout.LabelIf(i == 0, "Unknown"), "the errata of repository "+gap.Repo+": "+gap.Reason)
 	}
 }
 
 func describeAdvisories(list []agent.Advisory, most int) (lines []string) {
 	for _, a := range list[:min(most, len(list))] {
-		lines = append(lines, fmt.Sprintf("%s %s: %s%s", a.ID, cmp.Or(a.Severity, a.Type), firstFew(a.Packages), labelIf(a.CVEs != nil, " ("+firstFew(a.CVEs)+")")))
+		lines = append(lines, fmt.Sprintf("%s %s: %s%s", a.ID, cmp.Or(a.Severity, a.Type), layout.FirstFew(a.Packages), layout.LabelIf(a.CVEs != nil, " ("+layout.FirstFew(a.CVEs)+")")))
 	}
 	if len(list) > most {
 		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", len(list)-most))
 	}
 	return lines
-}
-
-func firstFew(names []string) string {
-	if len(names) > namesShown {
-		names = append(slices.Clone(names[:namesShown-2]), fmt.Sprintf("%s and %d more", names[namesShown-2], len(names)-namesShown+1))
-	}
-	return OneLine(strings.Join(names, ", "))
 }

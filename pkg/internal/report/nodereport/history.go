@@ -1,4 +1,4 @@
-package report
+package nodereport
 
 import (
 	"bytes"
@@ -8,18 +8,19 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/noderesult"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 // Histories writes what has been done to each host, the oldest first.
-func Histories(w io.Writer, results []upgrade.Result) error {
+func Histories(w io.Writer, results []noderesult.Result) error {
 	var parts []string
 	for _, result := range results {
 		for _, entry := range result.History {
 			parts = append(parts, describeEntry(result.Name(), entry))
 		}
 		var notes bytes.Buffer
-		field(&notes, "Warning", result.Warnings...)
+		layout.Field(&notes, "Warning", result.Warnings...)
 		switch writeProblems(&notes, result); {
 		case len(result.Problems) > 0:
 			parts = append(parts, result.Name()+": its history could not be read\n"+notes.String())
@@ -42,23 +43,23 @@ func describeEntry(node string, e agent.Entry) string {
 	if longer := unconfirmed[outcome]; longer != "" && (!e.Unattended || outcome == agent.Began) {
 		outcome = longer
 	}
-	fmt.Fprintf(&text, "%s  %s  %s\n", node, minute(e.Time), OneLine(e.Command+labelIf(e.Unattended, " at boot")+": "+outcome))
+	fmt.Fprintf(&text, "%s  %s  %s\n", node, layout.Minute(e.Time), layout.OneLine(e.Command+layout.LabelIf(e.Unattended, " at boot")+": "+outcome))
 	optional := func(label, value string) {
 		if value != "" {
-			field(&text, label, value)
+			layout.Field(&text, label, value)
 		}
 	}
 	optional("By", e.Author.String())
 	optional("Reason", e.Reason)
 	optional("Plan", e.Plan)
 	writeChanges(&text, e.Changes)
-	field(&text, "Fixed", describeAdvisories(e.Fixes, len(e.Fixes))...)
-	field(&text, "Restored", e.Restored...)
-	field(&text, "Waived", e.Waived...)
+	layout.Field(&text, "Fixed", describeAdvisories(e.Fixes, len(e.Fixes))...)
+	layout.Field(&text, "Restored", e.Restored...)
+	layout.Field(&text, "Waived", e.Waived...)
 	if e.OutOfServiceSeconds > 0 {
-		field(&text, "Service", "out for "+(time.Duration(e.OutOfServiceSeconds)*time.Second).String())
+		layout.Field(&text, "Service", "out for "+(time.Duration(e.OutOfServiceSeconds)*time.Second).String())
 	} else if e.InPlace {
-		field(&text, "Service", "no drain and no reboot")
+		layout.Field(&text, "Service", "no drain and no reboot")
 	}
 	optional("Cause", e.Problem)
 	optional("State", e.State)

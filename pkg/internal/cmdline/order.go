@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"cmp"
@@ -13,13 +13,13 @@ const completionFlag = "--generate-bash-completion"
 
 var programFlags = []string{"-h", "--help", "-v", "--version", completionFlag}
 
-// commandFirst moves the command's words in front of the options, and supplies "upgrade" if there are none.
+// commandFirst moves the command's words in front of the options, and supplies the first command if there are none.
 func commandFirst(app *cli.App, args []string) ([]string, error) {
 	takesValue := map[string]bool{}
 	collectFlags(app.Commands, takesValue)
 	var words, rest []string
 	var unknown string
-	choices, command := app.Commands, app.Command("upgrade")
+	choices, command := app.Commands, app.Commands[0]
 	for i := 1; i < len(args); i++ {
 		arg := args[i]
 		index := slices.IndexFunc(choices, func(c *cli.Command) bool { return c.Name == arg })
@@ -49,7 +49,7 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 			for _, choice := range (&cli.Command{Subcommands: choices}).VisibleCommands() {
 				names = append(names, choice.Name)
 			}
-			return nil, usage("%q is not a command%s (see %s --help)", arg, cmp.Or(suggest(arg, "", names), "; nodes are named with --node"), strings.Join(append([]string{app.HelpName}, words...), " "))
+			return nil, Usage("%q is not a command%s (see %s --help)", arg, cmp.Or(Suggest(arg, "", names), "; nodes are named with --node"), strings.Join(append([]string{app.HelpName}, words...), " "))
 		default:
 			rest = append(rest, arg)
 		}
@@ -57,17 +57,17 @@ func commandFirst(app *cli.App, args []string) ([]string, error) {
 	if unknown != "" {
 		own := map[string]bool{"help": false, "version": false}
 		collectFlags([]*cli.Command{command}, own)
-		return nil, usage("there is no option %s%s (see %s --help)", unknown, suggest(strings.TrimLeft(unknown, "-"), "--", slices.Collect(maps.Keys(own))),
+		return nil, Usage("there is no option %s%s (see %s --help)", unknown, Suggest(strings.TrimLeft(unknown, "-"), "--", slices.Collect(maps.Keys(own))),
 			strings.Join(append([]string{app.HelpName}, words...), " "))
 	}
 	aboutProgram := len(rest) == 1 && slices.Contains(programFlags, rest[0])
 	switch {
 	case len(words) == 0 && len(rest) == 0:
-		return nil, usage("name the nodes to upgrade with --node, --pool or --all, or see them with: %s status (more in --help)", app.HelpName)
+		return nil, Usage("name the nodes to upgrade with --node, --pool or --all, or see them with: %s status (more in --help)", app.HelpName)
 	case len(words) == 0 && !aboutProgram:
-		words = []string{"upgrade"}
+		words = []string{command.Name}
 	case len(words) > 0 && len(choices) > 0 && !aboutProgram:
-		return nil, usage("%s needs a command (see %s %s --help)", words[0], app.HelpName, words[0])
+		return nil, Usage("%s needs a command (see %s %s --help)", words[0], app.HelpName, words[0])
 	}
 	return slices.Concat(args[:1], words, rest), nil
 }

@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// suggest offers the choice that a word is likeliest to be a slip for, if any is near.
-func suggest(word, prefix string, choices []string) string {
+// Suggest offers the choice that a word is likeliest to be a slip for, if any is near.
+func Suggest(word, prefix string, choices []string) string {
 	best, nearest := "", 0.82
 	for _, choice := range slices.Sorted(slices.Values(choices)) {
 		if likeness := smetrics.JaroWinkler(strings.ToLower(word), choice, 0.7, 4); likeness > nearest && len(choice) > 1 {

@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"cmp"
@@ -12,10 +12,10 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
-	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 	"rhel-upgrade/pkg/machineconfig"
 )
 
@@ -30,7 +30,7 @@ func treeFlags() []cli.Flag {
 func hostVerifyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "verify", Usage: "compare this machine, or a tree, with a machine config",
-		Description: described("Exits 3 if there is drift.", "sudo rhel-upgrade host verify", "rhel-upgrade host verify --root /mnt/image --config rendered-worker.yaml"),
+		Description: Described("Exits 3 if there is drift.", "sudo rhel-upgrade host verify", "rhel-upgrade host verify --root /mnt/image --config rendered-worker.yaml"),
 		Flags:       treeFlags(),
 		Action: func(c *cli.Context) error {
 			config, options, err := readTreeFlags(c)
@@ -41,7 +41,7 @@ func hostVerifyCommand() *cli.Command {
 			if errors.Is(err, machineconfig.ErrUnitMissing) && len(found.Drift) > 0 {
 				found.Warnings, err = append(found.Warnings, err.Error()), nil
 			}
-			return printTree(c, config, found, upgrade.Drifted, "", err)
+			return printTree(c, config, found, noderesult.Drifted, "", err)
 		},
 	}
 }
@@ -49,16 +49,16 @@ func hostVerifyCommand() *cli.Command {
 func hostApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "apply", Usage: "restore a machine config on this machine, or in a tree",
-		Description: described("Writes only what differs, and keeps a copy of what it replaces.", "sudo rhel-upgrade host apply", "rhel-upgrade host apply --root /mnt/image --config worker.ign"),
-		Flags:       append(treeFlags(), reasonFlag()),
+		Description: Described("Writes only what differs, and keeps a copy of what it replaces.", "sudo rhel-upgrade host apply", "rhel-upgrade host apply --root /mnt/image --config worker.ign"),
+		Flags:       append(treeFlags(), ReasonFlag()),
 		Action: func(c *cli.Context) error {
 			config, options, err := readTreeFlags(c)
-			by, authorErr := author(c, agent.PackageOptions{})
+			by, authorErr := Author(c, agent.PackageOptions{})
 			if err := cmp.Or(err, authorErr); err != nil {
 				return err
 			}
 			if err := host.CheckNotCoreOS(options.Root); err != nil {
-				return exit{exitNo, err}
+				return Exit{Code: ExitNo, Err: err}
 			}
 			options.BackupDir = host.BackupDir(time.Now())
 			mended, err := machineconfig.Apply(c.Context, config, options)
@@ -71,7 +71,7 @@ func hostApplyCommand() *cli.Command {
 					mended.Warnings = append(mended.Warnings, "the host's history lacks this: "+err.Error())
 				}
 			}
-			return printTree(c, config, mended, upgrade.Repaired, backup, err)
+			return printTree(c, config, mended, noderesult.Repaired, backup, err)
 		},
 	}
 }
@@ -79,13 +79,13 @@ func hostApplyCommand() *cli.Command {
 func readTreeFlags(c *cli.Context) (*machineconfig.Config, machineconfig.Options, error) {
 	options := machineconfig.Options{Root: c.String("root")}
 	if info, err := os.Stat(options.Root); err != nil || !info.IsDir() {
-		return nil, options, usage("--root %q is not a directory; create it, or check the path", options.Root)
+		return nil, options, Usage("--root %q is not a directory; create it, or check the path", options.Root)
 	}
 	current, err := securejoin.SecureJoin(options.Root, machineconfig.CurrentConfigPath)
 	file := cmp.Or(c.String("config"), current)
 	data, readErr := os.ReadFile(file)
 	if err = cmp.Or(readErr, err); err != nil {
-		return nil, options, exit{exitUsage, problem.New("cannot read the config: %v", err).Then("name a readable one with --config")}
+		return nil, options, Exit{Code: ExitUsage, Err: problem.New("cannot read the config: %v", err).Then("name a readable one with --config")}
 	}
 	parse := machineconfig.Parse
 	if filepath.Clean(file) == current {
@@ -93,11 +93,11 @@ func readTreeFlags(c *cli.Context) (*machineconfig.Config, machineconfig.Options
 	}
 	config, err := parse(data)
 	if err != nil {
-		return nil, options, usage("cannot use %s: %w", file, err)
+		return nil, options, Usage("cannot use %s: %w", file, err)
 	}
 	minor, err := release.ParseMinor(c.String("release"))
 	if c.IsSet("release") && err != nil {
-		return nil, options, usage("--release: %w", err)
+		return nil, options, Usage("--release: %w", err)
 	} else if !c.IsSet("release") && !c.IsSet("root") {
 		minor, _ = release.ParseMinor(config.Release) // a config that does not say gets the newest rules
 	}
@@ -105,16 +105,16 @@ func readTreeFlags(c *cli.Context) (*machineconfig.Config, machineconfig.Options
 	return config, options, nil
 }
 
-func printTree(c *cli.Context, config *machineconfig.Config, found machineconfig.Result, ifAny upgrade.Outcome, backup string, err error) error {
-	result := upgrade.Result{Host: hostname(), Outcome: upgrade.Unchanged, Config: config.Name, Drift: found.Drift, Warnings: found.Warnings, Backup: backup}
+func printTree(c *cli.Context, config *machineconfig.Config, found machineconfig.Result, ifAny noderesult.Outcome, backup string, err error) error {
+	result := noderesult.Result{Host: hostname(), Outcome: noderesult.Unchanged, Config: config.Name, Drift: found.Drift, Warnings: found.Warnings, Backup: backup}
 	if c.IsSet("root") {
 		result.Host = c.String("root")
 	}
 	if len(found.Drift) > 0 {
-		result.Outcome, result.Changed = ifAny, ifAny == upgrade.Repaired
+		result.Outcome, result.Changed = ifAny, ifAny == noderesult.Repaired
 	}
 	if err != nil {
-		result.Outcome, result.Problems = upgrade.Failed, []*problem.Problem{problem.From(err).Then("remove that cause, then run this again")}
+		result.Outcome, result.Problems = noderesult.Failed, []*problem.Problem{problem.From(err).Then("remove that cause, then run this again")}
 	}
-	return printResults(c, []upgrade.Result{result}, report.Inspections)
+	return PrintResults(c, []noderesult.Result{result}, nodereport.Inspections)
 }

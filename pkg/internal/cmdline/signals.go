@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/noderesult"
 )
 
 // interrupts ends a context at the first Ctrl-C, and the process at the second.
@@ -18,16 +18,16 @@ type interrupts struct {
 	interrupt func()
 	// softly has the signals that ask for a safe stop however often they come.
 	softly     chan os.Signal
-	beforeExit atomic.Pointer[func()]
+	BeforeExit atomic.Pointer[func()]
 }
 
 type interruptsKey struct{}
 
-func interruptsOf(ctx context.Context) *interrupts { return ctx.Value(interruptsKey{}).(*interrupts) }
+func InterruptsOf(ctx context.Context) *interrupts { return ctx.Value(interruptsKey{}).(*interrupts) }
 
 func interruptible(stderr io.Writer) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	in := &interrupts{interrupt: func() { cancel(upgrade.ErrInterrupted) }, softly: make(chan os.Signal, 4)}
+	in := &interrupts{interrupt: func() { cancel(noderesult.ErrInterrupted) }, softly: make(chan os.Signal, 4)}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -36,7 +36,7 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 		}
 		in.interrupt()
 		if _, open := <-signals; open {
-			if beforeExit := in.beforeExit.Load(); beforeExit != nil {
+			if beforeExit := in.BeforeExit.Load(); beforeExit != nil {
 				(*beforeExit)()
 			}
 			fmt.Fprintln(stderr, "\nerror: interrupted again; run the same command to finish what was begun")
@@ -58,8 +58,8 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 	}
 }
 
-// outlastReader makes a hang-up, or the closing of the pipe that out writes to, count as one Ctrl-C.
-func (in *interrupts) outlastReader(out io.Writer) io.Writer {
+// OutlastReader makes a hang-up, or the closing of the pipe that out writes to, count as one Ctrl-C.
+func (in *interrupts) OutlastReader(out io.Writer) io.Writer {
 	if signal.Notify(in.softly, syscall.SIGPIPE); !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(in.softly, syscall.SIGHUP)
 	}

@@ -1,4 +1,4 @@
-package report
+package nodereport
 
 import (
 	"bytes"
@@ -11,26 +11,27 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/settings"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/noderesult"
+	"rhel-upgrade/pkg/internal/report/layout"
 )
 
 // Plans writes each node's plan, with nodes whose plans are the same shown together.
-func Plans(w io.Writer, results []upgrade.Result) error {
-	var plans alike
-	drains := map[string]*upgrade.NodePlan{}
+func Plans(w io.Writer, results []noderesult.Result) error {
+	var plans layout.Alike
+	drains := map[string]*noderesult.NodePlan{}
 	for _, result := range results {
-		plans.add(result.Name(), planBody(result))
+		plans.Add(result.Name(), planBody(result))
 		drains[result.Name()] = result.Plan
 	}
 	var screen bytes.Buffer
-	for i, body := range plans.texts {
+	for i, body := range plans.Texts {
 		if i > 0 {
 			screen.WriteByte('\n')
 		}
-		names := plans.names[body]
+		names := plans.Names[body]
 		fmt.Fprintf(&screen, "%s: %s", strings.Join(names, ", "), body)
 		for _, name := range names {
-			writeDrain(&screen, labelIf(len(names) > 1, "on "+name+", "), drains[name])
+			writeDrain(&screen, layout.LabelIf(len(names) > 1, "on "+name+", "), drains[name])
 		}
 	}
 	_, err := screen.WriteTo(w)
@@ -38,19 +39,19 @@ func Plans(w io.Writer, results []upgrade.Result) error {
 }
 
 // writeDrain has what differs from node to node even where the hosts' plans are the same.
-func writeDrain(w io.Writer, where string, plan *upgrade.NodePlan) {
+func writeDrain(w io.Writer, where string, plan *noderesult.NodePlan) {
 	if plan == nil {
 		return
 	}
 	for _, blocker := range plan.Blockers {
-		field(w, "Budget", where+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+		layout.Field(w, "Budget", where+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
 	}
 	for _, note := range plan.Drain {
-		field(w, "Drain", where+note)
+		layout.Field(w, "Drain", where+note)
 	}
 }
 
-func planBody(result upgrade.Result) string {
+func planBody(result noderesult.Result) string {
 	var body bytes.Buffer
 	plan := result.Plan
 	switch {
@@ -72,43 +73,43 @@ func planBody(result upgrade.Result) string {
 	if plan != nil {
 		writePlan(&body, plan)
 	}
-	field(&body, "Warning", result.Warnings...)
+	layout.Field(&body, "Warning", result.Warnings...)
 	for _, p := range result.Problems {
-		field(&body, "Problem", p.Cause)
-		field(&body, "  Next", p.Next)
+		layout.Field(&body, "Problem", p.Cause)
+		layout.Field(&body, "  Next", p.Next)
 	}
 	return body.String()
 }
 
-func writePlan(w io.Writer, plan *upgrade.NodePlan) {
+func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 	if plan.Waits != "" {
-		field(w, "Waits for", plan.Waits)
+		layout.Field(w, "Waits for", plan.Waits)
 	}
 	if plan.Held != "" {
-		field(w, "Held", "as "+plan.Held)
+		layout.Field(w, "Held", "as "+plan.Held)
 	}
 	writeChanges(w, plan.Changes)
 	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Back)
 	if !plan.StagedAt.IsZero() {
-		field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
+		layout.Field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
 	} else if plan.DownloadBytes > 0 {
-		field(w, "Download", mebibytes(plan.DownloadBytes))
+		layout.Field(w, "Download", mebibytes(plan.DownloadBytes))
 	}
 	if writeWay(w, plan.Rollback); !plan.Undoes.IsZero() && plan.Disruptive() {
-		field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
+		layout.Field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
 	}
-	field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
+	layout.Field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
 	for i, path := range plan.Overwrites {
-		field(w, labelIf(i == 0, "Restore"), path+" (the packages overwrite it)")
+		layout.Field(w, layout.LabelIf(i == 0, "Restore"), path+" (the packages overwrite it)")
 	}
 	for i, drift := range plan.Drift {
-		field(w, labelIf(i == 0, "Drifted"), drift.Path+" ("+drift.Detail+")")
+		layout.Field(w, layout.LabelIf(i == 0, "Drifted"), drift.Path+" ("+drift.Detail+")")
 	}
-	field(w, "Modules", plan.Streams...)
+	layout.Field(w, "Modules", plan.Streams...)
 	for i, name := range plan.Settings {
-		field(w, labelIf(i == 0, "Settings"), name+": "+settings.Effect(name))
+		layout.Field(w, layout.LabelIf(i == 0, "Settings"), name+": "+settings.Effect(name))
 	}
-	field(w, "Reboot as", plan.RebootReasons...)
+	layout.Field(w, "Reboot as", plan.RebootReasons...)
 }
 
 var actionLabels = map[agent.Action]string{agent.Install: "Install", agent.Upgrade: "Upgrade", agent.Downgrade: "Downgrade", agent.Erase: "Erase"}
@@ -116,8 +117,8 @@ var actionLabels = map[agent.Action]string{agent.Install: "Install", agent.Upgra
 func writeChanges(w io.Writer, changes []agent.Change) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, c := range changes {
-		versions := c.Versions() + labelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")
-		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], OneLine(c.Name), OneLine(versions))
+		versions := c.Versions() + layout.LabelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")
+		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], layout.OneLine(c.Name), layout.OneLine(versions))
 	}
 	_ = table.Flush() // the caller learns of a broken writer from its own writes
 }
@@ -126,20 +127,13 @@ func writeWay(w io.Writer, way *agent.Way) {
 	switch {
 	case way == nil:
 	case !way.Possible:
-		field(w, "Rollback", "no rollback will be possible: "+way.Reason)
+		layout.Field(w, "Rollback", "no rollback will be possible: "+way.Reason)
 	case len(way.Unsupported) > 0:
-		field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host",
+		layout.Field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host",
 			"it would need --allow-downgrade "+strings.Join(way.Unsupported, ",")+", as Red Hat does not support that")
 	default:
-		field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host")
+		layout.Field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host")
 	}
 }
 
 func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
-
-func labelIf(show bool, label string) string {
-	if show {
-		return label
-	}
-	return ""
-}

@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"cmp"
@@ -11,12 +11,13 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/report"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/report/layout"
+	"rhel-upgrade/pkg/internal/report/nodereport"
 )
 
-func hostCommand() *cli.Command {
+func HostCommand() *cli.Command {
 	// The hidden ones are run by the admin's side and by our own units, and must not stop halfway at a signal.
 	internal := func(name string, do func(*host.Host, context.Context) error) *cli.Command {
 		return &cli.Command{Name: name, Hidden: true, Action: onHost(func(c *cli.Context, h *host.Host) error {
@@ -25,17 +26,17 @@ func hostCommand() *cli.Command {
 	}
 	return &cli.Command{
 		Name: "host", Usage: "work on this machine, with no access to the cluster",
-		Description: described("Run these on a node.", "sudo rhel-upgrade host status"),
+		Description: Described("Run these on a node.", "sudo rhel-upgrade host status"),
 		Subcommands: []*cli.Command{
 			{
 				Name: "status", Usage: "show this node's versions, skew, drift and run state",
-				Description: described("Skew is measured against the config on the host.", "sudo rhel-upgrade host status"),
+				Description: Described("Skew is measured against the config on the host.", "sudo rhel-upgrade host status"),
 				Action:      onHost(hostStatus),
 			},
 			{
 				Name: "upgrade", Usage: "upgrade and reboot this node, which somebody else has drained",
-				Description: described("The host's config has to be of that release already. Uncordon the node yourself afterwards.", "sudo rhel-upgrade host upgrade --to 4.18"),
-				Flags:       slices.Concat(packageFlags(), wayBackFlags(), []cli.Flag{toFlag("the release `4.Y`"), noOSUpdatesFlag(), installTimeoutFlag(), dryRunFlag(), reasonFlag()}),
+				Description: Described("The host's config has to be of that release already. Uncordon the node yourself afterwards.", "sudo rhel-upgrade host upgrade --to 4.18"),
+				Flags:       slices.Concat(PackageFlags(), WayBackFlags(), []cli.Flag{ToFlag("the release `4.Y`"), NoOSUpdatesFlag(), InstallTimeoutFlag(), DryRunFlag(), ReasonFlag()}),
 				Action:      onHost(hostUpgrade),
 			},
 			hostVerifyCommand(), hostApplyCommand(), hostHistoryCommand(),
@@ -62,48 +63,48 @@ func hostStatus(c *cli.Context, h *host.Host) error {
 	status, err := h.Status(c.Context)
 	if err != nil {
 		return err
-	} else if output(c) == "json" {
-		return report.JSON(c.App.Writer, struct {
+	} else if Output(c) == "json" {
+		return layout.JSON(c.App.Writer, struct {
 			SchemaVersion int `json:"schemaVersion"`
 			*agent.Status
 		}{1, status})
 	}
-	return report.Host(c.App.Writer, status)
+	return nodereport.Host(c.App.Writer, status)
 }
 
 func hostUpgrade(c *cli.Context, h *host.Host) error {
-	to, toErr := targetRelease(c, true)
-	packages, packagesErr := packageOptions(c)
-	proxy, proxyErr := proxyOptions(c)
-	rollback, rollbackErr := rollbackOptions(c)
-	timeout, timeoutErr := installTimeout(c)
-	by, authorErr := author(c, packages)
+	to, toErr := TargetRelease(c, true)
+	packages, packagesErr := PackageOptions(c)
+	proxy, proxyErr := ProxyOptions(c)
+	rollback, rollbackErr := RollbackOptions(c)
+	timeout, timeoutErr := InstallTimeout(c)
+	by, authorErr := Author(c, packages)
 	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr, authorErr); err != nil {
 		return err
 	}
 	job := agent.Job{To: to, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
-	result := upgrade.Result{Host: hostname(), Outcome: upgrade.Refused, Step: "plan"}
+	result := noderesult.Result{Host: hostname(), Outcome: noderesult.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {
-		result.Plan = &upgrade.NodePlan{Plan: *plan, Work: plan.Disruptive()}
+		result.Plan = &noderesult.NodePlan{Plan: *plan, Work: plan.Disruptive()}
 		result.Problems, result.Warnings = plan.Problems, plan.Warnings
 		err = installByHand(c, h, job, by, &result)
 	}
 	if err != nil {
 		result.Problems = append(result.Problems, problem.From(err))
 	}
-	return printResults(c, []upgrade.Result{result}, report.Plans)
+	return PrintResults(c, []noderesult.Result{result}, nodereport.Plans)
 }
 
-func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author, result *upgrade.Result) error {
+func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author, result *noderesult.Result) error {
 	switch {
 	case len(result.Problems) > 0:
 		return nil
 	case !result.Plan.Work:
-		result.Outcome, result.Step = upgrade.Unchanged, ""
+		result.Outcome, result.Step = noderesult.Unchanged, ""
 		return nil
 	case c.Bool("dry-run"):
-		result.Outcome, result.Step = upgrade.Planned, ""
+		result.Outcome, result.Step = noderesult.Planned, ""
 		return nil
 	}
 	result.Step = "stage"
@@ -112,11 +113,11 @@ func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author,
 		return err
 	}
 	result.Warnings, result.Plan.Rollback = append(result.Warnings, staging.Warnings...), staging.Rollback
-	result.Outcome, result.Step, result.Changed = upgrade.Failed, "install", true
+	result.Outcome, result.Step, result.Changed = noderesult.Failed, "install", true
 	if err := h.InstallByHand(c.Context, job, by); err != nil {
 		return err
 	}
-	result.Outcome, result.Step = upgrade.Upgraded, ""
+	result.Outcome, result.Step = noderesult.Upgraded, ""
 	fmt.Fprintln(c.App.ErrWriter, "installed; the host is rebooting")
 	return nil
 }

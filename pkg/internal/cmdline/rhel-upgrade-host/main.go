@@ -1,0 +1,19 @@
+// Command rhel-upgrade-host is rhel-upgrade with its host commands alone. It travels inside the whole program, and is what hosts are sent.
+package main
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/cmdline"
+)
+
+func main() {
+	app := cmdline.NewProgram(&cli.App{Usage: "the host side of rhel-upgrade", Commands: []*cli.Command{cmdline.HostCommand()}})
+	args := os.Args
+	if len(args) == 1 {
+		args = append(args, "--help")
+	}
+	os.Exit(cmdline.Run(app, args, os.Stdout, os.Stderr))
+}
