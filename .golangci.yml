@@ -10,7 +10,10 @@ linters:
         deciding-does-no-io:
           list-mode: strict
           files: ["**/pkg/internal/lifecycle/*", "**/pkg/internal/schedule/*", "!$test"]
-          allow: [cmp$, slices$, time$, rhel-upgrade/pkg/internal/lifecycle$]
+          allow: [cmp$, maps$, math$, slices$, time$, rhel-upgrade/pkg/internal/lifecycle$]
+        the-host-side-stays-small:
+          files: ["**/pkg/internal/{agent,cmdline,host,noderesult,report/layout,report/nodereport}/**", "!$test"]
+          deny: [{pkg: k8s.io}, {pkg: rhel-upgrade/pkg/gate}, {pkg: rhel-upgrade/pkg/internal/cluster}, {pkg: rhel-upgrade/pkg/internal/nodestate}, {pkg: rhel-upgrade/pkg/internal/upgrade}]
         a-node-knows-no-run:
           files: ["**/pkg/internal/upgrade/*"]
           deny: [{pkg: rhel-upgrade/pkg/internal/rollout}]

@@ -17,8 +17,16 @@ export REAL_MCD REAL_MCC
 
 .PHONY: build demo test lint vet unit-test simulate lab lab-test faults vm-test bench
 
+# $(call program,FILE,OS,ARCH,FLAGS) builds the product. For Linux it carries the small program that hosts are sent.
+define program
+	rm -f $(1)
+	GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1) ./cmd/rhel-upgrade
+	$(if $(filter linux,$(2)),GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1).host ./pkg/internal/cmdline/rhel-upgrade-host)
+	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/remote/attached/attach $(1) $(1).host && rm $(1).host)
+endef
+
 build:
-	go build -ldflags '$(LDFLAGS)' -o bin/rhel-upgrade ./cmd/rhel-upgrade
+	$(call program,bin/rhel-upgrade,$(SYSTEM),$(shell go env GOARCH))
 ifeq ($(SYSTEM),linux)
 	go build -o bin/lab ./test/lab/cmd/lab
 endif

@@ -1,4 +1,4 @@
-# `make dist` writes a release to DIST. The including Makefile sets VERSION and LDFLAGS.
+# `make dist` writes a release to DIST. The including Makefile sets VERSION, and says how to build the program.
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 linux/ppc64le linux/s390x darwin/amd64 darwin/arm64
 DIST_BUILD_FLAGS ?= -trimpath
@@ -30,7 +30,7 @@ dist: $(addprefix $(DIST)/,$(dist_binaries)) $(addprefix dist-rpm-,$(dist_linux)
 
 # The binary finds those of other architectures by this name.
 $(DIST)/rhel-upgrade-%: dist-always
-	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build $(DIST_BUILD_FLAGS) -ldflags '$(LDFLAGS)' -o $@ ./cmd/rhel-upgrade
+	$(call program,$@,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*)),$(DIST_BUILD_FLAGS))
 
 # What the RPMs and the collection are made from, free of Python's caches and of the checkout's umask.
 dist-inputs:

@@ -16,7 +16,7 @@ func TestSnapshotsPastTheLimitsAreRefusedIn2GiBAnd10Seconds(t *testing.T) {
 		want, text string
 		size       int64
 	}{
-		{"larger than 256 MiB", strings.Repeat("# other kinds\n", 1<<20) + "kind: Node\n", 3 << 30},
+		{"larger than 1024 MiB", strings.Repeat("# other kinds\n", 1<<20) + "kind: Node\n", 3 << 30},
 		{"one inside another is larger", `[{"kind":"NodeList","items":["` + strings.Repeat("a", 64<<20) + `"]}]`, 0},
 		{"nested more than", strings.Repeat(`{"kind":"NodeList","items":[`, 4500) + strings.Repeat("]}", 4500), 0},
 		{"more than 100000 objects", `{"kind":"NodeList","items":[` + strings.Repeat("{},", 20<<20) + "{}]}", 0},

@@ -14,6 +14,9 @@ import (
 // pollInterval is how often the cluster is read where it cannot be watched.
 const pollInterval = 5 * time.Second
 
+// Pace is the least time between two passes over so many nodes. It holds their share of the processor steady as a cluster grows.
+func Pace(nodes int) time.Duration { return time.Duration(nodes) * 400 * time.Microsecond }
+
 // View is the cluster as watches last showed it, shared by all the nodes of a run.
 type View struct {
 	mu      sync.Mutex
@@ -96,6 +99,7 @@ func (c *Client) keepCurrent(ctx context.Context, view *View) {
 	broken := func(err error) error { return fmt.Errorf("the watch on the cluster is broken: %w", err) }
 	refusal := c.live.FollowAndTell(ctx, func(s *gate.Snapshot) (bool, error) {
 		view.Show(s, nil)
+		time.Sleep(Pace(len(s.Nodes)))
 		return false, nil
 	}, func(err error) { view.Show(nil, broken(err)) })
 	for ctx.Err() == nil {

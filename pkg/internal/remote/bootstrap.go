@@ -62,7 +62,7 @@ func (d *Dialer) bootstrap(ctx context.Context, via transport, settings Settings
 			} else if upload, err = d.programFor(arch, settings.Program); err != nil {
 				return nil, err
 			} else {
-				_, _ = fmt.Fprintf(s.in, "%s\n%d\n%s\n", upload.sha256, len(upload.contents), dir)
+				_, _ = fmt.Fprintf(s.in, "%s\n%d %t\n%s\n", upload.sha256, len(upload.contents), upload.packed, dir)
 			}
 		case line == uploadMark && upload != nil:
 			for chunk := range slices.Chunk(upload.contents, uploadChunk) {

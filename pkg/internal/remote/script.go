@@ -21,7 +21,7 @@ const script = `
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 if [ -t 0 ]; then stty raw -echo; fi
 printf "\n` + hostMark + `%s %s\n" "$(uname -m)" "$(` + agent.InstalledProgram + ` --version 2>/dev/null </dev/null)"
-read -r sum && read -r size && read -r dir || exit
+read -r sum && read -r size packed && read -r dir || exit
 if [ "$sum" = installed ]; then exec ` + agent.InstalledProgram + ` host agent; fi
 whole() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$sum  -" ]; }
 program="$dir/` + agent.KeptProgram + `"
@@ -32,7 +32,7 @@ discard() { rm -f "$program"; }
 trap discard EXIT
 trap exit HUP INT TERM PIPE
 echo ` + uploadMark + `
-head -c "$size" >"$program" || exit
+head -c "$size" | if [ "$packed" = true ]; then gzip -dc; else cat; fi >"$program" || exit
 whole "$program" || { echo "the upload has the wrong SHA-256"; exit; }
 chmod 755 "$program" && "$program" host agent
 `

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,8 +23,9 @@ type Progress struct {
 	size func() (int, int)
 
 	mu    sync.Mutex
-	nodes []*liveLine
-	drawn int
+	nodes map[string]*liveLine
+	// width is that of the longest name.
+	width, drawn int
 }
 
 type liveLine struct {
@@ -35,18 +37,17 @@ type liveLine struct {
 
 // NewProgress writes to out, live if size is given.
 func NewProgress(out io.Writer, size func() (columns, rows int)) *Progress {
-	return &Progress{out: out, size: size}
+	return &Progress{out: out, size: size, nodes: map[string]*liveLine{}}
 }
 
 // Report implements upgrade.Progress.
 func (p *Progress) Report(u upgrade.Update) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.nodes, func(l *liveLine) bool { return l.node == u.Node })
-	if i < 0 {
-		i, p.nodes = len(p.nodes), append(p.nodes, &liveLine{node: u.Node})
+	if p.nodes[u.Node] == nil {
+		p.nodes[u.Node], p.width = &liveLine{node: u.Node}, max(p.width, len(u.Node))
 	}
-	line, text, keep, news := p.nodes[i], layout.OneLine(u.Text), p.size == nil, true
+	line, text, keep, news := p.nodes[u.Node], layout.OneLine(u.Text), p.size == nil, true
 	switch u.Kind {
 	case upgrade.StepBegan:
 		*line, keep, text = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false, "began"
@@ -65,17 +66,16 @@ func (p *Progress) Report(u upgrade.Update) {
 	}
 	if keep {
 		p.draw(p.format(u.Node, u.Step, text) + "\n")
-	} else {
+	} else if len(p.nodes) <= fewNodes {
 		p.draw("")
 	}
 }
 
+// fewNodes are drawn anew at each update. More wait for the next tick.
+const fewNodes = 100
+
 func (p *Progress) format(node, step, text string) string {
-	width := 0
-	for _, line := range p.nodes {
-		width = max(width, len(line.node))
-	}
-	return fmt.Sprintf("%-*s  %-8s  %s", width, node, step, text)
+	return fmt.Sprintf("%-*s  %-8s  %s", p.width, node, step, text)
 }
 
 // Tick keeps the live clocks going.
@@ -94,7 +94,7 @@ func (p *Progress) Aside(use func()) {
 }
 
 // Clear takes the live lines off the screen for good.
-func (p *Progress) Clear() { p.Aside(func() { p.nodes = nil }) }
+func (p *Progress) Clear() { p.Aside(func() { clear(p.nodes) }) }
 
 func (p *Progress) erase() (sequence string) {
 	if p.drawn > 0 {
@@ -120,7 +120,7 @@ func (p *Progress) draw(permanent string) {
 
 // liveLines puts the busiest nodes first when they do not all fit.
 func (p *Progress) liveLines(room int) []string {
-	nodes := slices.SortedFunc(slices.Values(p.nodes), func(a, b *liveLine) int { return strings.Compare(a.node, b.node) })
+	nodes := slices.SortedFunc(maps.Values(p.nodes), func(a, b *liveLine) int { return strings.Compare(a.node, b.node) })
 	if len(nodes) > room {
 		slices.SortStableFunc(nodes, func(a, b *liveLine) int { return a.idleness() - b.idleness() })
 	}

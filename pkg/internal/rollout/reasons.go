@@ -48,10 +48,23 @@ func (r *run) describeWait(reason schedule.Reason, sight *cluster.Sight, pool st
 			return "held, as " + held
 		}
 	case schedule.PoolFull:
-		if out := upgrade.Unavailable(sight, pool); len(out) > 0 {
-			return sight.Qualify("waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out))
+		if r.waits[pool] == "" {
+			r.waits[pool] = sight.Qualify(describeFullPool(sight, pool))
 		}
-		return sight.Qualify("waiting for its turn")
+		return r.waits[pool]
 	}
 	return ""
+}
+
+// mostNamed keeps every waiting node from being told of every change in a large pool.
+const mostNamed = 5
+
+func describeFullPool(sight *cluster.Sight, pool string) string {
+	switch out := upgrade.Unavailable(sight, pool); {
+	case len(out) > mostNamed:
+		return "waiting for its turn; rhel-upgrade status shows the nodes that are out of service"
+	case len(out) > 0:
+		return "waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out)
+	}
+	return "waiting for its turn"
 }

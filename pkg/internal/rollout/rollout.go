@@ -47,6 +47,10 @@ type run struct {
 	answers    chan answer
 	askAgain   chan struct{}
 
+	decidedAt time.Time
+	// waits has the words for each pool that is full, as of that moment.
+	waits map[string]string
+
 	busy     int
 	returned chan *member
 	closing  sync.WaitGroup
@@ -57,7 +61,7 @@ type run struct {
 func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]noderesult.Result, error) {
 	r := &run{
 		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
-		askAgain: make(chan struct{}, 1),
+		askAgain: make(chan struct{}, 1), waits: map[string]string{},
 		policy: schedule.Policy{
 			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
 			Canaries: options.Canaries, Tried: map[string]int{}, Soak: session.Options.Soak,

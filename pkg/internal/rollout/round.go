@@ -20,33 +20,51 @@ type member struct {
 	queuedAt, soakBegan time.Time
 	// stop is the request that has named it, which holds even if the Node loses it.
 	stop error
-	// told is what the admin last heard of why it waits, and toldBy the sight that it was last true of.
-	told   string
-	toldBy *cluster.Sight
+	// told is what the admin last heard of why it waits.
+	told string
 }
 
 // round lets every node go as far as the round allows. This one goroutine owns the schedule.
 func (r *run) round(round schedule.Round) {
 	r.policy.Round = round
-	for interrupted := r.interrupted.Done(); ; {
+	for {
 		sight := r.session.View.Now()
 		r.dispatch(sight)
 		if r.busy == 0 && (round != schedule.Rolling || !slices.ContainsFunc(r.members, func(m *member) bool { return !m.over })) {
 			return
 		}
-		tick := time.Second
-		if left := time.Until(r.NotAfter); left > 0 {
-			tick = min(tick, left)
-		}
+		r.awaitNews(sight)
+	}
+}
+
+// awaitNews returns when there is something new to decide on. What comes in quick succession is decided on together,
+// but an interrupt and the window's end are not kept waiting.
+func (r *run) awaitNews(sight *cluster.Sight) {
+	pace := cluster.Pace(len(r.members))
+	tick, earliest := time.NewTimer(max(time.Second, pace)), time.Now().Add(pace)
+	defer tick.Stop()
+	var interrupted <-chan struct{}
+	var closing <-chan time.Time
+	if !r.policy.Interrupted {
+		interrupted = r.interrupted.Done()
+	}
+	if r.NotAfter.After(r.decidedAt) {
+		closing = time.After(time.Until(r.NotAfter))
+	}
+	for changed := sight.Changed; ; tick.Reset(time.Until(earliest)) {
 		select {
 		case m := <-r.returned:
 			r.collect(m)
 		case r.lastAnswer = <-r.answers:
 			r.policy.Alerts.Note(r.lastAnswer.asked, len(r.lastAnswer.firing) > 0, r.lastAnswer.err == nil)
+		case <-changed:
+			changed = nil
 		case <-interrupted:
-			interrupted = nil
-		case <-sight.Changed:
-		case <-time.After(tick):
+			return
+		case <-closing:
+			return
+		case <-tick.C:
+			return
 		}
 	}
 }
@@ -54,7 +72,8 @@ func (r *run) round(round schedule.Round) {
 // dispatch hands every node its permit, and sets going those that have something to do with it.
 func (r *run) dispatch(sight *cluster.Sight) {
 	now := time.Now()
-	r.policy.Interrupted = r.interrupted.Err() != nil
+	r.decidedAt, r.policy.Interrupted = now, r.interrupted.Err() != nil
+	clear(r.waits)
 	members := slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool { return m.over && !m.Parked })
 	pools, moved := map[string]schedule.Pool{}, map[string]time.Time{}
 	candidates := make([]schedule.Candidate, len(members))
@@ -100,10 +119,9 @@ func (r *run) carryOut(m *member, decision schedule.Decision, sight *cluster.Sig
 	switch _, verdict := lifecycle.Next(m.State, decision.Permit); {
 	case verdict == lifecycle.Act && r.policy.Round != schedule.Rolling && r.busy >= r.Parallel:
 	case verdict != lifecycle.Wait || m.Outdated:
-		m.told, m.toldBy = "", nil
+		m.told = ""
 		r.lend(m, m.node.Advance)
-	case m.State == lifecycle.Queued && (decision.Reason != schedule.PoolFull || m.toldBy != sight):
-		m.toldBy = sight
+	case m.State == lifecycle.Queued:
 		if news := r.describeWait(decision.Reason, sight, m.Pool); news != m.told && news != "" {
 			m.told = news
 			r.lend(m, func() { m.node.Queue(news) })

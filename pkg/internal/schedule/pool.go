@@ -1,9 +1,6 @@
 package schedule
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Pool is a machine config pool as far as its maxUnavailable goes.
 type Pool struct {
@@ -35,45 +32,74 @@ const (
 
 // HasRoom reports whether a node may be drained. Promised are nodes that have their turn and may not show it yet.
 func (p Pool) HasRoom(name string, standing Standing, promised []string) bool {
-	others := 0
-	for _, member := range p.Out {
-		if member.Name != name && !slices.Contains(promised, member.Name) && (standing == InService || !member.Serving) {
-			others++
-		}
-	}
+	t := p.tally()
 	for _, other := range promised {
-		if other != name {
-			others++
-		}
+		t.promise(other)
 	}
-	return standing == Down || others < p.MaxUnavailable
+	return t.hasRoom(name, standing)
 }
 
-func (p Pool) counts(name string) bool {
-	return slices.ContainsFunc(p.Out, func(member Member) bool { return member.Name == name })
+// tally answers that for each of many nodes without going through the pool again.
+type tally struct {
+	limit int
+	// serving has every node that is out or promised, and says whether it only has somebody's cordon.
+	serving      map[string]bool
+	onlyCordoned int
+}
+
+func (p Pool) tally() *tally {
+	t := &tally{limit: p.MaxUnavailable, serving: make(map[string]bool, len(p.Out))}
+	for _, member := range p.Out {
+		if t.serving[member.Name] = member.Serving; member.Serving {
+			t.onlyCordoned++
+		}
+	}
+	return t
+}
+
+func (t *tally) promise(name string) {
+	if t.serving[name] {
+		t.onlyCordoned--
+	}
+	t.serving[name] = false
+}
+
+func (t *tally) hasRoom(name string, standing Standing) bool {
+	others := len(t.serving)
+	serving, counted := t.serving[name]
+	if standing != InService {
+		others -= t.onlyCordoned
+	}
+	if counted && (standing == InService || !serving) {
+		others--
+	}
+	return standing == Down || others < t.limit
 }
 
 // Patience knows when a pool last moved, so that a long queue is not taken for a stall.
 type Patience struct {
 	moved time.Time
-	// back has every episode seen, and says whether its node has returned.
-	back map[Member]bool
+	// seen has every episode, and out those that have not ended yet.
+	seen, out map[Member]bool
 }
 
 // Note takes in the pool as it is now, and returns when it last moved. A node that flaps moves it only once.
 func (p *Patience) Note(pool Pool, now time.Time) time.Time {
-	if p.back == nil {
-		p.moved, p.back = now, map[Member]bool{}
+	if p.seen == nil {
+		p.moved, p.seen = now, map[Member]bool{}
 	}
+	still := make(map[Member]bool, len(pool.Out))
 	for _, member := range pool.Out {
-		if _, seen := p.back[member]; !seen {
-			p.moved, p.back[member] = now, false
+		if !p.seen[member] {
+			p.moved, p.seen[member], still[member] = now, true, true
+		} else if p.out[member] {
+			delete(p.out, member)
+			still[member] = true
 		}
 	}
-	for member, back := range p.back {
-		if !back && !slices.Contains(pool.Out, member) {
-			p.moved, p.back[member] = now, true
-		}
+	if len(p.out) > 0 {
+		p.moved = now
 	}
+	p.out = still
 	return p.moved
 }

@@ -22,41 +22,55 @@ type gates struct {
 
 // queue is the nodes of one pool.
 type queue struct {
-	pool    Pool
+	// out is the pool as it stands, and room the same with the turns that have been given.
+	out     map[string]bool
+	room    *tally
 	waiting []waiter
-	// promised nodes have their turn. Those that are under way have deadlines of their own.
-	promised         []string
-	underWay, parked bool
+	// promised says that some nodes have their turn. Those that are under way have deadlines of their own.
+	promised, underWay, parked bool
 }
 
 type waiter struct {
-	Candidate
+	*Candidate
 	decision *Decision
+	// rank puts first the nodes that count as unavailable already.
+	rank int
 }
 
-func (q *queue) add(c Candidate, d *Decision) {
+func newQueue(pool Pool) *queue {
+	q := &queue{out: make(map[string]bool, len(pool.Out)), room: pool.tally()}
+	for _, member := range pool.Out {
+		q.out[member.Name] = true
+	}
+	return q
+}
+
+func (q *queue) promise(name string) {
+	q.promised = true
+	q.room.promise(name)
+}
+
+func (q *queue) add(c *Candidate, d *Decision) {
 	switch {
 	case c.Parked:
 		q.parked = true
 	case c.HasTurn || c.State.Finishing():
-		q.promised = append(q.promised, c.Name)
-		q.underWay = q.underWay || c.Bounced.IsZero() || q.pool.counts(c.Name)
+		q.promise(c.Name)
+		q.underWay = q.underWay || c.Bounced.IsZero() || q.out[c.Name]
 	case c.State == lifecycle.Queued && d.Later.Has(turn):
-		q.waiting = append(q.waiting, waiter{c, d})
+		w := waiter{c, d, 1}
+		if c.Standing == Down || q.out[c.Name] {
+			w.rank = 0
+		}
+		q.waiting = append(q.waiting, w)
 	}
 }
 
-// serve gives turns in order, first to the nodes that count as unavailable already.
+// serve gives turns in order.
 func (q *queue) serve(limit time.Duration, now time.Time, gate gates) {
-	rank := func(w waiter) int {
-		if w.Standing == Down || q.pool.counts(w.Name) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(q.waiting, func(a, b waiter) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Order, b.Order)) })
+	slices.SortFunc(q.waiting, func(a, b waiter) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.Order, b.Order)) })
 	for _, w := range q.waiting {
-		room, spent := q.pool.HasRoom(w.Name, w.Standing, q.promised), now.Sub(w.Since) >= limit
+		room, spent := q.room.hasRoom(w.Name, w.Standing), now.Sub(w.Since) >= limit
 		// Alerts and missing pods may be the very signs of a node that is down.
 		serving := w.Standing != Down
 		switch {
@@ -71,13 +85,15 @@ func (q *queue) serve(limit time.Duration, now time.Time, gate gates) {
 		case spent && !q.underWay && (!room || w.Bounced.After(w.Since)):
 			w.decision.withdraw(turn, WaitedTooLong)
 		case room && (w.Busy || w.Outdated || now.Sub(w.Bounced) < retryAfter): // it keeps its position
-			w.decision.Reason, q.promised = PoolFull, append(q.promised, w.Name)
+			w.decision.Reason = PoolFull
+			q.promise(w.Name)
 			gate.canaries--
 		case room:
 			w.decision.Now |= turn
 			gate.canaries--
-			q.promised, q.underWay = append(q.promised, w.Name), q.underWay || w.Bounced.IsZero()
-		case q.parked && len(q.promised) == 0:
+			q.promise(w.Name)
+			q.underWay = q.underWay || w.Bounced.IsZero()
+		case q.parked && !q.promised:
 			w.decision.withdraw(turn, PoolParked)
 		default:
 			w.decision.Reason = PoolFull

@@ -107,9 +107,9 @@ func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now tim
 		decisions[i] = policy.allow(c, now)
 		trial.decide(c, &decisions[i])
 		if queues[c.Pool] == nil {
-			queues[c.Pool] = &queue{pool: pools[c.Pool]}
+			queues[c.Pool] = newQueue(pools[c.Pool])
 		}
-		queues[c.Pool].add(c, &decisions[i])
+		queues[c.Pool].add(&candidates[i], &decisions[i])
 	}
 	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering })
 	for name, q := range queues {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,9 @@ import (
 
 // Far above any cluster: etcd holds no object of more than 1.5 MiB, and OpenShift is tested up to 2,000 nodes.
 const (
-	largestFile      = 256 << 20
+	largestFile = 1 << 30
+	// What comes through a pipe takes twice its size to gather.
+	largestStream    = 256 << 20
 	largestObject    = 8 << 20
 	largestInnerList = 64 << 20
 	mostObjects      = 100_000
@@ -31,7 +34,6 @@ const (
 )
 
 var (
-	errFileSize   = fmt.Errorf("it is larger than %d MiB; save only the kinds that are judged, or use rhel-upgrade status --save", largestFile>>20)
 	errObjectSize = fmt.Errorf("an object is larger than %d MiB, which no cluster holds; save it again with oc get -o yaml", largestObject>>20)
 	errTooMany    = fmt.Errorf("there are more than %d objects; save only the kinds that are judged", mostObjects)
 	errCutShort   = errors.New("a list ends before it says its kind, so it was cut short; save it again with oc get -o yaml")
@@ -92,11 +94,28 @@ func readText(name string) ([]byte, error) {
 		}
 		defer file.Close()
 	}
-	text, err := io.ReadAll(io.LimitReader(asText(file), largestFile+1))
-	if len(text) > largestFile {
-		return nil, errFileSize
-	} else if !strings.HasPrefix(http.DetectContentType(text), "text/") {
+	text, err := readWhole(file)
+	if err == nil && !strings.HasPrefix(http.DetectContentType(text), "text/") {
 		return nil, errNotText
+	}
+	return text, err
+}
+
+// readWhole takes no more memory than a file's size, where that is known.
+func readWhole(file *os.File) (text []byte, err error) {
+	limit, size := int64(largestStream), int64(0)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		limit, size = largestFile, info.Size()
+	}
+	if limited := io.LimitReader(asText(file), limit+1); size == 0 {
+		text, err = io.ReadAll(limited)
+	} else if size <= limit {
+		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err = buffer.ReadFrom(limited)
+		text = buffer.Bytes()
+	}
+	if max(size, int64(len(text))) > limit {
+		return nil, fmt.Errorf("it is larger than %d MiB; save only the kinds that are judged, or use rhel-upgrade status --save", limit>>20)
 	}
 	return text, err
 }

@@ -16,8 +16,8 @@ func (s *files) addText(text []byte) error {
 		var h header
 		var err error
 		if start := bytes.TrimSpace(text); start[0] == '{' || start[0] == '[' {
-			if h = parseJSON(start, header{}); len(h.text) > 0 {
-				text, err = start[len(h.text):], s.addDocument(h, 0)
+			if h = outermostJSON(start); len(h.text) > 0 {
+				text, err = start[len(h.text):], s.addJSON(h)
 			}
 		}
 		if len(h.text) == 0 {

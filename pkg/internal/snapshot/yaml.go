@@ -130,10 +130,9 @@ func expandedSize(value any) (size int) {
 	return size
 }
 
-var itemsLine = regexp.MustCompile(`\nitems:[ \r]*\n *- `)
+var itemsLine = regexp.MustCompile(`(?m)^items:[ \r]*\n *- `)
 
 func withoutItems(document []byte) (others, list []byte) {
-	document = slices.Concat([]byte("\n"), document)
 	found := itemsLine.FindIndex(document)
 	if found == nil {
 		return document, nil
@@ -146,7 +145,7 @@ func withoutItems(document []byte) (others, list []byte) {
 		}
 		end += len(line)
 	}
-	return slices.Concat(document[:found[0]], []byte("\nitems: []\n"), document[end:]), document[start:end]
+	return slices.Concat(document[:found[0]], []byte("items: []\n"), document[end:]), document[start:end]
 }
 
 func itemStart(list []byte) []byte {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,15 +12,8 @@ import (
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
-	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/schedule"
 )
-
-// errNoRoom sends a node back to the queue. The schedule goes by the watch, which may lag.
-var errNoRoom = errors.New("the pool has no room after all")
-
-// A run holds a pool's Lease for a few requests.
-const poolLeasePatience = 10 * time.Minute
 
 // cordon takes the node's turn. The cordon and our record are themselves the claim, and so outlast a run that dies.
 // For an install in place the record alone is.
@@ -31,24 +23,18 @@ func (n *Node) cordon(ctx context.Context) error {
 		return n.reach(lifecycle.AtCordoned, n.markOut(n.leased(), standing, "drain"))
 	}
 	n.host.Rest()
-	waiting, cancel := context.WithTimeoutCause(ctx, poolLeasePatience,
-		problem.New("the Lease of pool %s has not come free for %s", n.Result.Pool, poolLeasePatience).Then("end the run that holds it, then run this again"))
-	defer cancel()
-	lock, err := n.Leases.Acquire(waiting, "pool-"+n.Result.Pool, func(holder string) error {
-		n.doing("waiting for " + holder + " to count the pool")
-		return nil
-	})
+	sitting, err := n.joinSitting(ctx)
 	if err != nil {
-		return cmp.Or(context.Cause(waiting), err)
+		return err
 	}
-	defer lock.Release()
+	defer sitting.leave()
 	bothLeases, stop := context.WithCancelCause(n.leased())
 	defer stop(nil)
-	defer context.AfterFunc(lock.Held(), func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
+	defer context.AfterFunc(sitting.Held(), func() { stop(lookAgain("%v on the pool", lease.ErrLost)) })()
 
 	// The MCO knows nothing of our Leases, and may pick a node at the same moment. So the pool is counted before and after.
 	for _, step := range []string{nodestate.StepCordon, map[bool]string{false: "drain", true: "claim"}[n.inPlace()]} {
-		if err := n.checkRoom(ctx, standing); errors.Is(err, errNoRoom) && n.record != nil {
+		if err := n.checkRoom(ctx, sitting, standing, step != nodestate.StepCordon); errors.Is(err, errNoRoom) && n.record != nil {
 			return cmp.Or(n.backOut(ctx), err)
 		} else if err != nil {
 			return err
@@ -58,20 +44,6 @@ func (n *Node) cordon(ctx context.Context) error {
 		}
 	}
 	return n.reach(lifecycle.AtCordoned, nil)
-}
-
-func (n *Node) checkRoom(ctx context.Context, standing schedule.Standing) error {
-	snapshot, err := n.Cluster.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	members := snapshot.Members()[n.Result.Pool]
-	if !slices.ContainsFunc(members, func(node *corev1.Node) bool { return node.Name == n.Result.Node }) {
-		return lookAgain("the node has left pool %s", n.Result.Pool)
-	} else if !describePool(snapshot, n.Result.Pool, members, n.Options.MaxUnavailable).HasRoom(n.Result.Node, standing, nil) {
-		return errNoRoom
-	}
-	return context.Cause(ctx)
 }
 
 // markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.

@@ -109,10 +109,11 @@ type Session struct {
 	// stopsBefore has each Node's request to stop as this run first saw it.
 	stopsBefore map[string]string
 	// chosen has the SSH host of each Node in the run.
-	chosen  sync.Map
-	pulls   atomic.Pointer[cluster.Pulls]
-	configs sync.Map
-	user    atomic.Pointer[string]
+	chosen   sync.Map
+	pulls    atomic.Pointer[cluster.Pulls]
+	configs  sync.Map
+	counters sync.Map
+	user     atomic.Pointer[string]
 }
 
 // Author asks the cluster who the admin is. Not knowing that stops nothing.
