@@ -31,7 +31,11 @@ func newApp(program string) *cli.App {
 		UsageText: name + " --node NAME [options]\n" + name + " COMMAND [options]",
 		Description: cmdline.Described("With no command, upgrade is meant. Options may stand before or after the command.\n"+
 			"Exit codes: 0 done or yes, 1 failed, 2 wrong usage or unreadable input, 3 no or refused.",
-			"rhel-upgrade status", "rhel-upgrade --node rhel-0", "rhel-upgrade upgrade --help"),
+			"rhel-upgrade status                     # why is a pool stuck?",
+			"rhel-upgrade --node rhel-0              # upgrade one node; it shows the plan and asks",
+			"rhel-upgrade arm --all --to 4.18        # before a minor upgrade of the cluster",
+			"rhel-upgrade --pool worker --security   # a patch window",
+			"rhel-upgrade upgrade --help             # all options"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
 			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), cmdline.HostCommand(), manCommand(),

@@ -43,7 +43,7 @@ type nodeRun struct {
 }
 
 func waitTimeoutFlag() cli.Flag {
-	return &cli.DurationFlag{Category: "Rollout", Name: "wait-timeout", Value: defaultWait, Usage: "give up waiting for another run, or for a turn, once the pool has not moved for `DURATION`"}
+	return &cli.DurationFlag{Category: cmdline.TimeCategory, Name: "wait-timeout", Value: defaultWait, Usage: "give up waiting for another run, or for a turn, once the pool has not moved for `DURATION`"}
 }
 
 func nodeFlags(own ...cli.Flag) []cli.Flag {

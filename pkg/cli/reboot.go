@@ -12,7 +12,7 @@ import (
 
 func rebootFlag() cli.Flag {
 	return &cli.StringFlag{
-		Category: "Rollout", Name: "reboot", Value: string(upgrade.Always),
+		Name: "reboot", Value: string(upgrade.Always),
 		Usage: "`WHEN` to drain and reboot for an install: always, if-needed, or never, which refuses a node that needs it",
 	}
 }

@@ -15,9 +15,9 @@ import (
 func selectionFlags() []cli.Flag {
 	const category = "Nodes"
 	return []cli.Flag{
-		&cli.StringSliceFlag{Category: category, Name: "node", Usage: "the node `NAME`"},
-		&cli.StringSliceFlag{Category: category, Name: "pool", Usage: "the RHEL workers of the machine config pool `NAME`"},
-		&cli.BoolFlag{Category: category, Name: "all", Usage: "every RHEL worker", DisableDefaultText: true},
+		&cli.StringSliceFlag{Name: "node", Usage: "the node `NAME`"},
+		&cli.StringSliceFlag{Name: "pool", Usage: "the RHEL workers of the machine config pool `NAME`"},
+		&cli.BoolFlag{Name: "all", Usage: "every RHEL worker", DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "selector", Aliases: []string{"l"}, Usage: "the RHEL workers whose labels match `SELECTOR`"},
 		&cli.StringFlag{Category: category, Name: "inventory", Aliases: []string{"i"}, Usage: "the group workers of the Ansible `INVENTORY`, with its SSH settings"},
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,7 +9,11 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"rhel-upgrade/test/lab"
+	"rhel-upgrade/test/observe"
 )
 
 // At this rate a node's RPMs and images take most of a minute.
@@ -19,6 +24,7 @@ func measureOneNode() {
 	inLab(lab.Options{Nodes: 4 * *runs}, func(s site) {
 		var forPlaybook []string
 		for i := range *runs {
+			s.firstContact(rhel(4 * i))
 			s.ours(rhel(4 * i))
 			s.floor(rhel(4*i + 1))
 			s.slow(rhel(4*i + 2))
@@ -30,13 +36,23 @@ func measureOneNode() {
 	})
 }
 
+// firstContact counts all that the host receives during a command that reads no repository.
+func (s site) firstContact(node string) {
+	received := func() float64 {
+		return must(strconv.ParseFloat(s.sh(node, `awk '/:/ && $1 != "lo:" { sum += $2 } END { printf "%.0f", sum }' /proc/net/dev`), 64))
+	}
+	before := received()
+	s.timed("rhel-upgrade", "verify", "--node", node)
+	results.add(bytesSent, (received()-before)/(1<<20))
+}
+
 func (s site) ours(node string) {
-	before := s.logins(node)
+	before := must(s.Logins(s.ctx, node))
 	s.timed("rhel-upgrade", "--node", node)
 	cordon := s.lastCordon(node)
 	results.add(oursOut, cordon.End.Sub(cordon.Drained).Seconds())
 	results.add(oursDrain, cordon.Drained.Sub(cordon.Start).Seconds())
-	results.add(connections, float64(s.logins(node)-before)/float64(s.Boots(node)))
+	results.add(connections, float64(must(s.Logins(s.ctx, node))-before)/float64(s.Boots(node)))
 }
 
 func (s site) slow(node string) {
@@ -50,10 +66,10 @@ func (s site) slow(node string) {
 	results.add(slowOut, cordon.End.Sub(cordon.Drained).Seconds())
 }
 
-// floor is the least that an upgrade could do, with no checks: bare commands on RPMs that are there already.
+// floor is the least that an upgrade could do: bare commands on RPMs that are there already, and the wait for proof.
 func (s site) floor(node string) {
 	s.sh(node, "dnf -y -q install --best --downloadonly --downloaddir=/root/rpms 'cri-o-1.31.*' 'openshift-kubelet-4.18.*' 'openshift-clients-4.18.*' cri-tools afterburn 'ose-*-provider'")
-	starts := len(s.history.DaemonStarts(node))
+	boot, daemons := s.history.Node(node).Status.NodeInfo.BootID, s.history.Daemons(node)
 	s.timed("oc", "adm", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
 	// oc looks only once a second whether the pods are gone, which is not the floor's fault.
 	begun := time.Now()
@@ -62,13 +78,28 @@ func (s site) floor(node string) {
 		cp /etc/containers/storage.conf /root; start=$(date +%s%N)
 		dnf -y -q --noplugins --disablerepo='*' install /root/rpms/*.rpm >/dev/null 2>&1
 		echo $(($(date +%s%N) - start)); cp /root/storage.conf /etc/containers; systemctl reboot`))
-	await("MCD is back", func() bool { return s.Boots(node) == 2 && len(s.history.DaemonStarts(node)) > starts })
-	back := s.history.DaemonStarts(node)[starts]
-	s.timed("oc", "adm", "uncordon", node)
+	await(node+" is proven", func() bool { return s.proven(node, boot, daemons) })
+	must(s.kube.CoreV1().Nodes().Patch(s.ctx, node, types.MergePatchType, []byte(`{"spec":{"unschedulable":null}}`), metav1.PatchOptions{}))
 	cordon := s.lastCordon(node)
-	results.add(floorOut, back.Sub(begun).Seconds())
+	results.add(floorOut, cordon.End.Sub(begun).Seconds())
 	results.add(ocDrain, cordon.Drained.Sub(cordon.Start).Seconds())
 	results.add(transaction, must(strconv.ParseFloat(strings.Fields(took)[0], 64))/1e9)
+}
+
+// proven is what rhel-upgrade waits for: Ready in a new boot, the DaemonSets' pods back, and the disk validated by MCD.
+func (s site) proven(node, oldBoot string, oldDaemons map[string]string) bool {
+	now, daemons := s.history.Node(node), s.history.Daemons(node)
+	if now.Status.NodeInfo.BootID == oldBoot || !observe.Ready(now) {
+		return false
+	}
+	for name, container := range oldDaemons {
+		if daemons[name] == "" || daemons[name] == container {
+			return false
+		}
+	}
+	_, id, _ := strings.Cut(daemons["machine-config-daemon"], "://")
+	links := must(filepath.Glob(s.NodePath(node, "/var/log/containers/*-"+id+".log")))
+	return len(links) > 0 && bytes.Contains(must(os.ReadFile(s.NodePath(node, must(os.Readlink(links[0]))))), []byte("Validated on-disk state"))
 }
 
 func (s site) playbook(nodes []string) {

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
+	"time"
 
 	"rhel-upgrade/test/lab"
 )
@@ -14,11 +16,49 @@ func measurePools() {
 		inLab(lab.Options{Nodes: poolSize}, func(s site) { results.add(oursSerial, s.timed("rhel-upgrade", "--pool", "worker")) })
 		inLab(lab.Options{Nodes: poolSize}, func(s site) {
 			results.add(oursQuarter, s.timed("rhel-upgrade", "--pool", "worker", "--max-unavailable", "25%"))
-			if run == 0 {
+			if s.rounds(); run == 0 {
 				s.noOp()
 			}
 		})
 	}
+}
+
+// rounds compares the rollout with four rounds of its median node, between which no time would be lost.
+func (s site) rounds() {
+	var starts, ends []time.Time
+	var spells []float64
+	for i := range poolSize {
+		cordon := s.lastCordon(rhel(i))
+		starts, ends, spells = append(starts, cordon.Start), append(ends, cordon.End), append(spells, cordon.End.Sub(cordon.Start).Seconds())
+	}
+	whole := slices.MaxFunc(ends, time.Time.Compare).Sub(slices.MinFunc(starts, time.Time.Compare)).Seconds()
+	results.add(quarterRoll, whole)
+	results.add(quarterRatio, whole/(4*medianOf(spells)))
+}
+
+// measureInPlace installs one erratum on three nodes at a time, and takes it away again.
+func measureInPlace() {
+	const everywhere, dnf = `seq 0 $0 | xargs -P 3 -I N ssh rhel-N "$1"`, "dnf -y -q --enablerepo " + lab.RepoSecurity + " --advisory RHSA-2031:0102 "
+	inLab(lab.Options{Scenario: lab.Current, Nodes: poolSize}, func(s site) {
+		bare := func(script string) []string {
+			return []string{"sh", "-c", everywhere, fmt.Sprint(poolSize - 1), script}
+		}
+		for range *runs {
+			for _, rival := range []struct {
+				measure string
+				command []string
+			}{
+				{inPlaceOurs, []string{"rhel-upgrade", "--pool", "worker", "--max-unavailable", "3", "--reboot=if-needed", "--enable-repo", lab.RepoSecurity, "--advisory", "RHSA-2031:0102"}},
+				{inPlaceSteps, bare(dnf + "--refresh check-update; " + dnf + "--downloadonly upgrade && " + dnf + "upgrade")},
+				{inPlaceOnce, bare(dnf + "--refresh upgrade")},
+			} {
+				results.add(rival.measure, s.timed(rival.command[0], rival.command[1:]...))
+				for i := range poolSize {
+					s.sh(rhel(i), `[ "$(unzip)" = 2.el8 ]; dnf -y -q downgrade unzip`)
+				}
+			}
+		}
+	})
 }
 
 // noOp times a run that finds nothing to do.

@@ -75,7 +75,3 @@ func (s site) lastCordon(node string) (last observe.Cordon) {
 	}
 	return last
 }
-
-func (s site) logins(node string) int {
-	return strings.Count(s.sh(node, "journalctl --sync; journalctl -u ssh -o cat"), "Accepted ")
-}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -35,10 +33,8 @@ const (
 func measureStatus() {
 	inLab(lab.Options{Nodes: 1}, func(s site) {
 		s.addConfigs()
-		s.addNodes(0, manyNodes/10)
-		small := s.dump("small.json")
-		s.addNodes(manyNodes/10, manyNodes)
-		large := s.dump("large.json")
+		s.addNodes()
+		s.measureSnapshots()
 		for range *runs {
 			seconds, memory := usage(s.Command(s.ctx, "rhel-upgrade", "status"))
 			results.add(statusTime, seconds)
@@ -46,11 +42,6 @@ func measureStatus() {
 			seconds, _ = usage(s.Command(s.ctx, "oc", "get", "nodes", "-o", "json"))
 			results.add(ocGetTime, seconds)
 			results.add(statusCalls, s.countRequests())
-			for _, size := range [][3]string{{small, fromSmall, fromSmallMem}, {large, fromLarge, fromLargeMem}} {
-				seconds, memory := usage(exec.Command("bin/rhel-upgrade", "status", "--from", size[0]))
-				results.add(size[1], seconds)
-				results.add(size[2], memory)
-			}
 		}
 	})
 }
@@ -89,14 +80,14 @@ func (s site) countRequests() float64 {
 }
 
 // addNodes copies the CoreOS node, with the 50 images that a kubelet lists, which are most of a real Node's size.
-func (s site) addNodes(from, to int) {
+func (s site) addNodes() {
 	model := must(s.kube.CoreV1().Nodes().Get(s.ctx, lab.CoreOSNode, metav1.GetOptions{}))
 	for i := range 50 {
 		name := fmt.Sprintf("registry.example.com/openshift-release-dev/ocp-v4.0-art-dev@sha256:%064d", i)
 		model.Status.Images = append(model.Status.Images, corev1.ContainerImage{Names: []string{name, name + "-mirror"}, SizeBytes: 500 << 20})
 	}
 	model.Spec.PodCIDR, model.Spec.PodCIDRs = "", nil
-	inParallel(from, to, func(i int) error {
+	inParallel(manyNodes, func(i int) error {
 		node := model.DeepCopy()
 		node.ObjectMeta = metav1.ObjectMeta{Name: fmt.Sprintf("worker-%04d", i), Labels: node.Labels, Annotations: node.Annotations}
 		_, err := s.kube.CoreV1().Nodes().Create(s.ctx, node, metav1.CreateOptions{})
@@ -106,7 +97,7 @@ func (s site) addNodes(from, to int) {
 
 func (s site) addConfigs() {
 	configs := must(dynamic.NewForConfig(s.RESTConfig())).Resource(schema.GroupVersionResource{Group: "machineconfiguration.openshift.io", Version: "v1", Resource: "machineconfigs"})
-	inParallel(0, manyConfigs, func(i int) error {
+	inParallel(manyConfigs, func(i int) error {
 		var config unstructured.Unstructured
 		check(config.UnmarshalJSON(fmt.Appendf(nil, `{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "metadata": {"name": "rendered-worker-unused-%d"},
 			"spec": {"config": {"ignition": {"version": "3.4.0"}, "storage": {"files": [{"path": "/etc/filler", "contents": {"source": "data:,%s"}}]}}}}`, i, strings.Repeat("x", configBytes))))
@@ -115,28 +106,11 @@ func (s site) addConfigs() {
 	})
 }
 
-func inParallel(from, to int, do func(int) error) {
+func inParallel(count int, do func(int) error) {
 	var group errgroup.Group
 	group.SetLimit(4)
-	for i := from; i < to; i++ {
+	for i := range count {
 		group.Go(func() error { return do(i) })
 	}
 	check(group.Wait())
-}
-
-// dump saves the cluster as an admin would, less the unused configs, which do not grow with the nodes.
-func (s site) dump(name string) string {
-	var list struct {
-		APIVersion string           `json:"apiVersion"`
-		Kind       string           `json:"kind"`
-		Items      []map[string]any `json:"items"`
-	}
-	const kinds = "clusterversions,clusteroperators,configmaps,machineconfigpools,machineconfigs,nodes"
-	check(json.Unmarshal(must(s.Command(s.ctx, "oc", "get", "-n", lab.MCONamespace, kinds, "-o", "json").Output()), &list))
-	list.Items = slices.DeleteFunc(list.Items, func(item map[string]any) bool {
-		return strings.Contains((&unstructured.Unstructured{Object: item}).GetName(), "unused")
-	})
-	path := filepath.Join(s.Home(), name)
-	check(os.WriteFile(path, must(json.MarshalIndent(list, "", "    ")), 0o600))
-	return path
 }

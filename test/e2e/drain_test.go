@@ -34,7 +34,7 @@ func (w *world) addBudget(name, app, spec string) {
 func TestTheDrainFollowsTheAPIServersRules(t *testing.T) {
 	w := start(t, lab.Options{Nodes: 1})
 	w.addBudget("extra", lab.WorkloadName, "maxUnavailable: 1")
-	w.run(3, "--node", "rhel-0").says("budget workload/extra allows no eviction since budget web selects the same pods")
+	w.run(3, "--node", "rhel-0").says("Budget workload/extra allows no eviction since web selects the same pods")
 	w.assertNeverTaken("rhel-0")
 	w.inWorkload("delete", "pdb", "extra")
 
@@ -52,7 +52,7 @@ func TestTheDrainFollowsTheAPIServersRules(t *testing.T) {
 			w.run(3, "--node", "rhel-0").says("workload/pinned allows no eviction of so many pods at once")
 		},
 		"tolerant": func() {
-			w.run(1, "--node", "rhel-0", "--drain-timeout", "30s").says("Cause .*budget workload/tolerant to spare")
+			w.run(1, "--node", "rhel-0", "--drain-timeout", "30s").says("Cause .*Budget workload/tolerant to spare")
 		},
 	} {
 		w.inWorkload("scale", "deployment", name, "--replicas=2")

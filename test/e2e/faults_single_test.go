@@ -118,7 +118,7 @@ func scriptletFails(w *world) {
 
 func budgetBlocksTheDrain(w *world) {
 	w.setBudget("0")
-	w.run(3, "--node", "rhel-0").says("budget workload/web allows no eviction")
+	w.run(3, "--node", "rhel-0").says("Budget workload/web allows no eviction")
 	w.assertNeverTaken("rhel-0")
 	w.run(1, "--node", "rhel-0", "--try-blocked-drain", "--drain-timeout", "2s").says(`drain ran out of time.*pod workload/web-.*budget web`)
 	w.assertBackInService()

@@ -120,7 +120,7 @@ func TestHooksAndUntilLetOthersWorkBetweenTheSteps(t *testing.T) {
 		t.Error("not drained, or rebooted")
 	}
 	w.run(0, "status").says(`rhel-0 .*Cordoned.*drain:4\.18`)
-	w.run(3, "--node", "rhel-1", "--wait-timeout", "1s").says(`no place came free.*rhel-0`)
+	w.run(3, "--node", "rhel-1", "--wait-timeout", "1s").says(`at its maxUnavailable.*rhel-0`)
 	w.run(0, append(args, "--until", "confirm")...)
 	w.assertSchedulable("rhel-0", false)
 	w.run(0, args...)

@@ -36,7 +36,9 @@ func (s sshSite) keygen(name string, args ...string) string {
 }
 
 func (s sshSite) logins(node string) int {
-	return strings.Count(s.sh(node, "journalctl --sync; journalctl -u ssh -o cat"), "Accepted ")
+	count, err := s.Logins(s.t.Context(), node)
+	s.check(err)
+	return count
 }
 
 func TestSSHAtAwkwardSites(t *testing.T) {

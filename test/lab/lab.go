@@ -169,6 +169,12 @@ func (l *Lab) Boots(node string) int {
 	return bytes.Count(must(os.ReadFile(l.dir.BootsFile(node))), []byte("\n"))
 }
 
+// Logins counts the SSH logins to a node, in all its boots.
+func (l *Lab) Logins(ctx context.Context, node string) (int, error) {
+	journal, err := l.OnNode(ctx, node, "sh", "-ec", "journalctl --sync; journalctl -u ssh -o cat").Output()
+	return bytes.Count(journal, []byte("Accepted ")), err
+}
+
 // must is for questions whose wrong answer would let a test pass.
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -144,12 +145,15 @@ func (h *History) noteDrained(node string) {
 
 func (h *History) serving(node string) (count int) {
 	for _, pod := range h.pods {
-		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-		if isWorkload(pod) && ready && pod.DeletionTimestamp == nil && (node == "" || pod.Spec.NodeName == node) {
+		if isWorkload(pod) && podReady(pod) && pod.DeletionTimestamp == nil && (node == "" || pod.Spec.NodeName == node) {
 			count++
 		}
 	}
 	return count
+}
+
+func podReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 }
 
 func isWorkload(pod *corev1.Pod) bool { return pod.Namespace == lab.WorkloadNamespace }
@@ -202,3 +206,21 @@ func (h *History) FewestServing() int { return locked(h, func() int { return h.f
 
 // Serving counts the ready workload pods on a node, or with an empty name on all.
 func (h *History) Serving(node string) int { return locked(h, func() int { return h.serving(node) }) }
+
+// Node is a node as it was last seen.
+func (h *History) Node(name string) *corev1.Node {
+	return locked(h, func() *corev1.Node { return h.nodes[name] })
+}
+
+// Daemons has the running container of each Ready pod that a DaemonSet has on a node, by the DaemonSet's name.
+func (h *History) Daemons(node string) map[string]string {
+	return locked(h, func() map[string]string {
+		containers := map[string]string{}
+		for _, pod := range h.pods {
+			if owner := metav1.GetControllerOf(pod); pod.Spec.NodeName == node && owner != nil && owner.Kind == "DaemonSet" && podReady(pod) {
+				containers[owner.Name] = runningContainer(pod)
+			}
+		}
+		return containers
+	})
+}

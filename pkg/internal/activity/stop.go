@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -57,11 +58,13 @@ func Stop(ctx context.Context, client *cluster.Client, nodes []string, by agent.
 	return result, err
 }
 
-// moves waits for a sign of life: a live run renews its Lease, or removes it.
+// moves waits for a sign of life: a live run renews the Lease or its pulse, or removes the Lease.
 func moves(ctx context.Context, store lease.Store, name string, before lease.Record) (bool, error) {
-	if err := store.AwaitLease(ctx, name, before.Version, lease.Duration/2); err != nil {
+	pulse, err := store.ReadLease(ctx, lease.OfRun(before.Holder))
+	if err := cmp.Or(err, store.AwaitLease(ctx, name, before.Version, lease.Duration/2)); err != nil {
 		return false, err
 	}
 	now, err := store.ReadLease(ctx, name)
-	return now != before, err
+	pulseNow, pulseErr := store.ReadLease(ctx, lease.OfRun(before.Holder))
+	return now != before || pulseNow != pulse && pulseNow.Holder != "", cmp.Or(err, pulseErr)
 }

@@ -34,7 +34,7 @@ func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]noderesult.
 		return c.dynamic.Resource(policy.WithResource("poddisruptionbudgets")).List(ctx, metav1.ListOptions{})
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list disruption budgets: %w", err)
+		return nil, fmt.Errorf("list PodDisruptionBudgets: %w", err)
 	}
 	budgets := make([]policyv1.PodDisruptionBudget, len(list.Items))
 	for i, item := range list.Items {
@@ -103,7 +103,7 @@ func hopeless(budgets []policyv1.PodDisruptionBudget, pod *corev1.Pod, others in
 	allowed := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition)
 	switch {
 	case len(budgets) > 1:
-		return fmt.Sprintf("since budget %s selects the same pods, and the API server evicts no pod that has more than one", budgets[1].Name)
+		return fmt.Sprintf("since %s selects the same pods, and the API server evicts no pod that has more than one", budgets[1].Name)
 	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
 		return "since its controller cannot count the pods (" + allowed.Message + ")"
 	case status.ObservedGeneration < budgets[0].Generation:

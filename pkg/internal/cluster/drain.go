@@ -119,7 +119,7 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 	for _, blocker := range blockers {
 		namespace, _, _ := strings.Cut(blocker.Budget, "/")
 		refusing[namespace], round.refused = true, true
-		round.waitingFor = append(round.waitingFor, fmt.Sprintf("budget %s to spare %s, which came back to the node", blocker.Budget, strings.Join(blocker.Pods, ", ")))
+		round.waitingFor = append(round.waitingFor, fmt.Sprintf("PodDisruptionBudget %s to spare %s, which came back to the node", blocker.Budget, strings.Join(blocker.Pods, ", ")))
 	}
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return returning.Replaces(&pod) })
 	for _, pod := range pods {

@@ -55,7 +55,7 @@ func recordOf(found *coordinationv1.Lease) lease.Record {
 	return record
 }
 
-// NodeLease is a node's Lease, and how long it has stood unchanged.
+// NodeLease is a node's Lease, and how long its holder has given no sign of life.
 type NodeLease struct {
 	lease.Record
 	Age time.Duration
@@ -75,7 +75,7 @@ func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
 	if err != nil {
 		return nil, err
 	}
-	leases := map[string]NodeLease{}
+	leases, ages := map[string]NodeLease{}, map[string]time.Duration{}
 	for _, found := range list.Items {
 		written := found.CreationTimestamp.Time
 		for _, entry := range found.ManagedFields {
@@ -83,8 +83,15 @@ func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
 				written = entry.Time.Time
 			}
 		}
+		ages[found.Name] = now.Sub(written)
+	}
+	for _, found := range list.Items {
 		if node, ours := strings.CutPrefix(found.Name, leasePrefix+lease.OfNode("")); ours {
-			leases[node] = NodeLease{recordOf(&found), now.Sub(written)}
+			held := NodeLease{recordOf(&found), ages[found.Name]}
+			if age, beats := ages[leasePrefix+lease.OfRun(held.Holder)]; beats {
+				held.Age = min(held.Age, age)
+			}
+			leases[node] = held
 		}
 	}
 	return leases, nil

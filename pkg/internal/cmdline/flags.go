@@ -25,7 +25,7 @@ func DryRunFlag() cli.Flag { return Toggle("", "dry-run", "show the plan and cha
 
 func InstallTimeoutFlag() cli.Flag {
 	return &cli.DurationFlag{
-		Category: "Rollout", Name: "install-timeout", Value: agent.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
+		Category: TimeCategory, Name: "install-timeout", Value: agent.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
 	}
 }
 
@@ -38,7 +38,11 @@ func InstallTimeout(c *cli.Context) (agent.Timeout, error) {
 
 var ErrNoTime = Usage("a timeout must be longer than zero")
 
-const RollbackCategory = "Rollback"
+// Groups of options in the help. Those that most runs need have none, and so come first.
+const (
+	RollbackCategory = "Rollback"
+	TimeCategory     = "Time limits"
+)
 
 // WayBackFlags are for the commands that stage.
 func WayBackFlags() []cli.Flag {

@@ -2,7 +2,6 @@ package cmdline
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -37,10 +36,7 @@ func hostVerifyCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			found, err := machineconfig.Verify(c.Context, config, options)
-			if errors.Is(err, machineconfig.ErrUnitMissing) && len(found.Drift) > 0 {
-				found.Warnings, err = append(found.Warnings, err.Error()), nil
-			}
+			found, err := host.FindDrift(c.Context, config, options)
 			return printTree(c, config, found, noderesult.Drifted, "", err)
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -59,6 +60,12 @@ func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
 		}
 	}
 	return end.Code
+}
+
+// An option that repeats is listed once, not as "--node NAME [ --node NAME ]".
+func init() {
+	repetition, describe := regexp.MustCompile(` \[ -[^\t]* \]\t`), cli.FlagStringer
+	cli.FlagStringer = func(flag cli.Flag) string { return repetition.ReplaceAllString(describe(flag), " ...\t") }
 }
 
 // NewProgram completes an app that has its commands and its help.

@@ -1,26 +1,19 @@
 package host
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
 
 func hostWith(t *testing.T, files map[string]string) *Host {
-	h := at(t.TempDir(), func(string) {})
-	for name, text := range files {
-		if os.MkdirAll(filepath.Dir(h.path(name)), 0o755) != nil || os.WriteFile(h.path(name), []byte(text), 0o644) != nil {
-			t.Fatal("cannot write", name)
-		}
-	}
-	return h
+	return at(hosttest.Tree(t, files), func(string) {})
 }
 
 func TestFIPSMustMatchTheClusterEitherWay(t *testing.T) {

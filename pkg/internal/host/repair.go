@@ -22,11 +22,17 @@ func (h *Host) verify(ctx context.Context, job agent.Job) (*agent.Inspection, er
 	if err != nil {
 		return nil, err
 	}
-	result, err := machineconfig.Verify(ctx, config, machineconfig.Options{Root: h.root, Minor: int(job.To)})
+	result, err := FindDrift(ctx, config, machineconfig.Options{Root: h.root, Minor: int(job.To)})
+	return &agent.Inspection{Config: config.Name, Drift: result.Drift, Warnings: result.Warnings}, err
+}
+
+// FindDrift does not let a missing unit hide the drift that there is: beside that, it is a warning.
+func FindDrift(ctx context.Context, config *machineconfig.Config, options machineconfig.Options) (machineconfig.Result, error) {
+	result, err := machineconfig.Verify(ctx, config, options)
 	if errors.Is(err, machineconfig.ErrUnitMissing) && len(result.Drift) > 0 {
 		result.Warnings, err = append(result.Warnings, err.Error()), nil
 	}
-	return &agent.Inspection{Config: config.Name, Drift: result.Drift, Warnings: result.Warnings}, err
+	return result, err
 }
 
 // repair restores the config on a running node. It restarts nothing.

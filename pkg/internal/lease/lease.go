@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -57,24 +56,7 @@ type Keeper struct {
 	Holder Holder
 	// turns keeps this run's own nodes apart, which share the holder's name.
 	turns sync.Map
-}
-
-// Lock is a Lease that this run holds and renews.
-type Lock struct {
-	Release func()
-
-	held context.Context
-	end  context.CancelCauseFunc
-	// renewed goes by the wall clock, since timers stand still while a laptop sleeps.
-	renewed atomic.Int64
-}
-
-// Held ends with ErrLost as soon as the Lease can no longer be relied on.
-func (l *Lock) Held() context.Context {
-	if time.Since(time.Unix(0, l.renewed.Load())) >= trusted {
-		l.end(ErrLost)
-	}
-	return l.held
+	pulse pulse
 }
 
 // Acquire takes a Lease. Whenever another run has it, it calls held, and gives up if that returns an error.
@@ -95,17 +77,27 @@ func (k *Keeper) Acquire(ctx context.Context, name string, held func(holder stri
 }
 
 func (k *Keeper) take(ctx context.Context, name string, held func(holder string) error) (renewed time.Time, err error) {
-	var seen Record
+	var seen, seenPulse Record
 	var seenAt time.Time
 	for {
 		record, err := k.Store.ReadLease(ctx, name)
 		if err != nil {
 			return renewed, err
 		}
-		if record != seen {
-			seen, seenAt = record, time.Now()
+		var pulse Record
+		free := record.Holder == "" || record.Holder == k.Holder.Name
+		if !free {
+			if pulse, err = k.Store.ReadLease(ctx, OfRun(record.Holder)); err != nil {
+				return renewed, err
+			}
 		}
-		if record.Holder == "" || record.Holder == k.Holder.Name || k.Holder.Dead(record.Process) || time.Since(seenAt) >= Duration {
+		if record != seen || pulse != seenPulse && pulse.Holder != "" {
+			seen, seenPulse, seenAt = record, pulse, time.Now()
+		}
+		if free || k.Holder.Dead(record.Process) || time.Since(seenAt) >= Duration {
+			if pulse.Holder != "" { // nobody else will clear up after that run
+				_ = k.Store.RemoveLease(ctx, OfRun(record.Holder), pulse.Version)
+			}
 			if renewed, err = k.write(ctx, name, record); errors.Is(err, ErrConflict) || err == nil && time.Since(renewed) > renewInterval {
 				continue
 			}
@@ -124,48 +116,4 @@ func (k *Keeper) take(ctx context.Context, name string, held func(holder string)
 func (k *Keeper) write(ctx context.Context, name string, over Record) (time.Time, error) {
 	before := time.Now()
 	return before, k.Store.WriteLease(ctx, name, Record{Holder: k.Holder.Name, Process: k.Holder.Process, About: k.Holder.About, Version: over.Version})
-}
-
-func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {
-	held, end := context.WithCancelCause(context.Background())
-	lock := &Lock{held: held, end: end}
-	lock.renewed.Store(renewed.UnixNano())
-	expiry := time.AfterFunc(trusted-time.Since(renewed), func() { end(ErrLost) })
-	// A missed renewal is tried again, and a missed removal expires.
-	ifOurs := func(act func(context.Context, Record)) {
-		ctx, cancel := context.WithTimeout(context.Background(), renewInterval)
-		defer cancel()
-		if record, err := k.Store.ReadLease(ctx, name); err == nil && record.Holder != k.Holder.Name {
-			end(ErrLost)
-		} else if err == nil {
-			act(ctx, record)
-		}
-	}
-	renewing := make(chan struct{})
-	go func() {
-		defer close(renewing)
-		ticks := time.NewTicker(renewInterval)
-		defer ticks.Stop()
-		for {
-			select {
-			case <-held.Done():
-				return
-			case <-ticks.C:
-			}
-			ifOurs(func(ctx context.Context, record Record) {
-				if renewed, err := k.write(ctx, name, record); err == nil {
-					lock.renewed.Store(renewed.UnixNano())
-					expiry.Reset(trusted - time.Since(renewed))
-				}
-			})
-		}
-	}()
-	lock.Release = sync.OnceFunc(func() {
-		defer released()
-		end(nil)
-		<-renewing
-		expiry.Stop()
-		ifOurs(func(ctx context.Context, record Record) { _ = k.Store.RemoveLease(ctx, name, record.Version) })
-	})
-	return lock
 }

@@ -12,15 +12,15 @@ import (
 	"time"
 )
 
-type oneLease struct {
+type leases struct {
 	sync.Mutex
-	record Record
-	writes int
+	records map[string]Record
+	writes  int
 }
 
 // route is one run's way to the Lease. Requests hang while it is cut.
 type route struct {
-	*oneLease
+	*leases
 	cut atomic.Bool
 }
 
@@ -34,25 +34,25 @@ func (r *route) serve(ctx context.Context, request func() error) error {
 	return request()
 }
 
-func (r *route) ReadLease(ctx context.Context, _ string) (record Record, err error) {
-	err = r.serve(ctx, func() error { record = r.record; return nil })
+func (r *route) ReadLease(ctx context.Context, name string) (record Record, err error) {
+	err = r.serve(ctx, func() error { record = r.records[name]; return nil })
 	return record, err
 }
 
-func (r *route) WriteLease(ctx context.Context, _ string, record Record) error {
+func (r *route) WriteLease(ctx context.Context, name string, record Record) error {
 	return r.serve(ctx, func() error {
-		if record.Version != r.record.Version {
+		if record.Version != r.records[name].Version {
 			return ErrConflict
 		}
 		r.writes++
 		record.Version = strconv.Itoa(r.writes)
-		r.record = record
+		r.records[name] = record
 		return nil
 	})
 }
 
-func (r *route) RemoveLease(ctx context.Context, _, _ string) error {
-	return r.serve(ctx, func() error { r.record = Record{}; return nil })
+func (r *route) RemoveLease(ctx context.Context, name, _ string) error {
+	return r.serve(ctx, func() error { delete(r.records, name); return nil })
 }
 
 func (r *route) AwaitLease(_ context.Context, _, _ string, limit time.Duration) error {
@@ -72,27 +72,27 @@ func acquire(name string, store Store, patience time.Duration) (*Lock, error) {
 
 func TestALiveHolderKeepsItsLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		shared := &oneLease{}
-		first, _ := acquire("first", &route{oneLease: shared}, 0)
-		if _, err := acquire("second", &route{oneLease: shared}, time.Hour); err == nil || err.Error() != "held by first" || first.Held().Err() != nil {
+		shared := &leases{records: map[string]Record{}}
+		first, _ := acquire("first", &route{leases: shared}, 0)
+		if _, err := acquire("second", &route{leases: shared}, time.Hour); err == nil || err.Error() != "held by first" || first.Held().Err() != nil {
 			t.Errorf("the second got %v, and the first %v", err, first.Held().Err())
 		}
 		first.Release()
-		if shared.record != (Record{}) {
-			t.Errorf("left behind: %+v", shared.record)
+		if len(shared.records) > 0 {
+			t.Errorf("left behind: %+v", shared.records)
 		}
 	})
 }
 
 func TestAHolderThatIsCutOffStopsWellBeforeAnotherStarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		shared := &oneLease{}
-		cutOff := &route{oneLease: shared}
+		shared := &leases{records: map[string]Record{}}
+		cutOff := &route{leases: shared}
 		first, _ := acquire("first", cutOff, 0)
 		stopped := make(chan time.Time, 1)
 		context.AfterFunc(first.Held(), func() { stopped <- time.Now() })
 		cutOff.cut.Store(true)
-		second, err := acquire("second", &route{oneLease: shared}, time.Minute)
+		second, err := acquire("second", &route{leases: shared}, time.Minute)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,8 +108,38 @@ func TestAHolderThatIsCutOffStopsWellBeforeAnotherStarts(t *testing.T) {
 	})
 }
 
+func TestALeaseAtRestIsKeptForALiveRunAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := &leases{records: map[string]Record{}}
+		way := &route{leases: shared}
+		first, _ := acquire("first", way, 0)
+		first.Rest()
+		if _, err := acquire("second", &route{leases: shared}, time.Hour); err == nil {
+			t.Fatal("the second took it")
+		} else if record, _ := way.ReadLease(t.Context(), "node"); record.Version != "1" {
+			t.Errorf("it was renewed: %+v", record)
+		} else if first.Wake(); first.Held().Err() != nil || first.age() > 0 {
+			t.Errorf("woken, it is %s old and %v", first.age(), first.Held().Err())
+		}
+
+		first.Rest()
+		way.cut.Store(true)
+		second, err := acquire("second", &route{leases: shared}, time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		} else if second.Release(); len(shared.records) > 0 {
+			t.Errorf("left behind: %+v", shared.records)
+		}
+		way.cut.Store(false)
+		if first.Wake(); !errors.Is(context.Cause(first.Held()), ErrLost) {
+			t.Error("the first goes on, though another has had the node")
+		}
+		first.Release()
+	})
+}
+
 func TestAHolderThatHasSleptDoesNotWaitForItsTimers(t *testing.T) {
-	lock, _ := acquire("first", &route{oneLease: &oneLease{}}, 0)
+	lock, _ := acquire("first", &route{leases: &leases{records: map[string]Record{}}}, 0)
 	defer lock.Release()
 	lock.renewed.Add(-int64(Duration))
 	if err := context.Cause(lock.Held()); !errors.Is(err, ErrLost) {

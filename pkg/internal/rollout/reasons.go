@@ -30,7 +30,7 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 		return upgrade.NotStarted("the nodes that --until left out of service use up the pool's maxUnavailable")
 	case schedule.WaitedTooLong:
 		out := upgrade.Unavailable(sight, m.Pool)
-		return problem.New("no place came free in pool %s for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, upgrade.DescribeUnavailable(sight, out)).
+		return problem.New("pool %s has been at its maxUnavailable for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, upgrade.DescribeUnavailable(sight, out)).
 			Then("%s", cmp.Or(upgrade.RemedyFor(sight, out), "return those nodes to service, or raise --max-unavailable"))
 	}
 	return nil

@@ -20,6 +20,8 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 )
 
+const nodesInAPage = 500
+
 var (
 	errDead   = errors.New("the process is dead")
 	errCutOff = errors.New("connection refused")
@@ -33,7 +35,8 @@ func (c *client) request(ctx context.Context, about string, serve func() error) 
 			return err
 		}
 		c.w.do(func() {
-			if err = c.reachable(); err != nil {
+			if c.w.requests++; c.reachable() != nil {
+				err = c.reachable()
 				return
 			} else if err = serve(); err == nil {
 				err = c.reachable() // the answer can be lost too
@@ -62,7 +65,7 @@ func (c *client) showSoon() {
 		return
 	}
 	c.showing = true
-	c.w.after(max(time.Until(c.watchBack), 0)+c.w.jitter(c.name, 100*time.Millisecond), func() {
+	c.w.after(max(time.Until(c.watchBack), 0)+cluster.Pace(len(c.w.machines))+c.w.jitter(c.name, 100*time.Millisecond), func() {
 		if c.showing = false; time.Now().Before(c.watchBack) {
 			c.showSoon()
 		} else {
@@ -74,6 +77,7 @@ func (c *client) showSoon() {
 func (c *client) Snapshot(ctx context.Context) (snapshot *gate.Snapshot, err error) {
 	err = c.request(ctx, "", func() error {
 		snapshot = c.w.read()
+		c.w.requests += len(snapshot.Nodes) / nodesInAPage
 		c.deed(c.w.machines[0])
 		return nil
 	})

@@ -3,6 +3,8 @@ package simulation
 import (
 	"strings"
 	"time"
+
+	"rhel-upgrade/pkg/internal/cluster"
 )
 
 const (
@@ -13,7 +15,7 @@ const (
 func (w *world) settleSoon() {
 	if !w.settling {
 		w.settling = true
-		w.after(settleInterval+w.jitter("controllers", settleInterval), w.settle)
+		w.after(max(settleInterval, 10*cluster.Pace(len(w.machines)))+w.jitter("controllers", settleInterval), w.settle)
 	}
 }
 

@@ -20,8 +20,10 @@ type scenario struct {
 	patch bool
 	// picksCordoned is an MCO up to 4.12.
 	picksCordoned bool
-	runs          []runSpec
-	faults        []fault
+	// large leaves out the checks that go through every node after every event.
+	large  bool
+	runs   []runSpec
+	faults []fault
 }
 
 type nodeSpec struct {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -33,6 +32,7 @@ type world struct {
 	began time.Time
 
 	machines []*machine
+	byName   map[string]*machine
 	configs  []string
 	leases   map[string]lease.Record
 	version  int
@@ -44,7 +44,9 @@ type world struct {
 
 	clients []*client
 	deeds   int
-	calm    bool
+	// requests counts those that have reached the API server.
+	requests int
+	calm     bool
 	// pdbBlocks is when evictions are allowed again.
 	pdbBlocks time.Time
 	// These are when an alert ends, the monitoring answers again, and evicted pods are Ready elsewhere.
@@ -65,9 +67,11 @@ type event struct {
 
 func newWorld(s scenario) *world {
 	w := &world{scenario: s, began: time.Now(), configs: []string{oldConfig, newConfig}, leases: map[string]lease.Record{}, seen: map[string]bool{}}
+	w.byName = map[string]*machine{}
 	w.do(func() {
 		for _, spec := range s.nodes {
-			w.machines = append(w.machines, newMachine(w, spec))
+			w.byName[spec.name] = newMachine(w, spec)
+			w.machines = append(w.machines, w.byName[spec.name])
 		}
 		w.settleSoon()
 	})
@@ -78,8 +82,9 @@ func newWorld(s scenario) *world {
 func (w *world) do(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	change()
-	w.checkPools()
+	if change(); !w.large {
+		w.checkPools()
+	}
 }
 
 func (w *world) after(delay time.Duration, change func()) {
@@ -107,9 +112,7 @@ func sleep(ctx context.Context, duration time.Duration) error {
 	return context.Cause(ctx)
 }
 
-func (w *world) machine(name string) *machine {
-	return w.machines[slices.IndexFunc(w.machines, func(m *machine) bool { return m.name == name })]
-}
+func (w *world) machine(name string) *machine { return w.byName[name] }
 
 func (w *world) target() string { return w.configs[len(w.configs)-1] }
 

@@ -56,7 +56,7 @@ func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) 
 	}
 	blockers, err := n.Cluster.Blockers(ctx, n.known.returning.Serving(pods))
 	if len(blockers) > 0 {
-		return nil, lookAgain("pod %s has come back to the node, and budget %s cannot spare it", blockers[0].Pods[0], blockers[0].Budget)
+		return nil, lookAgain("pod %s has come back to the node, and PodDisruptionBudget %s cannot spare it", blockers[0].Pods[0], blockers[0].Budget)
 	}
 	return staying, err
 }
@@ -73,8 +73,8 @@ func (n *Node) predictDrain(ctx context.Context, plan *noderesult.NodePlan) erro
 	}
 	for _, blocker := range plan.Blockers {
 		if blocker.Permanent && !n.Options.TryBlockedDrain {
-			return problem.New("disruption budget %s allows no eviction %s, so %s could not be drained", blocker.Budget, blocker.Reason, strings.Join(blocker.Pods, ", ")).
-				Then("change the budget, or add a replica if it lacks one; if an operator moves these pods once the node is cordoned, pass --try-blocked-drain")
+			return problem.New("PodDisruptionBudget %s allows no eviction %s, so %s could not be drained", blocker.Budget, blocker.Reason, strings.Join(blocker.Pods, ", ")).
+				Then("change it, or add a replica if it lacks one; if an operator moves these pods once the node is cordoned, pass --try-blocked-drain")
 		}
 	}
 	return err

@@ -21,6 +21,18 @@ func (n *Node) leased() context.Context {
 	return n.lock.Held()
 }
 
+// wakeLease lets the Lease rest between two spells of work, so that a long queue costs the API server nothing.
+func (n *Node) wakeLease() (rest func()) {
+	if n.lock != nil {
+		n.lock.Wake()
+	}
+	return func() {
+		if n.lock != nil && !n.Over() {
+			n.lock.Rest()
+		}
+	}
+}
+
 func (n *Node) noteLostLease() {
 	if n.leased().Err() == nil {
 		return

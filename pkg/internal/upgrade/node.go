@@ -112,6 +112,7 @@ func (n *Node) Over() bool { return n.Result.Outcome != "" }
 // No action is taken on anything but a fresh observation.
 func (n *Node) Advance() {
 	defer n.host.Rest()
+	defer n.wakeLease()()
 	for observed := false; ; observed = !observed {
 		n.noteLostLease()
 		state := n.State()

@@ -6,17 +6,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"rhel-upgrade/pkg/internal/host/hosttest"
 )
 
 func boot(t *testing.T, files map[string]string) Boot {
-	b := Boot{t.TempDir()}
+	b := Boot{hosttest.Tree(t, files)}
 	t.Setenv("PATH", filepath.Join(b.Root, "bin"))
-	for name, text := range files {
-		path := filepath.Join(b.Root, name)
-		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o755) != nil {
-			t.Fatal("cannot write", path)
-		}
-	}
 	return b
 }
 

@@ -55,7 +55,7 @@ func (m *Manager) diagnose(ctx context.Context, output command.Output, err error
 			cause = "cannot be read, because a login (the proxy's or its own) was refused"
 		}
 		return problem.New("repository %s %s: %s", id, cause, detail).
-			Then("mend the host's route to it (%s makecache shows the same error), or leave it out with --disable-repo %s", m.program(), id)
+			Then("repair the host's route to it (%s makecache shows the same error), or leave it out with --disable-repo %s", m.program(), id)
 	}
 	if _, conflict, ok := strings.Cut(output.Stdout, "Problem"); ok {
 		detail = command.Tail("Problem"+conflict, 12)

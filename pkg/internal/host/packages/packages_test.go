@@ -12,6 +12,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/host/hosttest"
 )
 
 const dnfTable = `Dependencies resolved.
@@ -94,14 +95,7 @@ func TestPendingAndSuperseded(t *testing.T) {
 }
 
 func managerWith(t *testing.T, files map[string]string) *Manager {
-	m := &Manager{Root: t.TempDir(), Progress: func(string) {}}
-	for name, text := range files {
-		path := filepath.Join(m.Root, name)
-		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o644) != nil {
-			t.Fatal("cannot write", path)
-		}
-	}
-	return m
+	return &Manager{Root: hosttest.Tree(t, files), Progress: func(string) {}}
 }
 
 func TestOnlyARepositoryWithNoRouteGoesToTheClustersProxy(t *testing.T) {

@@ -8,26 +8,22 @@ import (
 	"strings"
 	"testing"
 
+	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
 )
 
 func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
-	h := Host{Root: t.TempDir(), Installed: packages.Installed{{Name: "libreswan", Version: "4-1"}, {Name: "podman", Version: "4:5.2.2-1"}}}
-	t.Setenv("PATH", filepath.Join(h.Root, "bin"))
-	t.Setenv("CALLS", filepath.Join(h.Root, "calls"))
 	const record = "#!/bin/sh\necho \"${0##*/} $*\" >>\"$CALLS\"\n"
-	for name, text := range map[string]string{
+	root := hosttest.Tree(t, map[string]string{
 		"etc/selinux/fixfiles_exclude_dirs": "/srv/data", "etc/ipsec.conf": "config setup\n    nssdir=/etc/ipsec.d\n\tlogfile=x\n",
 		"usr/share/containers/containers.conf": "[network]\nnetwork_backend = \"cni\"\n", "sys/fs/selinux/enforce": "1",
 		"bin/systemctl": record, "bin/restorecon": record, "bin/semanage": record, "bin/ipsec": record + ": >\"$3/cert9.db\"\n",
 		// As openshift-ansible leaves a host: with a rule for the directory alone.
 		"bin/matchpathcon": "#!/bin/sh\ncase $2 in */nss) echo u:r:ipsec_key_file_t:s0;; esac\nwhile read -r call; do case $call in semanage*) echo u:r:ipsec_key_file_t:s0;; esac; done <\"$CALLS\"\n",
-	} {
-		path := filepath.Join(h.Root, name)
-		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o755) != nil {
-			t.Fatal("cannot write", path)
-		}
-	}
+	})
+	h := Host{Root: root, Installed: packages.Installed{{Name: "libreswan", Version: "4-1"}, {Name: "podman", Version: "4:5.2.2-1"}}}
+	t.Setenv("PATH", filepath.Join(h.Root, "bin"))
+	t.Setenv("CALLS", filepath.Join(h.Root, "calls"))
 	read := func(name string) string {
 		data, _ := os.ReadFile(filepath.Join(h.Root, name))
 		return string(data)

@@ -23,7 +23,7 @@ func Inspections(w io.Writer, results []noderesult.Result) error {
 		case noderesult.Drifted:
 			fmt.Fprintf(&screen, "%s: %s from %s\n", result.Name(), layout.CountOf(len(result.Drift), "difference"), config)
 		case noderesult.Repaired:
-			fmt.Fprintf(&screen, "%s: mended %s from %s\n", result.Name(), layout.CountOf(len(result.Drift), "difference"), config)
+			fmt.Fprintf(&screen, "%s: repaired %s from %s\n", result.Name(), layout.CountOf(len(result.Drift), "difference"), config)
 		default:
 			fmt.Fprintf(&screen, "%s: %s\n", result.Name(), result.Outcome)
 		}

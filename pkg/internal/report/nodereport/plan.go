@@ -44,7 +44,7 @@ func writeDrain(w io.Writer, where string, plan *noderesult.NodePlan) {
 		return
 	}
 	for _, blocker := range plan.Blockers {
-		layout.Field(w, "Budget", where+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+		layout.Field(w, "Blocked", where+"PodDisruptionBudget "+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
 	}
 	for _, note := range plan.Drain {
 		layout.Field(w, "Drain", where+note)

@@ -1,0 +1,65 @@
+package lease
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// OfRun names the Lease that is a run's pulse.
+func OfRun(holder string) string { return fmt.Sprintf("run-%.8x", sha256.Sum256([]byte(holder))) }
+
+// pulse is one Lease that a run renews in place of those of all its waiting nodes. It only asks others to leave them be:
+// nothing is done to a node but under its own Lease, freshly renewed.
+type pulse struct {
+	wanted atomic.Bool
+
+	mu    sync.Mutex
+	locks int
+	stop  func()
+}
+
+// joinPulse has it go on for as long as the run holds any Lease.
+func (k *Keeper) joinPulse() (leave func()) {
+	p := &k.pulse
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.locks++; p.locks == 1 {
+		p.stop = k.beat()
+	}
+	return func() {
+		p.mu.Lock()
+		p.locks--
+		last, stop := p.locks == 0, p.stop
+		if p.mu.Unlock(); last {
+			stop()
+		}
+	}
+}
+
+func (k *Keeper) beat() (stop func()) {
+	name, written := OfRun(k.Holder.Name), false
+	running, cancel := context.WithCancel(context.Background())
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		every(running, renewInterval, func() {
+			if !k.pulse.wanted.Swap(false) {
+				return
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), renewInterval)
+			defer cancel()
+			if record, err := k.Store.ReadLease(ctx, name); err == nil {
+				_, _ = k.write(ctx, name, record) // the next beat tries again
+				written = true
+			}
+		})
+	})
+	return func() {
+		cancel()
+		if beating.Wait(); written {
+			k.remove(name)
+		}
+	}
+}
