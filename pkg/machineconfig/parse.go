@@ -87,7 +87,7 @@ func toJSON(data []byte) (json.RawMessage, error) {
 			if where := position.FindString(err.Error()); where != "" {
 				return nil, fmt.Errorf("the config is not valid JSON or YAML at %s", where)
 			}
-			return nil, errors.New("the config is not valid JSON or YAML; it may be cut short")
+			return nil, errors.New("the config is not valid JSON or YAML; it may be truncated")
 		case len(document) == 0 || string(document) == "null":
 		case found != nil:
 			return nil, errors.New("the config holds more than one document; give one rendered MachineConfig")

@@ -63,7 +63,7 @@ func (s *files) addDocument(h header, depth int) error {
 	}
 	// oc writes a list's kind after its items.
 	if depth == 0 && h.APIVersion != "" && h.Kind == "" && h.Items != nil {
-		return errCutShort
+		return errTruncated
 	}
 	if h.APIVersion == formatAPIVersion && h.FormatVersion != formatVersion {
 		return fmt.Errorf("the snapshot has format %d and this rhel-upgrade reads format %d; use the release that saved it, or a newer one", h.FormatVersion, formatVersion)

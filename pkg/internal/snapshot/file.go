@@ -36,7 +36,7 @@ const (
 var (
 	errObjectSize = fmt.Errorf("an object is larger than %d MiB, which no cluster holds; save it again with oc get -o yaml", largestObject>>20)
 	errTooMany    = fmt.Errorf("there are more than %d objects; save only the kinds that are judged", mostObjects)
-	errCutShort   = errors.New("a list ends before it says its kind, so it was cut short; save it again with oc get -o yaml")
+	errTruncated  = errors.New("a list ends before it says its kind, so it is truncated; save it again with oc get -o yaml")
 )
 
 // FromPath reads the YAML or JSON output of "oc get", or what Save wrote, from

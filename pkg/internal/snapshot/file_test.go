@@ -137,7 +137,7 @@ func TestBadInputNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                          "no nodes, pools",
 		"NAME STATUS\nrhel-0 Ready": "no nodes, pools",
-		"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n":                             "cut short",
+		"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n":                             "truncated",
 		`{"kind":"NodeList","items":` + strings.Repeat("[", 4500) + strings.Repeat("]", 4500) + "}": "nested more than",
 		`{"items":[{"kind":"Node"},` + strings.Repeat("0,", mostObjects) + "0]}":                    "more than 100000 objects",
 		"kind: Node\nspec: [" + strings.Repeat("a,", largestObject/2):                               "larger than 8 MiB",

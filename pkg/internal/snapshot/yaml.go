@@ -27,7 +27,7 @@ var (
 
 func invalid(document int, err error) error {
 	// The parser's own words can quote the input, and a MachineConfig holds secrets.
-	return fmt.Errorf("it is not valid YAML or JSON (document %d, %s); save it again with oc get -o yaml", document, cmp.Or(position.FindString(err.Error()), "perhaps cut short"))
+	return fmt.Errorf("it is not valid YAML or JSON (document %d, %s); save it again with oc get -o yaml", document, cmp.Or(position.FindString(err.Error()), "perhaps truncated"))
 }
 
 // nextYAML ends a document where a key of it comes again: the parser would keep the second and drop the first.

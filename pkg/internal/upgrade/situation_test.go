@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,8 @@ func idle(t *testing.T) look {
 		t.Fatal(err)
 	}
 	facts := &agent.Facts{MCDRunning: true, MCDValidated: true, KubeletActive: true, Config: &agent.ConfigInfo{Name: newConfig, Release: "4.18.3"}}
-	return look{snapshot: s, node: cluster.NodeIn(s, "rhel-0"), facts: facts, to: 18, disruptive: true}
+	worker := slices.IndexFunc(s.Nodes, func(n corev1.Node) bool { return n.Name == "rhel-0" })
+	return look{snapshot: s, node: &s.Nodes[worker], facts: facts, to: 18, disruptive: true}
 }
 
 func (l *look) at(current, desired, onDisk, state string) *look {
