@@ -15,7 +15,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An upgrade of {{ $labels.node }} is unfinished, and no run is at work on it.
-          description: Finish it with rhel-upgrade --node {{ $labels.node }}, roll it back, or abort it.
+          description: rhel-upgrade plan --node {{ $labels.node }} says what is left. Finish it, roll it back, or abort it.
       - alert: RHELUpgradeArmedInstallFailed
         expr: rhel_upgrade_armed_install_overdue == 1
         for: 30m

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,18 @@ func goesInAPlan(flag cli.Flag) bool {
 	return !slices.Contains(neverSaved, flag.Names()[0]) && !shapesTransaction(flag)
 }
 
+var freeFormSSHOption = regexp.MustCompile(`(?i)command|setenv`)
+
+func mayHoldASecret(option, value string) bool {
+	switch {
+	case option == "jump": // a:22,user@b looks like a login with a password
+		return false
+	case option == "ssh-arg" && freeFormSSHOption.MatchString(value), strings.HasSuffix(option, "-proxy") && strings.Contains(value, "@"):
+		return true
+	}
+	return redact.String(value) != value
+}
+
 // savedOptions leaves out an option that holds a password, and says so.
 func savedOptions(c *cli.Context) map[string][]string {
 	options := map[string][]string{}
@@ -54,8 +67,10 @@ func savedOptions(c *cli.Context) map[string][]string {
 		if _, repeats := flag.(*cli.StringSliceFlag); repeats {
 			values = slices.Clone(c.StringSlice(name))
 		}
-		if all := strings.Join(values, " "); redact.String(all) != all || strings.HasSuffix(name, "-proxy") && strings.Contains(all, "@") {
-			fmt.Fprintf(c.App.ErrWriter, "warning: --%s seems to hold a password, so the plan does not have it; give it again with --plan\n", name)
+		if all := strings.Join(values, " "); name == "reason" {
+			values = []string{redact.String(all)}
+		} else if mayHoldASecret(name, all) {
+			fmt.Fprintf(c.App.ErrWriter, "warning: --%s may hold a password, so the plan does not have it; give it again with --plan\n", name)
 			if name != "alerts" { // which must not go unasked for want of it
 				continue
 			}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/activity"
@@ -97,8 +98,13 @@ func status(c *cli.Context) error {
 func nodeLeases(c *cli.Context) (leases map[string]cluster.NodeLease) {
 	if c.IsSet("from") {
 		return nil
-	} else if _, client, err := connect(c); err == nil {
-		leases, _ = client.NodeLeases(c.Context)
+	}
+	_, client, err := connect(c)
+	if err == nil {
+		leases, err = client.NodeLeases(c.Context)
+	}
+	if err != nil && !apierrors.IsForbidden(err) && c.Err() == nil {
+		fmt.Fprintln(c.App.ErrWriter, "warning: it is unknown which runs are alive:", err)
 	}
 	return leases
 }

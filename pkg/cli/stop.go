@@ -22,7 +22,7 @@ func stopCommand() *cli.Command {
 		Name: "stop", Usage: "have the runs that are under way start no more of some nodes",
 		Description: cmdline.Described("Works from any machine, as one Ctrl-C does, and needs no SSH. Later runs are not affected.",
 			"rhel-upgrade stop --all --reason 'storage is degraded'"),
-		Flags:  slices.Concat(selectionFlags(), clusterFlags(), []cli.Flag{cmdline.ReasonFlag()}),
+		Flags:  slices.Concat(selectionFlags(), clusterFlags(), []cli.Flag{&cli.StringFlag{Name: "reason", Usage: "have the runs that are stopped show `TEXT`"}}),
 		Action: stop,
 	}
 }

@@ -55,6 +55,8 @@ func (r *nodeRun) readUnattendedFlags(c *cli.Context) error {
 		return cmdline.Usage("--alert-severity and --ignore-alert need --alerts")
 	case c.IsSet("alerts") && !strings.EqualFold(source, "cluster") && (err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https"):
 		return cmdline.Usage("--alerts takes cluster, or a URL such as https://prometheus:9090") // the value may hold a password
+	case err == nil && (address.RawQuery != "" || address.User != nil && !strings.Contains(address.User.String(), ":")): // a token there would be shown
+		return cmdline.Usage("the URL of --alerts can have USER:PASSWORD@, but neither a user alone nor a query")
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (n *nodeCase) describe() error {
 	}
 	run, runErr := nodestate.ReadRun(node)
 	if run != nil {
-		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, Problem: run.Problem, By: run.By}
+		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, InPlace: run.InPlace, Problem: run.Problem, By: run.By}
 	}
 	armed, armedErr := nodestate.ReadArmed(node)
 	if armed != nil && n.kubelet < armed.To.Kube() {
@@ -87,7 +87,11 @@ func (n *nodeCase) describe() error {
 	if staged != nil {
 		n.row.Staged = &Staged{To: staged.To.String(), Since: staged.Since, Packages: staged.Packages, Patching: staged.Patching, Plan: staged.Plan}
 	}
-	return cmp.Or(runErr, armedErr, stagedErr)
+	watch, watchErr := nodestate.ReadWatch(node)
+	if watch != nil && watch.Soak {
+		n.row.Soak = &Run{To: watch.To.String(), Step: "soak", Started: watch.Since, By: watch.By}
+	}
+	return cmp.Or(runErr, armedErr, stagedErr, watchErr)
 }
 
 func (n *nodeCase) configState() ConfigState {
@@ -209,7 +213,7 @@ func (n *nodeCase) judgeService() {
 
 // judgeLeftoverRun is for a node that somebody has returned to service by hand.
 func (n *nodeCase) judgeLeftoverRun() {
-	if n.row.Run != nil && !n.row.Cordoned && n.row.Ready != nil && *n.row.Ready {
+	if run := n.row.Run; run != nil && (!run.InPlace || run.Problem != "") && !n.row.Cordoned && n.row.Ready != nil && *n.row.Ready {
 		n.find(RunUnfinished, n.onNode("rhel-upgrade abort --node"), "in service, but counts against maxUnavailable for rhel-upgrade, with the record of %s", n.row.Run.describe())
 	}
 }

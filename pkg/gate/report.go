@@ -64,6 +64,8 @@ type Node struct {
 	Ready         *bool       `json:"ready"`
 	Cordoned      bool        `json:"cordoned"`
 	Run           *Run        `json:"run,omitempty"`
+	// Soak is the soak that a canary has yet to serve.
+	Soak *Run `json:"soak,omitempty"`
 	// Armed is the release that the host will install during the operator's next reboot.
 	Armed  string  `json:"armed,omitempty"`
 	Staged *Staged `json:"staged,omitempty"`
@@ -85,6 +87,8 @@ type Run struct {
 	Step     string    `json:"step"`
 	Started  time.Time `json:"started"`
 	Rollback bool      `json:"rollback,omitempty"`
+	// InPlace says that the node serves meanwhile.
+	InPlace bool `json:"inPlace,omitempty"`
 	// Problem is why the run failed, if it has.
 	Problem string `json:"problem,omitempty"`
 	By      string `json:"by,omitempty"`

@@ -60,11 +60,15 @@ func (w *world) hookVariables() (variables []string) {
 	return variables
 }
 
-// play hides the admin's KUBECONFIG, so that only the inventory leads to the cluster.
 func (w *world) play(code int, args ...string) *process {
 	w.t.Helper()
+	return w.beginPlay(args...).exits(code)
+}
+
+// beginPlay hides the admin's KUBECONFIG, so that only the inventory leads to the cluster.
+func (w *world) beginPlay(args ...string) *process {
 	env := []string{"KUBECONFIG=/dev/null", "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=true", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_SSH_CONTROL_PATH_DIR=" + w.home("cp")}
-	return w.beginProgram(env, ansiblePlaybook, args...).exits(code)
+	return w.beginProgram(env, ansiblePlaybook, args...)
 }
 
 func TestAnsibleUpgradesAnInventoryWithHooks(t *testing.T) {

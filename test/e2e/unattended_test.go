@@ -57,7 +57,7 @@ func TestWorkloadsRecoverBeforeTheNextNode(t *testing.T) {
 
 func TestStopReachesARunFromAnotherProcess(t *testing.T) {
 	w := start(t, lab.Options{Nodes: 3})
-	w.run(0, "stop", "--all").says("No run holds rhel-0, rhel-1, rhel-2")
+	w.run(0, "stop", "--all").says("No run is at work on rhel-0, rhel-1, rhel-2")
 	reached, release := w.stallInstall()
 	tool := w.begin("--pool", "worker", "--reason", "CHG-9")
 	reached()
@@ -156,4 +156,25 @@ func TestARealAlertHoldsARolloutAndReleasesIt(t *testing.T) {
 	fire(false)
 	tool.exits(0)
 	w.assertUpgraded("rhel-1", 1)
+}
+
+func TestAnsibleFinishesANodeAndHeedsAStop(t *testing.T) {
+	w := start(t, lab.Options{})
+	upgrade := []string{"-i", w.inventory(w.hookVariables()[3]), playbooks + "upgrade.yml"}
+	reached, release := w.stallInstall()
+	play := w.beginPlay(upgrade...)
+	reached()
+	w.run(0, "stop", "--all").says("Reached: upgrade on rhel-0")
+	release()
+	play.exits(2).says("The play was stopped by system:admin")
+	w.assertUpgraded("rhel-0", 1)
+	w.assertNeverTaken("rhel-1")
+
+	play = w.beginPlay(append(upgrade, "-e", "rhel_upgrade_args=--soak=10m")...).reaches("watching this canary")
+	w.run(0, "stop", "--all")
+	play.exits(2)
+	w.run(0, "status").says("Abandoned: upgrade on rhel-1")
+	if log := w.read(w.home("hooks.log")); strings.Count(log, "post_upgrade worker-0") != 1 || strings.Count(log, "post_upgrade worker-1") != 1 {
+		t.Errorf("the hooks saw\n%s", log)
+	}
 }

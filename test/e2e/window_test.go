@@ -56,14 +56,16 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Current, Nodes: 3})
 	const reason, shown = "CHG-7 \x1b[2J%s $(reboot)\nsecond line", "CHG-7 [2J%s $(reboot) second line"
 	before, file, log := w.packages("rhel-0"), w.home("march.json"), w.home("window.log")
-	w.run(0, withErrata("plan", "--pool", "worker", "--severity", "important,moderate", "--save", file, "--reason", reason,
-		"--https-proxy", lab.ProxyURL, "--ignore-unit", "backup")...).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", "seems to hold a password")
+	w.beginProgram([]string{"RHEL_UPGRADE_HTTPS_PROXY=" + lab.ProxyURL}, "rhel-upgrade",
+		withErrata("plan", "--pool", "worker", "--severity", "important,moderate", "--save", file, "--reason", reason, "--ignore-unit", "backup")...).
+		exits(0).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", "may hold a password")
 	saved := w.read(file)
 	if strings.Contains(saved, lab.ProxyPassword) {
 		t.Error("the plan has the proxy's password")
 	}
 
 	w.run(0, "stage", "--plan", file, "--node", "rhel-0,rhel-1")
+	w.run(0, withErrata("--node", "rhel-0", "--advisory", ofAbsentPackage)...).says("up to date") // which must leave that set be
 	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, since 20`)
 	for i := range 3 {
 		w.publishLaterErratum(rhel(i))

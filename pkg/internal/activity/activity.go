@@ -40,9 +40,9 @@ func Of(nodes []gate.Node, leases map[string]cluster.NodeLease, dead func(proces
 		if held := leases[node.Name]; held.Holder != "" {
 			run = describe(held.Record)
 			run.Alive = new(held.Age < lease.Duration && !dead(held.Process))
-		} else if node.Run == nil {
+		} else if left := cmp.Or(node.Run, node.Soak); left == nil {
 			continue
-		} else if run = (gate.Activity{Command: map[bool]string{false: "upgrade", true: "rollback"}[node.Run.Rollback], By: node.Run.By, Started: node.Run.Started}); leases != nil {
+		} else if run = (gate.Activity{Command: map[bool]string{false: "upgrade", true: "rollback"}[left.Rollback], By: left.By, Started: left.Started}); leases != nil {
 			run.Alive = new(false)
 		}
 		all = add(all, run, node.Name)

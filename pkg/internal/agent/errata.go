@@ -62,13 +62,23 @@ func (e *Errata) Kept(now time.Time) *Errata {
 }
 
 // Undone is how things stand once the transaction has been rolled back.
-func (e *Errata) Undone() *Errata {
+func (e *Errata) Undone() *Errata { return e.Without(func(string) bool { return true }) }
+
+// Without is how things stand if some packages are left out of it.
+func (e *Errata) Without(leftOut func(name string) bool) *Errata {
 	if e == nil {
 		return nil
 	}
-	open := append(append([]Advisory{}, e.Fixes...), e.Open...)
-	slices.SortFunc(open, WorstFirst)
-	return &Errata{Fixes: []Advisory{}, Open: open, Unknown: e.Unknown, AsOf: e.AsOf}
+	rest := &Errata{Fixes: []Advisory{}, Open: append([]Advisory{}, e.Open...), Unknown: e.Unknown, AsOf: e.AsOf}
+	for _, a := range e.Fixes {
+		if slices.ContainsFunc(a.Packages, leftOut) {
+			rest.Open = append(rest.Open, a)
+		} else {
+			rest.Fixes = append(rest.Fixes, a)
+		}
+	}
+	slices.SortFunc(rest.Open, WorstFirst)
+	return rest
 }
 
 // Fixed is empty if the errata are not known.

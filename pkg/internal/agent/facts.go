@@ -32,8 +32,9 @@ type Facts struct {
 	// Installing says that one of our units is at work right now.
 	Installing bool `json:"installing"`
 	// Working names the process that this work has got to.
-	Working string `json:"working,omitempty"`
-	Arm     *Arm   `json:"arm,omitempty"`
+	Working string          `json:"working,omitempty"`
+	Arm     *Arm            `json:"arm,omitempty"`
+	Staged  []release.Minor `json:"staged,omitempty"`
 	// Held says that the kubelet will not start, in this boot or any other, until an install is finished.
 	Held bool `json:"held"`
 	// Exiting has the kubelet and CRI-O, if they keep exiting.
@@ -65,9 +66,8 @@ type Status struct {
 	Kubelet string `json:"kubelet"`
 	Runtime string `json:"runtime"`
 	// Skew is how many minors the installed kubelet is behind the config's release.
-	Skew   *int                  `json:"skew"`
-	Drift  []machineconfig.Drift `json:"drift"`
-	Staged []release.Minor       `json:"staged,omitempty"`
+	Skew  *int                  `json:"skew"`
+	Drift []machineconfig.Drift `json:"drift"`
 	// Rollback is nil if the host keeps no earlier packages.
 	Rollback *Way `json:"rollback,omitempty"`
 }

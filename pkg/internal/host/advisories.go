@@ -20,7 +20,7 @@ func (t *transaction) planErrata(ctx context.Context, plan *agent.Plan, staged *
 		return nil
 	}
 	catalog := errata.Read(ctx, t.Cached(), errata.Host{
-		Installed: t.Installed, StreamEnabled: t.StreamEnabled,
+		Installed: t.Installed, Stream: t.Stream,
 		Takes: func(p packages.Package) bool {
 			return t.withinPins(p.Name, p.Version) && !t.needs.Minor.BuiltForLater(p.Version)
 		},

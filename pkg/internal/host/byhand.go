@@ -26,7 +26,7 @@ func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
 	}
 	kubelet, _ := command.Run(ctx, "kubelet", "--version") // empty if it cannot run
 	status := &agent.Status{
-		Facts: *facts, OS: h.variable("/etc/os-release", "PRETTY_NAME"), Kernel: h.boot.Running(), Staged: h.store.Staged(),
+		Facts: *facts, OS: h.variable("/etc/os-release", "PRETTY_NAME"), Kernel: h.boot.Running(),
 		Kubelet: strings.TrimSpace(strings.TrimPrefix(kubelet.Stdout, "Kubernetes")), Runtime: installed.Version(release.Runtime),
 	}
 	if undo, err := h.store.Kept(); err != nil {

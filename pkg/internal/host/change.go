@@ -58,7 +58,7 @@ func (in *installer) changesToMake(resumed bool) (changes []agent.Change) {
 		changes, in.run.Kernels = withoutKernelErasures(installed.Rebase(in.set.Changes, !resumed))
 		return changes
 	} else if !resumed {
-		return installed.Pending(in.set.Changes)
+		return installed.Remaining(in.set.Changes)
 	}
 	changes, in.run.Warnings = withoutOvertaken(installed, in.set.Changes)
 	return changes

@@ -26,6 +26,7 @@ func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 		MCDRunning:   len(h.mcdProcesses()) > 0,
 		MCDValidated: h.mcdValidated(),
 		ForceFile:    h.exists(agent.ForceFilePath),
+		Staged:       h.store.Staged(),
 		Held:         h.exists(agent.HoldPath),
 	}
 	config, err := h.currentConfig()

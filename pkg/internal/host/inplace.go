@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,8 @@ type surroundings struct {
 	calledBy map[string]string
 	inUse    *usage
 	triggers []packages.Trigger
+	// requiredBy names a package of the node or the boot for each package or path that those require.
+	requiredBy map[string]string
 }
 
 // reasonsToReboot is empty only if it is certain that the node can serve through some changes.
@@ -65,17 +68,24 @@ func (h *Host) surroundings(ctx context.Context, t *transaction) (*surroundings,
 	}
 	inUse, useErr := h.filesInUse()
 	triggers, err := t.Triggers(ctx)
-	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers}, errors.Join(useErr, err)
+	requirements, requirementsErr := packages.ReadRequirements(ctx)
+	var vital []string
+	for _, p := range t.Installed {
+		if t.needs.OfTheNode(p.Name, p.Version) || release.PartOfTheBoot(p.Name) {
+			vital = append(vital, p.Name)
+		}
+	}
+	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers, requirements.Behind(vital)}, errors.Join(useErr, err, requirementsErr)
 }
 
 func (t *transaction) payloadOf(ctx context.Context, c agent.Change, set *store.Set) (payload packages.Payload, err error) {
 	if t.Installed.Version(c.Name) != "" {
-		payload, err = packages.PayloadOf(ctx, "--", c.Name)
+		payload, err = t.PayloadOf(ctx, "--", c.Name)
 	}
 	if set == nil || c.Action == agent.Erase || err != nil {
 		return payload, err
 	}
-	coming, err := packages.PayloadOf(ctx, "-p", filesOf(set)[packages.Incoming(c)])
+	coming, err := t.PayloadOf(ctx, "-p", filesOf(set)[packages.Incoming(c)])
 	return packages.Payload{Paths: append(payload.Paths, coming.Paths...), Scripted: payload.Scripted || coming.Scripted}, err
 }
 
@@ -87,14 +97,17 @@ func (s *surroundings) objection(name string, payload packages.Payload) string {
 		}
 	}
 	for _, path := range payload.Paths {
-		switch real := s.inUse.resolved(path); {
+		switch real, user := s.inUse.resolved(path), cmp.Or(s.calledBy[path], s.requiredBy[path]); {
 		case slices.Contains(s.managed, path) || slices.Contains(s.managed, real):
 			return "has " + path + ", which the machine config manages"
 		case release.ReadAtBoot(path):
 			return "has " + path + ", which is part of the boot"
-		case s.calledBy[path] != "":
-			return "has " + path + ", which " + s.calledBy[path] + " needs"
+		case user != "":
+			return "has " + path + ", which " + user + " needs"
 		}
+	}
+	if s.requiredBy[name] != "" {
+		return "is required by " + s.requiredBy[name]
 	}
 	for _, trigger := range s.triggers {
 		if trigger.On == name || slices.ContainsFunc(payload.Paths, func(path string) bool { return strings.HasPrefix(path, trigger.On) }) {

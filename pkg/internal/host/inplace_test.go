@@ -30,12 +30,19 @@ func TestWhatRulesOutAnInstallInPlace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	around := surroundings{[]string{"/etc/chrony.conf"}, map[string]string{"/usr/bin/jq": "ovs.service"}, inUse, []packages.Trigger{{Owner: "agent", On: "/opt/plugins"}}}
+	around := surroundings{
+		[]string{"/etc/chrony.conf"}, map[string]string{"/usr/bin/jq": "ovs.service"}, inUse, []packages.Trigger{{Owner: "agent", On: "/opt/plugins"}},
+		map[string]string{"/usr/bin/xz": "dracut", "cpio": "dracut"},
+	}
+	if got := around.objection("cpio", packages.Payload{}); got != "is required by dracut" {
+		t.Errorf("cpio: %q", got)
+	}
 	for path, want := range map[string]string{
 		"/usr/bin/tar": "", "/usr/share/perl5/a.pm": "", "/usr/share/doc/python3/README": "",
 		"/usr/lib64/old one.so": "in use by tuned", "/usr/sbin/tuned": "in use by tuned", "/usr/share/magic": "in use by tuned",
 		"/usr/lib/python3.6/site-packages/a.py": "in use by tuned", "/usr/lib64/shared.so": "in use by in-a-pod",
 		"/etc/chrony.conf": "machine config", "/usr/lib/udev/rules.d/a": "boot", "/usr/bin/jq": "ovs.service needs", "/opt/plugins/a": "script of agent",
+		"/usr/bin/xz": "dracut needs",
 	} {
 		if got := around.objection("p", packages.Payload{Paths: []string{path}}); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: %q, want %q", path, got, want)

@@ -61,6 +61,9 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if resolveErr == nil {
 		plan.Warnings = append(plan.Warnings, t.warnings(plan.Changes)...)
 		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes), t.planErrata(ctx, plan, set))
+		if run.Cut() {
+			plan.Errata = plan.Errata.Without(func(name string) bool { return packages.MatchesAny(excluded, name) })
+		}
 		if job.Approved != nil {
 			note(t.checkApproved(plan.Changes, *job.Approved))
 		}
@@ -164,7 +167,7 @@ func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transactio
 	}
 	plan.StagedAt, plan.Changes, plan.Streams = set.StagedAt, set.Changes, set.Streams
 	if !run.Cut() && set.Tested != t.fingerprint(set) {
-		plan.Changes = t.Installed.Pending(set.Changes)
+		plan.Changes = t.Installed.Remaining(set.Changes)
 		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")
 	}
 	if run.Cut() {

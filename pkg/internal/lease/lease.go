@@ -59,10 +59,14 @@ type Keeper struct {
 	pulse pulse
 }
 
+func (k *Keeper) turnAt(name string) chan struct{} {
+	turn, _ := k.turns.LoadOrStore(name, make(chan struct{}, 1))
+	return turn.(chan struct{})
+}
+
 // Acquire takes a Lease. Whenever another run has it, it calls held, and gives up if that returns an error.
 func (k *Keeper) Acquire(ctx context.Context, name string, held func(holder string) error) (*Lock, error) {
-	stored, _ := k.turns.LoadOrStore(name, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
+	turn := k.turnAt(name)
 	select {
 	case turn <- struct{}{}:
 	case <-ctx.Done():

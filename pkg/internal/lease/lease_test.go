@@ -138,6 +138,25 @@ func TestALeaseAtRestIsKeptForALiveRunAlone(t *testing.T) {
 	})
 }
 
+func TestThePulseDoesNotKeepALeaseThatWasLetGo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := &leases{records: map[string]Record{}}
+		way := &route{leases: shared}
+		finished, _ := acquire("first", way, 0)
+		waiting, _ := finished.keeper.Acquire(t.Context(), "another node", nil)
+		defer waiting.Release()
+		waiting.Rest()
+		way.cut.Store(true)
+		finished.Release()
+		way.cut.Store(false)
+		second, err := acquire("second", &route{leases: shared}, time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		}
+		second.Release()
+	})
+}
+
 func TestAHolderThatHasSleptDoesNotWaitForItsTimers(t *testing.T) {
 	lock, _ := acquire("first", &route{leases: &leases{records: map[string]Record{}}}, 0)
 	defer lock.Release()

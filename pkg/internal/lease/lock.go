@@ -45,7 +45,9 @@ func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {
 		l.end(nil)
 		renewing.Wait()
 		l.expiry.Stop()
-		k.remove(name)
+		if !k.remove(name) {
+			k.pulse.unremoved.Store(name, true)
+		}
 	})
 	return l
 }
@@ -88,13 +90,12 @@ func (l *Lock) renew(patience time.Duration) {
 	}
 }
 
-// remove may miss, and then the Lease expires.
-func (k *Keeper) remove(name string) {
+// remove reports whether the Lease is no longer this run's.
+func (k *Keeper) remove(name string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), renewInterval)
 	defer cancel()
-	if record, err := k.Store.ReadLease(ctx, name); err == nil && record.Holder == k.Holder.Name {
-		_ = k.Store.RemoveLease(ctx, name, record.Version)
-	}
+	record, err := k.Store.ReadLease(ctx, name)
+	return err == nil && (record.Holder != k.Holder.Name || k.Store.RemoveLease(ctx, name, record.Version) == nil)
 }
 
 func every(ctx context.Context, interval time.Duration, work func()) {

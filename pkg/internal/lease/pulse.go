@@ -15,6 +15,8 @@ func OfRun(holder string) string { return fmt.Sprintf("run-%.8x", sha256.Sum256(
 // nothing is done to a node but under its own Lease, freshly renewed.
 type pulse struct {
 	wanted atomic.Bool
+	// unremoved names Leases that were let go with no answer. The pulse would keep them from expiring.
+	unremoved sync.Map
 
 	mu    sync.Mutex
 	locks int
@@ -53,6 +55,7 @@ func (k *Keeper) beat() (stop func()) {
 			if record, err := k.Store.ReadLease(ctx, name); err == nil {
 				_, _ = k.write(ctx, name, record) // the next beat tries again
 				written = true
+				k.removeOneLeftover()
 			}
 		})
 	})
@@ -60,6 +63,22 @@ func (k *Keeper) beat() (stop func()) {
 		cancel()
 		if beating.Wait(); written {
 			k.remove(name)
+		}
+	}
+}
+
+// removeOneLeftover does no more, so that the next beat is on time.
+func (k *Keeper) removeOneLeftover() {
+	for name := range k.pulse.unremoved.Range {
+		turn := k.turnAt(name.(string))
+		select {
+		case turn <- struct{}{}:
+			if k.remove(name.(string)) {
+				k.pulse.unremoved.Delete(name)
+			}
+			<-turn
+			return
+		default: // this run wants it again
 		}
 	}
 }

@@ -23,7 +23,7 @@ func everyObservation(yield func(Observation) bool) {
 		}
 		// These matter only before the Lease is ours, or only once the work is done, so one digit serves both.
 		if last := digit(int(OfSoak) + 1); o.Lease == LeaseOurs {
-			o.Watch = Aftermath(last)
+			o.Watch, o.Displaced = Aftermath(last), Aftermath(last) == OfWorkloads
 		} else {
 			o.TookOut = last == 1
 		}

@@ -72,6 +72,7 @@ var moves = map[State]Move{
 	Drifted:      {Step: "wait", Action: ClearDrift, Needs: Start},
 	AwaitingMCO:  {Step: "wait", Action: AwaitMCO, Needs: Start},
 	Stray:        {Step: "claim", Action: BackOut, Needs: Start},
+	PutBack:      {Step: "claim", Action: AwaitWorkloads, Needs: Start},
 	Queued:       {Step: "claim", Action: Claim, Needs: TakeOut},
 	Admitted:     {Step: "cordon", Action: Cordon, Needs: TakeOut, Hook: PreCordon},
 	Readmitted:   {Step: "cordon", Action: Cordon, Needs: TakeOut},
@@ -161,7 +162,7 @@ func Next(state State, permit Permit) (Move, Verdict) {
 	switch {
 	case !found:
 		return move, Done
-	case permit.Until != "" && !upToDate && slices.Index(Steps, move.Step) > slices.Index(Steps, permit.Until):
+	case permit.Until != "" && !upToDate && move.position() > slices.Index(Steps, permit.Until):
 		return move, Pause
 	case permit.Now.Has(move.Needs):
 		return move, Act
@@ -182,4 +183,12 @@ func (s State) Watched() bool { return moves[s].Needs == Watch }
 // Harmless reports whether a move does not disturb the node, so that a check that fails in it is a refusal.
 func (m Move) Harmless() bool {
 	return slices.Contains([]string{"identify", "plan", "stage", "wait", "claim", "arm", "abort", "discard"}, m.Step)
+}
+
+// position is that among the Steps. An install in place keeps its record for as long as a drained node would its cordon.
+func (m Move) position() int {
+	if m.Action == Uncordon {
+		return slices.Index(Steps, "uncordon")
+	}
+	return slices.Index(Steps, m.Step)
 }

@@ -16,6 +16,7 @@ const (
 	Drifted          State = "drifted"
 	AwaitingMCO      State = "awaiting-mco"
 	Stray            State = "stray"
+	PutBack          State = "put-back"
 	Queued           State = "queued"
 	Admitted         State = "admitted"
 	Readmitted       State = "readmitted"
@@ -79,6 +80,8 @@ type Observation struct {
 	HookOwed bool
 	// Watch is what this run has still to see of a node that is back in service.
 	Watch Aftermath
+	// Displaced says that it serves, and is owed a wait for workloads.
+	Displaced bool
 
 	// From the host.
 	Install Install
@@ -244,6 +247,8 @@ func upgradeState(o Observation) State {
 		return Drifted
 	case o.Obstacle == ObstacleMCO:
 		return AwaitingMCO
+	case o.Work != NoWork && o.Displaced && o.Reached == AtStaged && o.Record == NoRecord:
+		return PutBack
 	case o.Work == InPlace:
 		return onTheWayInPlace(o)
 	case o.Work == Disruptive:

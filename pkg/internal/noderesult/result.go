@@ -47,6 +47,8 @@ type Result struct {
 	// Soaked says that it has served a soak as a canary. Unfinished names the step, soak or workloads, that the run ended before it was through.
 	Soaked     bool   `json:"soaked,omitempty"`
 	Unfinished string `json:"unfinished,omitempty"`
+	// StopRequest says who has asked this run to stop, for a caller that would go on with other nodes.
+	StopRequest string `json:"stopRequest,omitempty"`
 	// Order sorts nodes as they should be taken: those that are down first, then in the MCO's order.
 	Order string `json:"order,omitempty"`
 	// KubeletBefore and Kubelet are the Node's version at the start and at the end.

@@ -4,13 +4,18 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // Watch is what a run has yet to see of a node that is back in service.
 type Watch struct {
-	Version   int        `json:"version"`
-	Workloads []Workload `json:"workloads,omitempty"`
-	Soak      bool       `json:"soak,omitempty"`
+	Version   int           `json:"version"`
+	To        release.Minor `json:"to"`
+	Since     time.Time     `json:"since"`
+	By        string        `json:"by,omitempty"`
+	Workloads []Workload    `json:"workloads,omitempty"`
+	Soak      bool          `json:"soak,omitempty"`
 	// DaemonSets are those, by namespace/name, that worked on the node before its upgrade.
 	DaemonSets []string `json:"daemonSets,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 var (
 	// Beyond those that a boot has to be repeated for: what builds or loads the initramfs, and what mounts the root.
 	bootPackage = regexp.MustCompile(`^(kernel|glibc|systemd|dbus|dracut|grub2|grubby|shim|kmod|kpatch|microcode_ctl|linux-firmware|s390utils|` +
-		`util-linux|lvm2|device-mapper|cryptsetup|mdadm|iscsi-initiator-utils|xfsprogs|e2fsprogs|NetworkManager|crypto-policies)(-.+)?$|selinux`)
+		`util-linux|lvm2|device-mapper|cryptsetup|clevis|mdadm|iscsi-initiator-utils|xfsprogs|e2fsprogs|NetworkManager|crypto-policies)(-.+)?$|selinux`)
 	bootPath = regexp.MustCompile(`^/boot/|^(/usr)?/lib/(modules|firmware|dracut|grub|kernel)/|^/etc/(fstab|crypttab|ld\.so\.|grub|dracut|rc\.d/)|` +
 		`^(/etc|/usr/share)/selinux/|^(/etc|(/usr)?/lib)/(systemd|udev|(modprobe|modules-load|sysctl|tmpfiles|sysusers)\.d)/`)
 )

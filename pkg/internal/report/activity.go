@@ -38,7 +38,7 @@ func Stopping(w io.Writer, s *activity.Stopping) error {
 	if len(s.Reached) > 0 {
 		fmt.Fprintln(&screen, "No more of these nodes will be started. One that is installing is seen through.")
 	} else if screen.Len() == 0 {
-		fmt.Fprintf(&screen, "No run holds %s.\n", layout.FirstFew(s.Nodes))
+		fmt.Fprintf(&screen, "No run is at work on %s.\n", layout.FirstFew(s.Nodes))
 	}
 	_, err := screen.WriteTo(w)
 	return err

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 	verdict := gauge("gate_passed", "1 if the pool is really updated.", "pool")
 	findings := gauge("findings", "How many findings there are of a code.", "code", "severity")
 	skew := gauge("kubelet_skew_minors", "How many minor releases the kubelet is behind the API server.", "node", "pool", "os")
-	age := gauge("run_age_seconds", "How long ago an unfinished run took the node.", "node", "pool")
+	age := gauge("run_age_seconds", "How long ago an unfinished run took the node, or its soak began.", "node", "pool")
 	alive := gauge("run_alive", "1 if a run is at work on the node, and 0 if one was abandoned there.", "node")
 	overdue := gauge("armed_install_overdue", "1 if an armed node has been given its new config and has no new kubelet yet.", "node", "pool")
 
@@ -45,8 +46,8 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 		if node.Skew != nil {
 			skew(float64(*node.Skew), node.Name, node.Pool, string(node.OS))
 		}
-		if node.Run != nil {
-			age(max(now.Sub(node.Run.Started).Round(time.Second).Seconds(), 0), node.Name, node.Pool)
+		if run := cmp.Or(node.Run, node.Soak); run != nil {
+			age(max(now.Sub(run.Started).Round(time.Second).Seconds(), 0), node.Name, node.Pool)
 		}
 		if pool := pools[node.Pool]; node.Armed != "" {
 			given := node.DesiredConfig == pool.Config && strings.HasPrefix(pool.ConfigRelease, node.Armed+".")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/report/layout"
@@ -30,14 +31,18 @@ func Status(w io.Writer, r gate.Report, wide bool) error {
 
 func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
 	var sets layout.Alike
+	oldest := map[string]time.Time{}
 	for _, node := range nodes {
 		if set := node.Staged; set != nil {
-			sets.Add(node.Name, fmt.Sprintf("%s for %s%s%s, since %s", layout.CountOf(set.Packages, "package"), set.To,
-				layout.LabelIf(set.Patching != "", " with "+set.Patching), layout.LabelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)), layout.Minute(set.Since)))
+			text := fmt.Sprintf("%s for %s%s%s", layout.CountOf(set.Packages, "package"), set.To,
+				layout.LabelIf(set.Patching != "", " with "+set.Patching), layout.LabelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)))
+			if sets.Add(node.Name, text); oldest[text].IsZero() || set.Since.Before(oldest[text]) {
+				oldest[text] = set.Since
+			}
 		}
 	}
 	for _, set := range sets.Texts {
-		fmt.Fprintf(screen, "Staged on %s: %s\n", layout.FirstFew(sets.Names[set]), layout.OneLine(set))
+		fmt.Fprintf(screen, "Staged on %s: %s, since %s\n", layout.FirstFew(sets.Names[set]), layout.OneLine(set), layout.Minute(oldest[set]))
 	}
 	screen.WriteString(layout.LabelIf(sets.Texts != nil, "\n"))
 }

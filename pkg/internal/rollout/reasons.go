@@ -28,6 +28,8 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 		return upgrade.NotStarted("not started, because of " + r.firstFailure)
 	case schedule.PoolParked:
 		return upgrade.NotStarted("the nodes that --until left out of service use up the pool's maxUnavailable")
+	case schedule.CanariesParked:
+		return upgrade.NotStarted("--until has left the canaries out of service")
 	case schedule.WaitedTooLong:
 		out := upgrade.Unavailable(sight, m.Pool)
 		return problem.New("pool %s has been at its maxUnavailable for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, upgrade.DescribeUnavailable(sight, out)).

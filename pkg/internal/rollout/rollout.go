@@ -112,7 +112,9 @@ func (r *run) results() []noderesult.Result {
 	r.closing.Wait()
 	var results []noderesult.Result
 	for _, m := range r.members {
-		results = append(results, m.node.Result)
+		if results = append(results, m.node.Result); m.stop != nil {
+			results[len(results)-1].StopRequest = m.stop.Error()
+		}
 	}
 	slices.SortFunc(results, func(a, b noderesult.Result) int {
 		return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Host, b.Host))

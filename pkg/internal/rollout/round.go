@@ -56,7 +56,7 @@ func (r *run) awaitNews(sight *cluster.Sight) {
 		case m := <-r.returned:
 			r.collect(m)
 		case r.lastAnswer = <-r.answers:
-			r.policy.Alerts.Note(r.lastAnswer.asked, len(r.lastAnswer.firing) > 0, r.lastAnswer.err == nil)
+			r.policy.Alerts.Note(r.lastAnswer.asked, r.lastAnswer.String() == "")
 		case <-changed:
 			changed = nil
 		case <-interrupted:
@@ -100,8 +100,8 @@ func (r *run) dispatch(sight *cluster.Sight) {
 		m.Outdated = queued && !m.Busy && m.node.Disturbed(sight)
 		candidates[i] = m.Candidate
 	}
-	if r.policy.Canaries > 0 && !r.policy.Failed && r.policy.TrialOver(candidates, now) {
-		r.policy.Canaries, r.watchEnded = 0, now
+	if r.policy.NoteTrial(candidates, now) {
+		r.watchEnded = now
 	}
 	for i, decision := range schedule.Admit(pools, candidates, r.policy, now) {
 		if m := members[i]; !m.over {
@@ -142,7 +142,7 @@ func (r *run) lend(m *member, work func()) {
 // collect takes back a node that has gone as far as it could, and with that its turn.
 func (r *run) collect(m *member) {
 	r.busy--
-	unlisted, watched := m.Unlisted, m.State.Watched()
+	unlisted, watched := m.Unlisted, m.State.Watched() || m.Displaced
 	if watched || m.HasTurn || m.State.Finishing() {
 		r.noteReturn()
 	}

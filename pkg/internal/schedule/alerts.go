@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // freshFor is how long an answer about alerts stands for the present.
 const freshFor = 30 * time.Second
@@ -9,20 +12,16 @@ const freshFor = 30 * time.Second
 type Alerts struct {
 	// QuietAt is when the last question was put, if the answer had nothing that holds a run. HeldSince is for any other answer, or none.
 	QuietAt, HeldSince time.Time
-	// FiredAt is when an alert was last seen to fire.
-	FiredAt time.Time
+	// HeldAt is when there last was such an answer.
+	HeldAt time.Time
 }
 
 // Note takes in the outcome of a question that was put at a time.
-func (a *Alerts) Note(asked time.Time, firing, answered bool) {
-	if firing {
-		a.FiredAt = asked
-	}
-	switch {
-	case answered && !firing:
+func (a *Alerts) Note(asked time.Time, quiet bool) {
+	if quiet {
 		a.QuietAt, a.HeldSince = asked, time.Time{}
-	case a.HeldSince.IsZero():
-		a.QuietAt, a.HeldSince = time.Time{}, asked
+	} else {
+		a.QuietAt, a.HeldSince, a.HeldAt = time.Time{}, cmp.Or(a.HeldSince, asked), asked
 	}
 }
 

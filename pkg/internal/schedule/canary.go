@@ -14,11 +14,20 @@ type trial struct {
 	taken map[string]int
 	// over says that every canary has been seen through, and served that only the end of their soak is left.
 	over, served, inVain bool
+	// parked says that it cannot end, as --until has left a canary out of service.
+	parked bool
 }
 
-// TrialOver reports whether the run has had its canaries, so that Canaries can be set to zero.
-func (p Policy) TrialOver(candidates []Candidate, now time.Time) bool {
-	return p.Round == Rolling && p.trialOf(candidates, now).over
+// NoteTrial keeps the outcome of the canaries, which their later states would no longer show. It reports whether they have just passed.
+func (p *Policy) NoteTrial(candidates []Candidate, now time.Time) (passed bool) {
+	if p.Round != Rolling || p.Canaries == 0 || p.Failed {
+		return false
+	}
+	t := p.trialOf(candidates, now)
+	if p.soakedInVain = p.soakedInVain || t.inVain; t.over && !p.soakedInVain {
+		p.Canaries = 0
+	}
+	return p.Canaries == 0
 }
 
 func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
@@ -30,11 +39,11 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 	maps.Copy(t.taken, p.Tried)
 	var soakBegan time.Time
 	var others []Candidate
-	toCome := false
+	toCome, parked := false, false
 	for _, c := range candidates {
 		switch {
 		case c.Parked:
-			continue
+			parked = true
 		case c.State == lifecycle.Soaking:
 			soakBegan = later(soakBegan, c.Since)
 		case c.Tried || c.HasTurn || c.State.Finishing():
@@ -48,15 +57,17 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 	for _, c := range others {
 		toCome = toCome || t.taken[c.Pool] < p.Canaries
 	}
-	if t.over = !toCome && soakBegan.IsZero(); toCome || t.over {
+	if toCome {
+		return t
+	} else if soakBegan.IsZero() {
+		t.over, t.parked = !parked, parked
 		return t
 	}
 	quietSince := soakBegan
 	if alerts := p.Alerts; alerts.holding() {
-		firing := !alerts.FiredAt.Before(alerts.HeldSince)
-		t.inVain = now.Sub(later(soakBegan, alerts.HeldSince)) >= p.WaitTimeout || firing && now.Sub(soakBegan) >= p.Soak+p.WaitTimeout
+		t.inVain = now.Sub(later(soakBegan, alerts.HeldSince)) >= p.WaitTimeout || now.Sub(soakBegan) >= p.Soak+p.WaitTimeout
 	} else if alerts != nil {
-		quietSince = later(soakBegan, alerts.FiredAt) // an alert starts the soak anew
+		quietSince = later(soakBegan, alerts.HeldAt) // an alert, or a time with no answer, starts the soak anew
 	}
 	t.served = now.Sub(quietSince) >= p.Soak && p.quiet(now)
 	return t
@@ -71,8 +82,10 @@ func later(a, b time.Time) time.Time {
 
 func (t trial) decide(c Candidate, d *Decision) {
 	d.Canary, d.Soaked = !t.over && t.Soak > 0, t.served && c.State == lifecycle.Soaking
-	if t.inVain && d.Reason == NoReason {
+	if (t.inVain || t.soakedInVain) && (d.Reason == NoReason || d.Reason == AnotherFailed) {
 		d.withdraw(lifecycle.Start|turn|lifecycle.Watch, AlertedTooLong)
+	} else if t.parked && d.Reason == NoReason && c.State == lifecycle.Queued {
+		d.withdraw(turn, CanariesParked)
 	}
 }
 

@@ -41,6 +41,8 @@ type Policy struct {
 	Canaries int
 	Tried    map[string]int
 	Soak     time.Duration
+	// soakedInVain says that alerts have kept their soak from ending.
+	soakedInVain bool
 	// Alerts is nil if the run asks for none.
 	Alerts *Alerts
 	// LastReturn is when a node last ended its turn or a watch.
@@ -58,6 +60,8 @@ type Candidate struct {
 	Unlisted bool
 	// Tried says that it has been upgraded by this run, or owes a soak. Stopped says that rhel-upgrade stop has named it.
 	Tried, Stopped bool
+	// Displaced says that it serves, and that the workloads which a drain took from it have yet to be seen back.
+	Displaced bool
 
 	// Busy says that it is acting, and Outdated that it has to be observed again before it may.
 	Busy, Outdated bool
@@ -82,6 +86,7 @@ const (
 	AlertedTooLong
 	WaitedTooLong
 	PoolParked
+	CanariesParked
 	AnotherFailed
 	NotConfirmed
 	WindowClosed
@@ -111,7 +116,7 @@ func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now tim
 		}
 		queues[c.Pool].add(&candidates[i], &decisions[i])
 	}
-	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering })
+	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering || c.Displaced })
 	for name, q := range queues {
 		if policy.Round == Rolling {
 			q.serve(policy.WaitTimeout, now, gates{canaries: trial.room(name), workloads: recovering, alerts: !policy.quiet(now), alerting: policy.Alerts.holding()})

@@ -164,6 +164,9 @@ func (m *machine) facts() agent.Facts {
 	if m.run != nil {
 		facts.Run = new(*m.run)
 	}
+	if m.staged {
+		facts.Staged = append(facts.Staged, 18)
+	}
 	if m.suffers(unitFails) {
 		facts.FailedUnits = []string{siteUnit}
 	} else if m.suffers(kubeletExits) {

@@ -143,6 +143,41 @@ func TestASoakThatWasNotServedIsServedWhole(t *testing.T) {
 	}
 }
 
+// The Leases of a run that died elsewhere all come free at once, and the node that is quickest to plan is not the one that owes a wait.
+func TestNoNodeOvertakesAWaitThatADeadRunOwes(t *testing.T) {
+	for _, spec := range []runSpec{{canaries: 1, soak: longSoak}, {waitsForWorkloads: true}} {
+		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
+			w.do(func() { w.workloadsBack = time.Now().Add(6 * time.Minute) })
+			w.whenReturned(10*time.Second, func(m *machine) {
+				w.clients[0].kill()
+				w.after(20*time.Second, func() { m.sshBack = time.Now().Add(time.Minute) })
+			})
+			first := spec
+			first.nodes = []string{"n00"}
+			w.runOf(first)
+			if expect(t, w.runOf(spec)[1], noderesult.Upgraded); w.gap() < max(spec.soak, 4*time.Minute) {
+				t.Errorf("%+v: the second node came %s after the first", spec, w.gap())
+			}
+		})
+	}
+}
+
+func TestACanaryThatUntilStopsHoldsTheOthers(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
+		results := w.runOf(runSpec{canaries: 1, soak: longSoak, until: "confirm"})
+		expect(t, results[0], noderesult.Stopped)
+		expect(t, results[1], noderesult.Skipped, "--until", "canaries")
+	})
+}
+
+func TestASoakCountsFromTheUncordon(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		w.do(func() { w.workloadsBack = time.Now().Add(5 * time.Minute) })
+		w.whenReturned(20*time.Second, func(m *machine) { m.podRestarts++ })
+		expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak, waitsForWorkloads: true})[0], noderesult.Failed, "crash in pod")
+	})
+}
+
 func TestAlertsHoldARun(t *testing.T) {
 	const short, forever = 3 * time.Minute, 100 * time.Hour
 	for name, c := range map[string]struct {
@@ -155,6 +190,7 @@ func TestAlertsHoldARun(t *testing.T) {
 		"one that does not":       {runSpec{alerts: true}, func(w *world) { w.alertEnds = time.Now().Add(forever) }, 0, "alerts are firing: SiteDown"},
 		"no answer":               {runSpec{alerts: true}, func(w *world) { w.monitoringBack = time.Now().Add(forever) }, 0, "connection refused"},
 		"an alert in a soak":      {runSpec{alerts: true, canaries: 1, soak: longSoak}, func(w *world) { w.alertEnds = time.Now().Add(short) }, short + longSoak, ""},
+		"no answer in a soak":     {runSpec{alerts: true, canaries: 1, soak: longSoak}, func(w *world) { w.monitoringBack = time.Now().Add(short) }, short + longSoak, ""},
 		"a lasting one in a soak": {runSpec{alerts: true, canaries: 1, soak: longSoak}, func(w *world) { w.alertEnds = time.Now().Add(forever) }, 0, "SiteDown"},
 	} {
 		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
@@ -176,6 +212,33 @@ func TestWorkloadsRecoverFirst(t *testing.T) {
 		expect(t, results[1], noderesult.Skipped)
 		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded); w.machines[1].cordonChanged.Before(w.workloadsBack) || w.gap() < 8*time.Minute {
 			t.Errorf("the second node came %s after the first", w.gap())
+		}
+	})
+}
+
+func TestWorkloadsOfANodeThatWasPutBackRecoverFirst(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		w.runOf(runSpec{waitsForWorkloads: true, nodes: []string{"n00"}, until: "drain"})
+		w.do(func() {
+			w.machines[0].setCordon(false, "admin")
+			w.workloadsBack = time.Now().Add(4 * time.Minute)
+			w.settleSoon()
+		})
+		for i, result := range w.runOf(runSpec{waitsForWorkloads: true}) {
+			if expect(t, result, noderesult.Upgraded); w.machines[i].returnedAt.Before(w.workloadsBack.Add(20 * time.Second)) {
+				t.Errorf("%s was taken before the workloads were back", result.Node)
+			}
+		}
+	})
+}
+
+func TestANodeThatIsFinishedAfterAStopSaysSo(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		w.do(func() { w.machines[0].slowInstall = 100 * time.Second })
+		w.after(80*time.Second, w.machines[0].requestStop)
+		results := w.runOf(runSpec{})
+		if expect(t, results[0], noderesult.Upgraded); results[0].StopRequest != "stopped by a colleague" || results[1].StopRequest != "" {
+			t.Errorf("%+v", results)
 		}
 	})
 }

@@ -40,7 +40,7 @@ func (n *Node) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, erro
 		if containers := pod.Status.ContainerStatuses; len(containers) > 0 {
 			seen.container = fmt.Sprintf("%.12s", path.Base(containers[0].ContainerID))
 		}
-		for _, container := range pod.Status.ContainerStatuses {
+		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			seen.restarts += container.RestartCount
 			seen.backingOff = seen.backingOff || container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
 		}

@@ -23,6 +23,8 @@ type knowledge struct {
 	unchangedBefore bool
 	returning       cluster.Returning
 	hooked          map[string]bool
+	// beforeSoak is how a canary was when it came back into service.
+	beforeSoak *canary
 }
 
 // basis is what a plan was made for.

@@ -25,7 +25,7 @@ func (n *Node) State() lifecycle.State {
 	if o.Reached >= lifecycle.AtPlanned && n.Result.Plan != nil {
 		o.Work, o.Obstacle = workOf(n.Result.Plan), obstacles[n.known.situation]
 		o.Healthy, o.Leftovers = n.look().missingHealth() == "", n.hasLeftovers()
-		o.Watch = n.aftermath()
+		o.Watch, o.Displaced = n.aftermath(), n.displaced()
 	}
 	return lifecycle.StateOf(o)
 }

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -51,6 +52,9 @@ func (n *Node) plan(ctx context.Context) error {
 	underWay := n.install() != lifecycle.NoInstall
 	if underWay {
 		n.known.following = n.facts.Run.Started
+	}
+	if underWay && n.record != nil && n.record.Problem == "" { // its entry in the history has no end yet
+		n.entry = cmp.Or(n.entry, n.facts.Run.Entry)
 	}
 	if underWay || n.cameBackLate(ctx) {
 		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, Waits: EarlierInstall}

@@ -67,9 +67,9 @@ func DescribeUnavailable(sight *cluster.Sight, nodes []*corev1.Node) string {
 	return cmp.Or(strings.Join(parts, ", "), "no node")
 }
 
-// describeRun cannot tell a live run from a dead one, but a live one keeps its node cordoned and does not fail.
+// describeRun cannot tell a live run from a dead one, but a live one keeps a drained node cordoned and does not fail.
 func describeRun(node *corev1.Node) string {
-	if run, _ := nodestate.ReadRun(node); run != nil && (run.Problem != "" || !node.Spec.Unschedulable) {
+	if run, _ := nodestate.ReadRun(node); run != nil && (run.Problem != "" || !node.Spec.Unschedulable && !run.InPlace) {
 		return "left by an unfinished run; finish that, or end it with rhel-upgrade abort --node " + node.Name
 	}
 	return "being upgraded"

@@ -18,7 +18,10 @@ const queuedLookInterval = 15 * time.Second
 
 // Candidate describes the node to the schedule.
 func (n *Node) Candidate() schedule.Candidate {
-	c := schedule.Candidate{Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(), Begun: n.record != nil, Bounced: n.bounced, Tried: n.tried()}
+	c := schedule.Candidate{
+		Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(),
+		Begun: n.record != nil, Bounced: n.bounced, Tried: n.tried(), Displaced: n.displaced() && !n.Over(),
+	}
 	if c.State == lifecycle.Queued {
 		c.Standing = n.standing()
 	}

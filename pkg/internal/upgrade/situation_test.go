@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
@@ -91,7 +92,7 @@ func TestBefore47AConfigsReleaseIsToldByItsImageAndController(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := look{snapshot: s, node: cluster.NodeIn(s, "rhel-0"), to: 4}
+	l := look{snapshot: s, node: nodeIn(s, "rhel-0"), to: 4}
 	for annotation, want := range map[string]bool{nodestate.CurrentConfig: false, nodestate.DesiredConfig: true} {
 		if got := l.isOfRelease(describeConfig(s.Config(l.node.Annotations[annotation]))); got != want {
 			t.Errorf("%s: %v", annotation, got)
@@ -121,7 +122,7 @@ func TestEveryPartOfTheProofIsNeeded(t *testing.T) {
 		"Done":       func(n *corev1.Node, _ *agent.Facts) { n.Annotations[nodestate.DesiredConfig] = "next" },
 	} {
 		l := idle(t)
-		l.node = cluster.NodeIn(l.snapshot, "coreos-0")
+		l.node = nodeIn(l.snapshot, "coreos-0")
 		spoil(l.node, l.facts)
 		if got := l.missingProof(); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
@@ -147,12 +148,12 @@ func TestOnlyOurOwnCordonIsLifted(t *testing.T) {
 func TestOurOwnCordonEarnsNoTurn(t *testing.T) {
 	l := idle(t)
 	l.node.Spec.Unschedulable = true
-	for record, want := range map[nodestate.Run]schedule.Standing{
+	for record, want := range map[*nodestate.Run]schedule.Standing{
 		{Step: nodestate.StepCordon}:                                  schedule.Cordoned,
 		{Step: nodestate.StepCordon, OwnsCordon: true, Changed: true}: schedule.InService,
 		{Step: "drain", OwnsCordon: true}:                             schedule.Down,
 	} {
-		if got := standingOf(l.node, &record, l.facts); got != want {
+		if got := standingOf(l.node, record, l.facts); got != want {
 			t.Errorf("%+v: %v", record, got)
 		}
 	}
@@ -177,7 +178,7 @@ func TestAHostIsMatchedByUUIDAndMachineIDAndThenByBoot(t *testing.T) {
 		t.Errorf("absent facts matched %s", name)
 	}
 	for _, name := range []string{"rhel-0", "rhel-1"} {
-		cluster.NodeIn(s, name).Status.NodeInfo = corev1.NodeSystemInfo{SystemUUID: "ab-cd", MachineID: "m", BootID: "boot-" + name}
+		nodeIn(s, name).Status.NodeInfo = corev1.NodeSystemInfo{SystemUUID: "ab-cd", MachineID: "m", BootID: "boot-" + name}
 	}
 	if name, err := nodeOfHost(s, facts); name != "rhel-1" {
 		t.Error(name, err)
@@ -186,4 +187,8 @@ func TestAHostIsMatchedByUUIDAndMachineIDAndThenByBoot(t *testing.T) {
 	if _, err := nodeOfHost(s, facts); err == nil {
 		t.Error("one of two clones was chosen")
 	}
+}
+
+func nodeIn(s *gate.Snapshot, name string) *corev1.Node {
+	return &s.Nodes[slices.IndexFunc(s.Nodes, func(node corev1.Node) bool { return node.Name == name })]
 }

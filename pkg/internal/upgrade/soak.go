@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -15,24 +16,36 @@ import (
 
 const soakLookInterval = 3 * time.Second
 
+// canary is one look at one.
+type canary struct {
+	node *corev1.Node
+	pods map[string]daemonSetPod
+}
+
+func (n *Node) lookAtCanary(ctx context.Context) (*canary, error) {
+	pods, err := n.daemonSetPods(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &canary{n.node, pods}, nil
+}
+
 // soak watches a canary until the schedule says that this has been long enough.
 func (n *Node) soak(ctx context.Context) error {
 	n.host.Rest()
 	n.doing(fmt.Sprintf("watching this canary until all have been well for %s", n.Options.Soak))
-	first, watched := n.node, n.watch.DaemonSets
-	var before map[string]daemonSetPod
+	watched := n.watch.DaemonSets
 	for {
 		permit, _ := n.allowed.current() // before the look, so that the last look comes after the end
 		if err := n.readNode(ctx); err != nil {
 			return err
 		}
-		pods, err := n.daemonSetPods(ctx)
+		now, err := n.lookAtCanary(ctx)
 		if err != nil {
 			return err
-		} else if before == nil {
-			before = pods
 		}
-		if sickness := n.sickness(first, watched, before, pods); sickness != "" {
+		n.known.beforeSoak = cmp.Or(n.known.beforeSoak, now)
+		if sickness := n.sickness(watched, n.known.beforeSoak, now); sickness != "" {
 			return problem.New("in its soak the canary %s", sickness).Then("see the evidence, remove the cause, then run this again%s", n.wayBackAdvice())
 		} else if permit.Soaked {
 			n.Result.Soaked = true
@@ -45,8 +58,8 @@ func (n *Node) soak(ctx context.Context) error {
 }
 
 // sickness completes a sentence about the canary, or is empty.
-func (n *Node) sickness(first *corev1.Node, watched []string, before, pods map[string]daemonSetPod) string {
-	switch now := n.node; {
+func (n *Node) sickness(watched []string, before, after *canary) string {
+	switch first, now := before.node, after.node; {
 	case now.Status.NodeInfo.BootID != first.Status.NodeInfo.BootID:
 		return "has rebooted"
 	case !nodestate.Ready(now) || !readySince(now).Equal(readySince(first)):
@@ -55,7 +68,7 @@ func (n *Node) sickness(first *corev1.Node, watched []string, before, pods map[s
 		return "became " + now.Annotations[nodestate.State] + ": " + now.Annotations[nodestate.Reason]
 	}
 	for _, set := range watched {
-		pod, earlier := pods[set], before[set]
+		pod, earlier := after.pods[set], before.pods[set]
 		restarted := pod.restarts > 0 && (pod.name != earlier.name || pod.restarts > earlier.restarts)
 		if (restarted || pod.backingOff) && !matchesAny(n.Options.IgnoreDaemonSets, set, path.Base(set)) {
 			return fmt.Sprintf("had a crash in pod %s of DaemonSet %s (--ignore-daemonset does without it)", pod.name, set)

@@ -51,7 +51,10 @@ func (n *Node) showStaged(set *agent.Staged) error {
 	shown, _ := nodestate.ReadStaged(n.node)
 	var note *nodestate.Staged
 	if set != nil {
-		note = &nodestate.Staged{Version: nodestate.FormatVersion, To: set.To, Since: set.Since, Packages: set.Packages, Patching: set.Patching, Plan: n.Options.Author.Plan}
+		note = &nodestate.Staged{Version: nodestate.FormatVersion, To: set.To, Since: set.Since, Packages: set.Packages, Patching: set.Patching}
+	}
+	if set != nil && set.To == n.job.To {
+		note.Plan = n.Options.Author.Plan
 	}
 	if note == nil && shown == nil || note != nil && shown != nil && note.Since.Equal(shown.Since) && note.Plan == "" {
 		return nil

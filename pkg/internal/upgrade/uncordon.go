@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +16,7 @@ import (
 )
 
 // uncordon returns the node to service if the cordon is ours. The same write records the hook that is owed from then on.
-func (n *Node) uncordon(context.Context) error {
+func (n *Node) uncordon(ctx context.Context) error {
 	n.returned, n.Result.Changed = true, true
 	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil || edit.Watch == nil { // or this write is being repeated
@@ -29,7 +30,9 @@ func (n *Node) uncordon(context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.Result.RolledBack = n.job.Back
+	if n.Result.RolledBack = n.job.Back; n.owesSoak() {
+		n.known.beforeSoak, _ = n.lookAtCanary(ctx) // or else the soak goes by its own first look
+	}
 	if n.known.reached, n.tookOut = lifecycle.AtReturned, false; n.node.Spec.Unschedulable {
 		n.warn("the node stays cordoned, as that cordon is somebody else's")
 	}
@@ -43,6 +46,10 @@ func (n *Node) backOut(context.Context) error { return n.backOutBecause("") }
 func (n *Node) backOutBecause(cause string) error {
 	return n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run == nil || !edit.Run.Changed {
+			if edit.Run != nil && len(edit.Run.Workloads) > 0 {
+				edit.Watch = cmp.Or(edit.Watch, n.newWatch())
+				edit.Watch.Workloads = edit.Run.Workloads
+			}
 			releaseNode(node, edit)
 			return nil
 		} else if !edit.Cordoned { // the pool may have filled up since
@@ -64,7 +71,8 @@ func releaseNode(node *corev1.Node, edit *cluster.Edit) {
 func (n *Node) hasLeftovers() bool {
 	armed, _ := nodestate.ReadArmed(n.node)
 	staged, _ := nodestate.ReadStaged(n.node)
-	return staged != nil && staged.To <= n.job.To || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
+	noteOutlivesSet := staged != nil && !slices.Contains(n.facts.Staged, staged.To) // a set that other options chose is no leftover
+	return noteOutlivesSet || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
 }
 
 // stopHeardBy is long after every run that a request to stop was meant for has seen it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,12 +13,19 @@ import (
 	"rhel-upgrade/pkg/internal/nodestate"
 )
 
+func (n *Node) newWatch() *nodestate.Watch {
+	return &nodestate.Watch{Version: nodestate.FormatVersion, To: n.job.To, Since: time.Now().UTC().Truncate(time.Second)}
+}
+
 // watchAfter is what a node owes as its record ends, or nil. It replaces whatever an earlier upgrade owed.
 func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
 	permit, _ := n.allowed.current()
-	watch := &nodestate.Watch{Version: nodestate.FormatVersion, Soak: permit.Canary && !n.job.Back}
-	if record != nil {
-		watch.Workloads = record.Workloads
+	watch := n.newWatch()
+	if watch.Soak = permit.Canary && !n.job.Back; record != nil {
+		watch.Workloads, watch.By = record.Workloads, record.By
+	}
+	if watch.Workloads == nil && n.aftermath() == lifecycle.OfWorkloads { // it went down while they were away
+		watch.Workloads = n.watch.Workloads
 	}
 	if record != nil && record.Before != nil && watch.Soak {
 		watch.DaemonSets = slices.Sorted(maps.Keys(record.Before.DaemonSets))
@@ -56,9 +64,18 @@ func (n *Node) aftermath() lifecycle.Aftermath {
 
 func (n *Node) owesSoak() bool { return n.watch != nil && n.watch.Soak && n.Options.Soak > 0 }
 
-// tried reports whether the node counts as a canary.
+// displaced reports whether the node serves, or is about to be put back, with workloads still to wait for.
+func (n *Node) displaced() bool {
+	if n.record != nil {
+		return n.Options.WaitForWorkloads && len(n.record.Workloads) > 0 && n.recordKind() == lifecycle.RecordStray
+	}
+	return n.aftermath() == lifecycle.OfWorkloads && nodestate.Ready(n.node)
+}
+
+// tried reports whether the node counts as a canary. One that owes a soak does so until a plan shows that it is to be changed again.
 func (n *Node) tried() bool {
-	return n.returned || n.Result.Soaked || n.owesSoak() && n.Result.Plan != nil && !n.Result.Plan.Installs()
+	plan := n.Result.Plan
+	return n.returned || n.Result.Soaked || n.owesSoak() && (plan == nil && !n.Over() || plan != nil && !plan.Installs())
 }
 
 // noteUnwatched is for a run that ends well for the node, but before it has seen all that it was to.

@@ -31,8 +31,17 @@ type advisory struct {
 type Host struct {
 	Installed packages.Installed
 	// Takes is false for a build that is not meant for this release.
-	Takes         func(packages.Package) bool
-	StreamEnabled func(module, stream string) bool
+	Takes  func(packages.Package) bool
+	Stream func(module string) string
+}
+
+// follows takes any stream's fix for a module's package that has been left with none: it is open all the same.
+func (h Host) follows(module, stream, installed string) bool {
+	if module == "" {
+		return true
+	}
+	enabled := h.Stream(module)
+	return enabled == stream || enabled == "" && strings.Contains(installed, ".module")
 }
 
 // Read never fails: a repository that cannot be read is a gap.
@@ -75,7 +84,7 @@ func (c *Catalog) add(u *update, host Host, has map[string]packages.Installed) {
 	for _, collection := range u.Collections {
 		for _, listed := range collection.Packages {
 			p := packages.Package{Name: listed.Name, Arch: listed.Arch, Version: cmp.Or(listed.Epoch, "0") + ":" + listed.Version + "-" + listed.Release}
-			if module := collection.Module; lags(has[p.Name], p) && host.Takes(p) && (module.Name == "" || host.StreamEnabled(module.Name, module.Stream)) {
+			if module := collection.Module; lags(has[p.Name], p) && host.Takes(p) && host.follows(module.Name, module.Stream, has[p.Name].Version(p.Name)) {
 				a.fixedIn, c.advisories[id] = append(a.fixedIn, p), a
 			}
 		}

@@ -33,15 +33,17 @@ var host = Host{
 	Installed: packages.Installed{
 		{Name: "kernel", Arch: "x86_64", Version: "1-1"}, {Name: "kernel", Arch: "x86_64", Version: "3-1"},
 		{Name: "tar", Arch: "x86_64", Version: "2:1-1"}, {Name: "perl", Arch: "x86_64", Version: "5-1"},
+		{Name: "runc", Arch: "x86_64", Version: "1-1.module+el8"}, {Name: "crun", Arch: "x86_64", Version: "1-1.rhaos4.18"},
 	},
-	Takes:         func(p packages.Package) bool { return !strings.Contains(p.Version, "99") },
-	StreamEnabled: func(_, stream string) bool { return stream == "5" },
+	Takes:  func(p packages.Package) bool { return !strings.Contains(p.Version, "99") },
+	Stream: func(module string) string { return map[string]string{"perl": "5"}[module] },
 }
 
 func TestWhichAdvisoriesApply(t *testing.T) {
 	catalog := Read(t.Context(), cached(t, "u.xml", "<updates>"+
 		erratum("has-a-newer-kernel", "", "kernel x86_64 0 2")+erratum("lower-epoch", "", "tar x86_64 0 9")+
 		erratum("other-arch", "", "tar i686 2 2", "tar src 2 2")+erratum("other-stream", `<module name="perl" stream="6"/>`, "perl x86_64 0 6")+
+		erratum("no-stream", `<module name="container-tools" stream="rhel8"/>`, "runc x86_64 0 2", "crun x86_64 0 2")+
 		erratum("later-release", "", "tar x86_64 2 99")+erratum("absent", "", "httpd x86_64 0 1")+
 		erratum("fixed", "", "tar noarch 2 2", "httpd x86_64 0 1")+erratum("beyond", "", "tar x86_64 2 3")+
 		erratum("half", `<module name="perl" stream="5"/>`, "tar x86_64 2 2", "perl x86_64 0 5.1")+"</updates>"), host)
@@ -53,7 +55,7 @@ func TestWhichAdvisoriesApply(t *testing.T) {
 		}
 		got += "/"
 	}
-	if got != "fixed[tar]/beyond[tar]half[perl]/" || errata.Unknown != nil || fmt.Sprint(catalog.Unheard([]string{"absent", "typo"})) != "[typo]" {
+	if got != "fixed[tar]/beyond[tar]half[perl]no-stream[runc]/" || errata.Unknown != nil || fmt.Sprint(catalog.Unheard([]string{"absent", "typo"})) != "[typo]" {
 		t.Errorf("%s, %v", got, errata.Unknown)
 	}
 }

@@ -54,6 +54,11 @@ func (in Installed) Pending(changes []agent.Change) []agent.Change {
 	})
 }
 
+// Remaining is Pending, from the versions that are installed now.
+func (in Installed) Remaining(changes []agent.Change) []agent.Change {
+	return in.Rebase(in.Pending(changes), true)
+}
+
 // After is the database once some changes are made.
 func (in Installed) After(changes []agent.Change) Installed {
 	after := append(slices.Clone(in), Needed(changes)...)
@@ -127,7 +132,7 @@ func (in Installed) Rebase(changes []agent.Change, believe bool) (rebased []agen
 				c.From = now
 			}
 			made = !slices.Contains(in, Outgoing(c))
-		case release.IsKernel(c.Name), now == c.To:
+		case sideBySide(c), now == c.To:
 		case now == "":
 			c.Action, c.From = agent.Install, ""
 		default:

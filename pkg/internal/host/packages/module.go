@@ -27,11 +27,13 @@ func (m *Manager) mustDisableModule() bool {
 	return m.NoContainerTools && noModules == nil && !stateDisabled.Match(data)
 }
 
-// StreamEnabled reports whether the host takes a module's packages from that stream.
-func (m *Manager) StreamEnabled(name, stream string) bool {
+// Stream is the one that is enabled for a module, or empty.
+func (m *Manager) Stream(name string) string {
 	sections := readRepos(filepath.Join(m.Root, filepath.Dir(moduleFile), filepath.Base(name)+".module"))
-	setAside := name == containerTools && m.NoContainerTools
-	return !setAside && len(sections) > 0 && sections[0].settings["stream"] == stream && sections[0].settings["state"] == "enabled"
+	if setAside := name == containerTools && m.NoContainerTools; setAside || len(sections) == 0 || sections[0].settings["state"] != "enabled" {
+		return ""
+	}
+	return sections[0].settings["stream"]
 }
 
 // DisableModule stores what `dnf module disable` would, which needs the repositories.

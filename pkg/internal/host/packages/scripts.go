@@ -21,7 +21,7 @@ var inertLine = regexp.MustCompile(`^(|#.*|fi|:|exit 0|\w+ scriptlet \(using /bi
 	`(\w+ program: )?(/usr)?/sbin/(ldconfig|install-info)( [\w/.=-]+)*( *(2|&)?> */dev/null)?( *\|\| *:)?)$`)
 
 // PayloadOf takes the names of installed packages, or -p and the paths of files.
-func PayloadOf(ctx context.Context, operands ...string) (payload Payload, _ error) {
+func (m *Manager) PayloadOf(ctx context.Context, operands ...string) (payload Payload, _ error) {
 	paths, err := command.Run(ctx, append([]string{"rpm", "-q", "--nosignature", "--qf", `[%{FILEMODES:perms} %{FILENAMES}\n]`}, operands...)...)
 	if err != nil {
 		return payload, err
@@ -31,7 +31,11 @@ func PayloadOf(ctx context.Context, operands ...string) (payload Payload, _ erro
 			payload.Paths = append(payload.Paths, path)
 		}
 	}
-	scripts, err := command.Run(ctx, append([]string{"rpm", "-q", "--nosignature", "--scripts", "--triggers"}, operands...)...)
+	query := []string{"rpm", "-q", "--nosignature", "--scripts", "--triggers"}
+	if !m.Yum {
+		query = append(query, "--filetriggers")
+	}
+	scripts, err := command.Run(ctx, append(query, operands...)...)
 	payload.Scripted = slices.ContainsFunc(strings.Split(scripts.Stdout, "\n"), func(line string) bool { return !inertLine.MatchString(strings.TrimSpace(line)) })
 	return payload, err
 }

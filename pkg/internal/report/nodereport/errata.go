@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/report/layout"
@@ -62,7 +63,7 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 			summary = "at least " + summary
 		}
 		if part.label == "Open" && !errata.AsOf.IsZero() {
-			summary += ", as of " + layout.Minute(errata.AsOf)
+			summary += ", as of " + errata.AsOf.Format(time.DateOnly) // no closer, or no two hosts would have the same plan
 		}
 		layout.Field(w, part.label, append([]string{summary}, describeAdvisories(part.list, advisoriesShown)...)...)
 	}

@@ -114,11 +114,22 @@ def package_flags(args: Document, scratch: Path) -> list[str]:
         flags.append("--no-tls-verify")
     if any(args[name] for name in PROXIES):
         flags.append("--prefer-cluster-proxy")
-    if changes := release_changes(args["package_lists"] or {}):
+    follows_plan = args["command"] == "upgrade" and args["plan"]  # which has the lists as they were approved
+    if not follows_plan and (changes := release_changes(args["package_lists"] or {})):
         file = scratch / "release.json"
         file.write_text(json.dumps({"version": 1, "changes": changes}))
         flags.append(f"--release-file={file}")
     return flags
+
+
+def make_room_for_plan(file: Path) -> None:
+    """One variable names the plan to save and the plan to follow, so what is there may have been approved."""
+    if file.exists():
+        raise AnsibleActionFail(f"there is a plan in {file} already. Next: remove it, or name another directory")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AnsibleActionFail(f"cannot save plans: {error}. Next: set rhel_upgrade_plan to a directory") from error
 
 
 def decode(output: str) -> Document:
@@ -191,7 +202,7 @@ class ActionModule(ActionBase):
             words.append(f"--reason={args['reason']}")
         saves = command == "plan" and bool(args["plan"]) and not check_mode
         if saves:
-            Path(args["plan"]).parent.mkdir(parents=True, exist_ok=True)
+            make_room_for_plan(Path(args["plan"]))
             words.append(f"--save={args['plan']}")
         elif command == "upgrade" and args["plan"]:
             words.append(f"--plan={args['plan']}")

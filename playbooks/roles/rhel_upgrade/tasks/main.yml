@@ -30,12 +30,22 @@
   when: _rhel_upgrade_hook in _rhel_upgrade_hooks and not ansible_check_mode and not _rhel_upgrade_in_place
 
 - name: Finish
-  ansible.builtin.import_tasks: run.yml
-  vars:
-    _rhel_upgrade_until: ""
+  block:
+    - name: Go to the end
+      ansible.builtin.import_tasks: run.yml
+      vars:
+        _rhel_upgrade_until: ""
+  always:
+    # A node whose soak or workloads then fail is back in service all the same, and no later run would give it this hook.
+    - name: Follow up
+      ansible.builtin.include_tasks: hook.yml
+      vars:
+        _rhel_upgrade_hook: openshift_node_post_upgrade_hook
+      when:
+        - _rhel_upgrade_hook in _rhel_upgrade_hooks
+        - >-
+          rhel_upgrade_result.outcome | default('') in ['upgraded', 'rolled-back']
+          or rhel_upgrade_result.step | default('') in ['soak', 'workloads'] and rhel_upgrade_result is changed
 
-- name: Follow up
-  ansible.builtin.include_tasks: hook.yml
-  vars:
-    _rhel_upgrade_hook: openshift_node_post_upgrade_hook
-  when: _rhel_upgrade_hook in _rhel_upgrade_hooks and rhel_upgrade_result.outcome in ['upgraded', 'rolled-back']
+- name: Heed a request to stop
+  ansible.builtin.import_tasks: heed_stop.yml

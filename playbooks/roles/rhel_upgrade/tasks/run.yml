@@ -19,3 +19,8 @@
     https_proxy: "{{ https_proxy | default(omit) }}"
     no_proxy: "{{ no_proxy | default(omit) }}"
   register: rhel_upgrade_result
+
+- name: Note a request to stop
+  ansible.builtin.set_fact:
+    _rhel_upgrade_stop: "{{ rhel_upgrade_result.stopRequest }}"
+  when: rhel_upgrade_result.stopRequest is defined

@@ -6,3 +6,6 @@
   ansible.builtin.import_tasks: run.yml
   vars:
     _rhel_upgrade_until: stage
+
+- name: Heed a request to stop
+  ansible.builtin.import_tasks: heed_stop.yml
