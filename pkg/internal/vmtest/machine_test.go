@@ -34,7 +34,7 @@ func switchOn(t *testing.T, guest *vm.Guest) *machine {
 		if t.Failed() {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 			defer cancel()
-			journal, _ := m.Command(ctx, "journalctl -q -n 60 -u 'rhel-upgrade*' -u kubelet -u crio; cat /var/lib/rhel-upgrade/run.json").CombinedOutput()
+			journal, _ := m.Command(ctx, "journalctl -q -n 40 -u 'rhel-upgrade*' -u kubelet; dmesg | grep avc | tail -5; cat /var/lib/rhel-upgrade/run.json").CombinedOutput()
 			t.Logf("the console ends:\n%s\n\nthe journal ends:\n%s", m.Console(), journal)
 		}
 		m.PowerOff()
