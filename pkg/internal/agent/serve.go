@@ -13,7 +13,7 @@ import (
 	"rhel-upgrade/pkg/internal/redact"
 )
 
-// Handler does one request.
+// Handler does one request. ErrLost ends the conversation with no answer.
 type Handler func(ctx context.Context, request Request, progress func(string)) (any, error)
 
 // Serve answers requests until the input ends, which also cancels the request at hand.
@@ -45,7 +45,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 	for request := range requests {
 		var answer event
 		result, err := handle(ctx, request, func(text string) { send(event{Progress: redact.String(text)}) })
-		if err == nil {
+		if errors.Is(err, ErrLost) {
+			return nil
+		} else if err == nil {
 			answer.Result, err = json.Marshal(result)
 		}
 		if err != nil {

@@ -47,9 +47,17 @@ func at(root string, progress func(string)) *Host {
 	return &Host{root: root, store: store.Store{Root: root}, boot: kernel.Boot{Root: root}, progress: progress}
 }
 
-// Handle does one request from the admin's side.
+// Handle does one request from the admin's side. One that fails in a shutdown is left for the next boot to answer.
 func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(string)) (any, error) {
 	h.progress = progress
+	result, err := h.answer(ctx, request)
+	if err != nil && systemd.ShuttingDown(ctx) {
+		return nil, agent.ErrLost
+	}
+	return result, err
+}
+
+func (h *Host) answer(ctx context.Context, request agent.Request) (any, error) {
 	switch request.Op {
 	case agent.OpFacts:
 		return h.facts(ctx)

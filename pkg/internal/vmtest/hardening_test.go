@@ -27,7 +27,7 @@ func TestAnArmedHostInstallsAtBootAndKeepsItsLabels(t *testing.T) {
 	}
 
 	host, job := must(m.dial(*binary)), agent.Job{To: 18}
-	ask[agent.Staging](m, host, agent.Request{Op: agent.OpArm, Job: job, Plan: m.plan(host, job), BootID: m.sh(bootID)})
+	ask[agent.Staging](m, host, agent.Request{Op: agent.OpArm, Job: job, Plan: m.plan(host, job), BootID: m.sh(bootID), Entry: &agent.Entry{}})
 	host.Close()
 	m.is("stat -c %C /usr/local/sbin/"+agent.KeptProgram+" | cut -d: -f3", "bin_t")
 	const ours = "/usr/local/sbin /var/lib/rhel-upgrade /etc/systemd/system"

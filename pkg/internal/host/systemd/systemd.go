@@ -107,13 +107,16 @@ func (m *Manager) Reboot(ctx context.Context) error {
 
 // unlessShuttingDown allows for a bus that goes down with the answer. An install that is taken for failed would reboot again.
 func unlessShuttingDown(ctx context.Context, err error) error {
-	if err == nil || command.Pause(ctx, time.Second) != nil {
-		return err
-	}
-	if state, _ := command.Run(ctx, "systemctl", "is-system-running"); state.Stdout == "stopping\n" { // which needs no bus
+	if err != nil && command.Pause(ctx, time.Second) == nil && ShuttingDown(ctx) {
 		return nil
 	}
 	return err
+}
+
+// ShuttingDown is Stopping for when the bus may have gone.
+func ShuttingDown(ctx context.Context) bool {
+	state, _ := command.Run(ctx, "systemctl", "is-system-running")
+	return state.Stdout == "stopping\n"
 }
 
 // Detach runs a program in a transient unit, where it outlives its caller.
