@@ -59,7 +59,7 @@ func TestAnyDoubtForcesAReboot(t *testing.T) {
 	const inUse = "expat has /usr/lib64/libsite-expat.so.1, which is in use by tail"
 	w.run(0, inPlace(ofExpat, "plan", "--node", "rhel-0")...).says("with one drain and one reboot", "Reboot as +"+inUse)
 	w.run(3, inPlace(ofExpat, "--node", "rhel-0", "--reboot=never")...).says("the node needs a reboot: " + inUse)
-	w.run(0, "plan", "--node", "rhel-0", "--reboot=if-needed", "--enable-repo", lab.RepoErrata+","+lab.RepoPatch).says("systemd is part of the boot", "cri-o is one of the release's node packages")
+	w.run(0, "plan", "--node", "rhel-0", "--reboot=if-needed", "--enable-repo", lab.RepoErrata+","+lab.RepoPatch).says("kernel is part of the boot", "cri-o is one of the release's node packages")
 	w.run(0, inPlace(ofExpat, "--node", "rhel-0")...)
 	w.assertUpgraded("rhel-0", 1)
 
@@ -102,7 +102,7 @@ func cutInPlace(w *world, reboots int, inject func(*process)) {
 	if w.assertRecovered(reboots); w.sh("rhel-0", "unzip") != "2.el8" || len(w.history.Cordons("rhel-0")) > 0 {
 		w.t.Errorf("unzip is not whole, or the node was cordoned: %v", w.history.Cordons("rhel-0"))
 	}
-	if entries := w.entries("rhel-0"); len(entries) != 2 || entries[1].Unattended != (reboots > 0) {
+	if entries := w.entries("rhel-0"); len(entries) != 1+reboots || entries[reboots].Unattended != (reboots > 0) {
 		w.t.Errorf("the history has %+v", entries)
 	}
 }

@@ -21,7 +21,7 @@ func TestTheJobUpgradesAPoolFromInsideTheCluster(t *testing.T) {
 	w.admin("oc", "label", "node", home, "node-role.kubernetes.io/infra=")
 	w.write(w.NodePath(home, "/root/dist/Containerfile"), w.read("../../packaging/Containerfile"), 0o644)
 	w.write(w.NodePath(home, "/root/dist/rhel-upgrade-linux-amd64"), w.read("../../bin/rhel-upgrade"), 0o644)
-	w.sh(home, "cd /root; podman build -q -t "+image+" dist; podman save -q "+image+" | ctr --address /run/crio/cri.sock -n k8s.io images import -\n"+podNetwork)
+	w.sh(home, "cd /root; podman build -q -t "+image+" dist; podman save -q "+image+" | ctr -n k8s.io images import -\n"+podNetwork)
 
 	w.admin("oc", "apply", "-f", manifests+"rbac.yaml")
 	w.admin("oc", "-n", "rhel-upgrade", "create", "secret", "generic", "rhel-upgrade-ssh", "--from-file=key="+w.home(".ssh/id_ed25519"), "--from-file=known_hosts="+w.home(".ssh/known_hosts"))

@@ -42,7 +42,7 @@ func TestWorkloadsRecoverBeforeTheNextNode(t *testing.T) {
 	w := start(t, lab.Options{})
 	restricted := w.kubeconfigOfTheRole(w.read(manifests + "rbac.yaml"))
 	w.deploy("ledger", "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [rhel-0]}]}]}}}")
-	w.admin("oc", "taint", "node", "rhel-0", "site=closed:NoSchedule")
+	w.admin("oc", "patch", "node", "rhel-0", "-p", `{"spec":{"taints":[{"key":"site","effect":"NoSchedule"}]}}`)
 	upgrade := []string{restricted, "--pool", "worker", "--wait-for-workloads"}
 	w.run(1, append(upgrade, "--wait-timeout", "10s")...).says(`its workloads are not: ReplicaSet workload/ledger-\w+ \(0 of 1 pods Ready\)`)
 	w.assertSchedulable("rhel-0", true)

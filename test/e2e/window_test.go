@@ -65,7 +65,7 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 	}
 
 	w.run(0, "stage", "--plan", file, "--node", "rhel-0,rhel-1")
-	w.run(0, withErrata("--node", "rhel-0", "--advisory", ofAbsentPackage)...).says("up to date") // which must leave that set be
+	w.run(0, withErrata("--node", "rhel-0", "--advisory", ofAbsentPackage)...).says("unchanged") // which must leave that set be
 	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, since 20`)
 	for i := range 3 {
 		w.publishLaterErratum(rhel(i))

@@ -46,7 +46,7 @@ func startCurrent(t *testing.T) *machine {
 		m.installProduct()
 		current.before = m.sh(listPackages)
 		// What dnf would do, asked of a copy of the database.
-		const pretend = `cp -a /var/lib/rpm /tmp/db; rpm() { command rpm --dbpath /tmp/db "$@"; }; cd /srv/` + lab.RepoPatch + `
+		const pretend = `cp -a /var/lib/rpm /tmp/db; rpm() { command rpm --dbpath /tmp/db "$@" 2>/dev/null; }; cd /srv/` + lab.RepoPatch + `
 			rpm -U --justdb --noscripts --noplugins --nosignature --nodigest $(ls *.rpm | grep -v ^kernel); ` + listPackages + `; echo
 			rpm -i --justdb --noscripts --noplugins --nosignature --nodigest kernel*.rpm; ` + listPackages + `; rm -r /tmp/db`
 		current.patchedButKernel, current.patched, _ = strings.Cut(m.sh(pretend), "\n\n")
