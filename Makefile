@@ -7,8 +7,9 @@ export CGO_ENABLED := 0
 SYSTEM := $(shell go env GOOS)
 PRODUCT := ./cmd/... ./pkg/...
 
-# Each lab test has a cluster of its own, which keeps about one core busy.
-LABS ?= $(shell getconf _NPROCESSORS_ONLN)
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+# Each lab test has a cluster of its own, which keeps most of a core busy.
+LABS ?= $(shell expr $(CORES) \* 3 / 2)
 LAB_TEST := go test -tags lab -count=1 -timeout 150m -p 1 -parallel $(LABS)
 # The operator's own binaries, if given. Each test runs in its package's directory.
 override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
@@ -71,7 +72,7 @@ VM_DIST := $(CURDIR)/bin/vm
 vm-test: build
 	bin/lab prepare-vm
 	$(MAKE) --no-print-directory dist-rpm-amd64 DIST=$(VM_DIST) DIST_BUILD_FLAGS=
-	go test -tags vm -ldflags '$(LDFLAGS)' -count=1 -timeout 0 -parallel $(LABS) -exec 'unshare --net' -v ./pkg/internal/vmtest -run '$(RUN)' \
+	go test -tags vm -ldflags '$(LDFLAGS)' -count=1 -timeout 0 -parallel $(CORES) -exec 'unshare --net' -v ./pkg/internal/vmtest -run '$(RUN)' \
 		-binary $(CURDIR)/bin/rhel-upgrade -rpm $(VM_DIST)/$(call rpm_name,amd64)
 
 bench: lab

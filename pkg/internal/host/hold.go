@@ -58,7 +58,7 @@ func (h *Host) hold(ctx context.Context) error {
 // Under workloads it is for those boots alone, since a reload of systemd can take devices away from containers.
 func (in *installer) holdAcrossBoots(ctx context.Context) error {
 	h := in.Host
-	if in.run.InPlace {
+	if in.stayOnThisKernel(ctx); in.run.InPlace {
 		return errors.Join(h.writeHoldDropins(), writeSynced(h.path(agent.HoldPath), holdNote))
 	} else if !h.exists(briefHold) {
 		if err := h.hold(ctx); err != nil {
@@ -69,6 +69,15 @@ func (in *installer) holdAcrossBoots(ctx context.Context) error {
 		return err
 	}
 	return os.Remove(h.path(briefHold))
+}
+
+// stayOnThisKernel lets the next boot get as far as finishing the install. A boot loader that will not be told is no reason to stop.
+func (in *installer) stayOnThisKernel(ctx context.Context) {
+	if set, _ := in.setOf(in.run); set == nil || in.run.Rollback || !changesKernel(set.Changes) {
+		return
+	} else if err := in.boot.Stay(ctx); err != nil {
+		in.run.Warnings = append(in.run.Warnings, "a reboot before the install is finished would take the new kernel: "+err.Error())
+	}
 }
 
 // release takes effect at once: systemd tests a condition each time that it starts a unit.

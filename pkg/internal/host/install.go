@@ -86,6 +86,9 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 	if !run.InPlace {
 		cause = errors.Join(cause, h.resume(ctx))
 	}
+	if set, _ := h.setOf(run); set != nil && changesKernel(set.Changes) {
+		cause = errors.Join(cause, h.boot.MoveOn(ctx))
+	}
 	run.Phase, run.Problem = agent.Aborted, problem.From(cause)
 	if err := errors.Join(h.store.SaveRun(run), h.tidy()); err != nil {
 		h.progress(err.Error())
@@ -190,7 +193,10 @@ func (in *installer) restoreConfig(ctx context.Context) error {
 }
 
 func (in *installer) checkBoot(ctx context.Context) error {
-	return in.boot.CheckInitramfs(ctx, in.began)
+	if err := in.boot.CheckInitramfs(ctx, in.began); err != nil || !changesKernel(in.set.Changes) {
+		return err
+	}
+	return in.boot.MoveOn(ctx)
 }
 
 // complete records the end only once the packages are on disk, or a power cut would skip the mending.

@@ -54,7 +54,7 @@ func (h *Host) withWaiting(staging *agent.Staging, err error) (*agent.Staging, e
 	arm, _ := h.store.Arm()
 	for _, to := range h.store.Staged() {
 		set, _ := h.store.Set(to)
-		if err == nil && set != nil && len(set.Changes) > 0 && !(arm.Waiting() && arm.To == to) && (staging.Waiting == nil || set.StagedAt.After(staging.Waiting.Since)) {
+		if err == nil && set != nil && len(set.Changes) > 0 && (!arm.Waiting() || arm.To != to) && (staging.Waiting == nil || set.StagedAt.After(staging.Waiting.Since)) {
 			staging.Waiting = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Changes), Patching: set.Options.Patching.String()}
 		}
 	}

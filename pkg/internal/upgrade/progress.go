@@ -63,7 +63,7 @@ func (n *Node) endStep(kind UpdateKind, text string) {
 	}
 	name, took := n.step.name, time.Since(n.step.since)
 	n.step.since = time.Time{}
-	n.Result.Steps = append(n.Result.Steps, noderesult.StepTime{name, took.Round(time.Millisecond).Seconds()})
+	n.Result.Steps = append(n.Result.Steps, noderesult.StepTime{Name: name, Seconds: took.Round(time.Millisecond).Seconds()})
 	n.report(kind, text, took)
 	if kind == StepEnded && text == "" && !slices.Contains([]string{"identify", "plan", "verify", "history"}, name) {
 		n.event(corev1.EventTypeNormal, name, fmt.Sprintf("Step %s took %.1f s", name, took.Seconds()))

@@ -15,7 +15,7 @@ import (
 const tripwire = `echo -1 >/proc/sys/kernel/sched_rt_runtime_us; mkdir -p /var/lib/rhel-upgrade/staged; sync
 cat >/run/tripwire <<'END'
 inotifywait -m -r -e create,modify,moved_to,delete --format '%%e %%w%%f' /var/lib/rhel-upgrade /var/lib/rpm /etc /usr/bin /usr/libexec/oci /boot 2>/run/watching |
-	{ grep -m %d -E '%s' >/dev/null; echo '<0>` + vm.CutPower + `' >/dev/kmsg; while :; do :; done; }
+	{ grep -m %d -E '%s' >/run/seen; echo '<0>` + vm.CutPower + `' >/dev/kmsg; while :; do :; done; }
 END
 setsid chrt --fifo 99 sh /run/tripwire >/dev/null 2>&1 </dev/null &
 until grep -qs established /run/watching; do sleep 1; done`
@@ -31,6 +31,10 @@ func (m *machine) cutPowerAt(count int, event, command string) {
 	}
 	m.check(m.PowerOn())
 	m.settle("")
+}
+
+func (m *machine) onScriptlet(command string) {
+	m.sh("printf '#!/bin/sh\\n" + command + "\\n' >/etc/lab/scriptlet-hook; chmod +x /etc/lab/scriptlet-hook")
 }
 
 func TestAPowerCutLosesWrites(t *testing.T) {
@@ -68,6 +72,7 @@ func TestPowerCuts(t *testing.T) {
 	} {
 		t.Run(cut.name, func(t *testing.T) {
 			m := startCurrent(t)
+			m.onScriptlet("echo >>/etc/containers/storage.conf") // rpm itself leaves that file alone within a release
 			m.cutPowerAt(cut.count, cut.event, cut.command)
 			packages, whole := m.sh(listPackages), map[string]string{patch: current.patched, patchButKernel: current.patchedButKernel}[cut.command]
 			if packages != whole && (cut.changed || packages != current.before) {
@@ -84,7 +89,7 @@ func TestPowerCuts(t *testing.T) {
 
 func TestAPowerCutThatCannotBeMadeGoodHoldsTheKubelet(t *testing.T) {
 	m := startCurrent(t)
-	m.sh("printf '#!/bin/sh\\ntest -e /run/tripwire\\n' >/etc/lab/scriptlet-hook; chmod +x /etc/lab/scriptlet-hook")
+	m.onScriptlet("test -e /run/tripwire")
 	m.cutPowerAt(1, `MOVED_TO /usr/bin/crio$`, patchButKernel)
 	m.is("systemctl is-active kubelet crio || :", "inactive\ninactive")
 	if said := m.sh("rhel-upgrade host status"); !strings.Contains(said, "scriptlet failed") {

@@ -113,7 +113,8 @@ func (m *machine) rollBack() {
 	facts := ask[agent.Facts](m, host, agent.Request{Op: agent.OpFacts})
 	run := &agent.Run{To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Rollback: true}
 	m.rebootsBy(func() {
-		if host.Call(m.t.Context(), agent.Request{Op: agent.OpInstall, Run: run}, run, func(string) {}); run.Problem != nil {
+		_ = host.Call(m.t.Context(), agent.Request{Op: agent.OpInstall, Run: run}, run, func(string) {}) // the reboot may take the answer
+		if run.Problem != nil {
 			m.t.Fatal(run.Problem)
 		}
 	})

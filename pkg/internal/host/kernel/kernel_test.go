@@ -68,3 +68,14 @@ func TestThePreviousKernelIsChosenOrTheRebootIsStopped(t *testing.T) {
 		t.Errorf("a boot loader that kept its default gave %v", err)
 	}
 }
+
+func TestTheRunningKernelsEntryIsNamedAsEachRHELNamesIt(t *testing.T) {
+	for info, want := range map[string]string{
+		`index=1\ntitle="RHEL (4.18.0) 8.10"\nid="abc-4.18.0"\nindex=2\nid="copy"`: "abc-4.18.0", `index=0\ntitle=RHEL Server (3.10.0) 7.9`: "RHEL Server (3.10.0) 7.9",
+	} {
+		b := boot(t, map[string]string{"bin/grubby": "#!/bin/sh\nprintf '" + info + "\\n'\n", "bin/grub2-editenv": "#!/bin/sh\n"})
+		if got := b.runningEntry(t.Context()); got != want {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}

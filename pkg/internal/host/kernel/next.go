@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"rhel-upgrade/pkg/internal/host/command"
 )
 
@@ -27,11 +29,12 @@ func (b Boot) runningEntry(ctx context.Context) string {
 func (b Boot) Stay(ctx context.Context) (err error) {
 	if entry := b.runningEntry(ctx); entry != "" {
 		_, err = command.Run(ctx, "grub2-editenv", "-", "set", "next_entry="+entry)
+		unix.Sync()
 	}
 	return err
 }
 
-// MoveOn undoes that.
+// MoveOn undoes that, once all that the default kernel needs is on the disk.
 func (b Boot) MoveOn(ctx context.Context) error {
 	entry := b.runningEntry(ctx)
 	if entry == "" {
@@ -39,6 +42,7 @@ func (b Boot) MoveOn(ctx context.Context) error {
 	}
 	output, err := command.Run(ctx, "grub2-editenv", "-", "list")
 	if strings.Contains(output.Stdout, "next_entry="+entry+"\n") {
+		unix.Sync()
 		_, err = command.Run(ctx, "grub2-editenv", "-", "unset", "next_entry")
 	}
 	return err

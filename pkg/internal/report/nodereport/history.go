@@ -49,7 +49,7 @@ func describeEntry(node string, e agent.Entry) string {
 			layout.Field(&text, label, value)
 		}
 	}
-	optional("By", e.Author.String())
+	optional("By", e.String())
 	optional("Reason", e.Reason)
 	optional("Plan", e.Plan)
 	writeChanges(&text, e.Changes)
