@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"rhel-upgrade/pkg/internal/host/command"
 )
 
 // An active stream of this module hides the release's runc, podman and conmon from the solver.
@@ -59,7 +61,9 @@ func (m *Manager) writeModule(name, state string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, filepath.Base(name)+".module"), []byte(state), 0o644, renameio.WithTempDir(dir))
+	file := filepath.Join(dir, filepath.Base(name)+".module")
+	defer command.Relabel(dir, file)
+	return renameio.WriteFile(file, []byte(state), 0o644, renameio.WithTempDir(dir))
 }
 
 // asIfModuleDisabled lets the programs that run starts, and only those, see the module as disabled.

@@ -75,7 +75,11 @@ func (h Host) Apply(ctx context.Context, names []string) error {
 
 func (h Host) cniDirectories(context.Context) (err error) {
 	for _, dir := range []string{"/var/lib/cni/bin", "/etc/kubernetes/cni/net.d", "/opt/cni/bin"} {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(h.Root, dir), 0o755))
+		dir = filepath.Join(h.Root, dir)
+		if _, absent := os.Stat(dir); absent != nil {
+			err = errors.Join(err, os.MkdirAll(dir, 0o755))
+			command.Relabel(filepath.Dir(dir), dir)
+		}
 	}
 	return err
 }
@@ -166,8 +170,6 @@ func (h Host) edit(name string, change func(string) string) error {
 	if err := renameio.WriteFile(path, []byte(after), 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
 		return err
 	}
-	if command.Exists("restorecon") {
-		_, _ = command.Run(context.Background(), "restorecon", path) // fails where SELinux is off
-	}
+	command.Relabel(filepath.Dir(path), path)
 	return nil
 }
