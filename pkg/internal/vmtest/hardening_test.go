@@ -57,8 +57,9 @@ func TestFapolicydRefusesAnUploadAndLetsTheRPMWork(t *testing.T) {
 	m.assertSound()
 }
 
-// rpm knows none of Debian's own files, so the rules judge by trust only where a copy of the product can be.
+// Debian's fapolicyd cannot read the RPM database, so it is told the RPM's files, and judges only where a copy of the product can be.
 const startFapolicyd = `cd /etc/fapolicyd; rm -f rules.d/*
 printf '%s\n' 'allow perm=execute all : trust=1' 'deny perm=execute all : dir=/usr/local/' 'deny perm=execute all : path=/usr/bin/rhel-upgrade' 'allow perm=any all : all' >rules.d/10-lab.rules
-sed -i 's/^trust.*/trust = rpmdb/' fapolicyd.conf; systemctl enable --now fapolicyd
+sed -i 's/^trust.*/trust = file/; s/^watch_fs.*/watch_fs = ext4/; s/^\(.id\) = .*/\1 = root/' fapolicyd.conf
+rpm -q --qf '[%{FILENAMES} %{FILESIZES} %{FILEDIGESTS}\n]' rhel-upgrade | grep '^/usr/bin/rhel-upgrade ' >fapolicyd.trust; systemctl enable --now fapolicyd
 cp /usr/bin/true /usr/local/bin; while /usr/local/bin/true 2>/dev/null; do systemctl -q is-active fapolicyd; sleep 1; done`

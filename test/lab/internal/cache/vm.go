@@ -169,7 +169,9 @@ chroot root grub-mkimage --format i386-pc --output /boot/grub/core.img --prefix 
 mkdir -p root/var/lib/ipsec/nss; touch root/var/lib/ipsec/nss/cert9.db
 if [ "$2" = ` + site.Repo417 + ` ]; then rule=/var/lib/ipsec/nss; else rule='/var/lib/ipsec/nss(/.*)?'; fi
 chroot root semanage fcontext --noreload --add --type ipsec_key_file_t "$rule"
-echo '(typepermissive kmod_t)' >root/lab.cil; chroot root semodule --noreload --install /lab.cil; rm root/lab.cil # or no service could run dracut
+# Without these, no service could run dracut or be fapolicyd.
+echo '(typepermissive kmod_t) (allow initrc_t file_type (dir (watch_mount watch_with_perm)))' >root/lab.cil
+chroot root semodule --noreload --install /lab.cil; rm root/lab.cil
 chroot root systemd-hwdb update; chroot root journalctl --update-catalog; chroot root ldconfig; touch root/etc/.updated root/var/.updated
 chroot root setfiles -F -e /proc -e /dev /etc/selinux/default/contexts/files/file_contexts /`
 
