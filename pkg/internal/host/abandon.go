@@ -87,8 +87,8 @@ func (h *Host) abandon(ctx context.Context) (*agent.Staging, error) {
 	done := &agent.Staging{Changed: true}
 	set, setErr := h.setOf(run)
 	installed, err := packages.ReadInstalled(ctx)
-	if run.Cut() && set != nil && changesKernel(set.Changes) {
-		setErr = h.boot.MoveOn(ctx)
+	if run.Cut() {
+		err = errors.Join(h.moveOnToDefaultKernel(ctx, set), err)
 	}
 	if err := errors.Join(setErr, err); err != nil {
 		return nil, err

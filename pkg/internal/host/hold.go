@@ -80,6 +80,14 @@ func (in *installer) stayOnThisKernel(ctx context.Context) {
 	}
 }
 
+// moveOnToDefaultKernel ends that. A set that is nil or has no kernel leaves the boot loader alone.
+func (h *Host) moveOnToDefaultKernel(ctx context.Context, set *store.Set) error {
+	if set == nil || !changesKernel(set.Changes) {
+		return nil
+	}
+	return h.boot.MoveOn(ctx)
+}
+
 // release takes effect at once: systemd tests a condition each time that it starts a unit.
 func (h *Host) release() error {
 	err := errors.Join(os.RemoveAll(h.path(agent.HoldPath)), os.RemoveAll(h.path(briefHold)))

@@ -86,8 +86,9 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 	if !run.InPlace {
 		cause = errors.Join(cause, h.resume(ctx))
 	}
-	if set, _ := h.setOf(run); set != nil && changesKernel(set.Changes) {
-		cause = errors.Join(cause, h.boot.MoveOn(ctx))
+	set, _ := h.setOf(run)
+	if err := h.moveOnToDefaultKernel(ctx, set); err != nil {
+		cause = errors.Join(cause, err)
 	}
 	run.Phase, run.Problem = agent.Aborted, problem.From(cause)
 	if err := errors.Join(h.store.SaveRun(run), h.tidy()); err != nil {
@@ -193,10 +194,10 @@ func (in *installer) restoreConfig(ctx context.Context) error {
 }
 
 func (in *installer) checkBoot(ctx context.Context) error {
-	if err := in.boot.CheckInitramfs(ctx, in.began); err != nil || !changesKernel(in.set.Changes) {
+	if err := in.boot.CheckInitramfs(ctx, in.began); err != nil {
 		return err
 	}
-	return in.boot.MoveOn(ctx)
+	return in.moveOnToDefaultKernel(ctx, in.set)
 }
 
 // complete records the end only once the packages are on disk, or a power cut would skip the mending.
