@@ -15,7 +15,10 @@ func digest(events io.Reader, screen io.Writer) (skipped []string) {
 	said := map[string]string{}
 	for lines := bufio.NewReader(events); ; {
 		line, err := lines.ReadBytes('\n')
-		var e struct{ Action, Package, Test, Output string }
+		var e struct {
+			Action, Package, Test, Output string
+			Elapsed                       float64
+		}
 		if json.Unmarshal(line, &e) != nil {
 			e.Output = string(line)
 		}
@@ -29,8 +32,11 @@ func digest(events io.Reader, screen io.Writer) (skipped []string) {
 			delete(said, name)
 		case e.Action == "fail":
 			fmt.Fprint(screen, said[name])
-			fallthrough
+			delete(said, name)
 		case e.Action == "pass":
+			if e.Elapsed >= 10 { // the lab tests would show no sign of life for half an hour
+				fmt.Fprintf(screen, "ok  \t%s\t%.0fs\n", e.Test, e.Elapsed)
+			}
 			delete(said, name)
 		default:
 			said[name] += e.Output

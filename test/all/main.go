@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -18,6 +20,8 @@ type part struct {
 	// lacking is why it cannot run here.
 	lacking error
 	make    []string
+	// untimed parts run beside the others, on the processor time that those leave.
+	untimed bool
 }
 
 func parts() (all []part, leftOut []string) {
@@ -29,14 +33,14 @@ func parts() (all []part, leftOut []string) {
 	}
 	noLab := checkLab()
 	if noLab == nil { // it also installs the programs that some unit tests compare with
-		all = []part{{"the lab's cache", nil, []string{"lab"}}}
+		all = []part{{"the lab's cache", nil, []string{"lab"}, false}}
 	}
 	return append(all,
-		part{"the linters", noConda, []string{"lint"}},
-		part{"vetting for other platforms", nil, []string{"vet"}},
-		part{"the unit tests", nil, unitTests},
-		part{"the simulation", nil, []string{"simulate", "SEEDS=2000"}},
-		part{"the lab tests", noLab, []string{"lab-test", "TEST_FLAGS=-json"}},
+		part{"the linters", noConda, []string{"lint"}, true},
+		part{"vetting for other platforms", nil, []string{"vet"}, true},
+		part{"the unit tests", nil, unitTests, false},
+		part{"the simulation", nil, []string{"simulate", "SEEDS=2000"}, false},
+		part{"the lab tests", noLab, []string{"lab-test", "TEST_FLAGS=-json"}, false},
 	), leftOut
 }
 
@@ -53,19 +57,19 @@ func main() {
 	requireAll := flag.Bool("require-all", false, "fail if anything is left out")
 	flag.Parse()
 	all, leftOut := parts()
-	for _, p := range all {
-		if p.lacking != nil {
-			leftOut = append(leftOut, p.name+": "+p.lacking.Error())
-			continue
-		}
-		started := time.Now()
-		skipped, err := run(p.make)
-		if leftOut = append(leftOut, skipped...); err != nil {
-			fmt.Fprintf(os.Stderr, "Failed: %s: %v\n", p.name, err)
-			os.Exit(1)
-		}
-		fmt.Printf("Passed: %s, in %s\n", p.name, time.Since(started).Round(time.Second))
+	var untimed struct {
+		leftOut []string
+		err     error
+		sync.WaitGroup
 	}
+	untimed.Go(func() { untimed.leftOut, untimed.err = runEach(all, true) })
+	skipped, err := runEach(all, false)
+	untimed.Wait()
+	if err := errors.Join(untimed.err, err); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	leftOut = slices.Concat(leftOut, untimed.leftOut, skipped)
 	if len(leftOut) == 0 {
 		fmt.Println("Nothing was left out.")
 		return
@@ -76,8 +80,31 @@ func main() {
 	}
 }
 
-func run(target []string) (skipped []string, _ error) {
-	cmd := exec.Command("make", append([]string{"--no-print-directory"}, target...)...)
+func runEach(all []part, untimed bool) (leftOut []string, _ error) {
+	for _, p := range all {
+		if p.untimed != untimed {
+			continue
+		} else if p.lacking != nil {
+			leftOut = append(leftOut, p.name+": "+p.lacking.Error())
+			continue
+		}
+		started := time.Now()
+		skipped, err := p.run()
+		if err != nil {
+			return nil, fmt.Errorf("failed: %s: %w", p.name, err)
+		}
+		leftOut = append(leftOut, skipped...)
+		fmt.Printf("Passed: %s, in %s\n", p.name, time.Since(started).Round(time.Second))
+	}
+	return leftOut, nil
+}
+
+func (p part) run() (skipped []string, _ error) {
+	argv := append([]string{"make", "--no-print-directory"}, p.make...)
+	if p.untimed {
+		argv = append([]string{"nice", "-n", "19"}, argv...)
+	}
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.StdoutPipe()
 	if err := errors.Join(err, cmd.Start()); err != nil {

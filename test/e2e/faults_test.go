@@ -18,11 +18,8 @@ var allFaults = flag.Bool("all-faults", false, "run the whole fault matrix, not 
 
 // sample is the part of the matrix that every test run covers.
 var sample = []string{
-	"kill_at_drain", "kill_at_install", "kill_at_confirm", "ssh_cut_at_stage", "ssh_cut_at_install", "power_cut_at_install",
-	"api_server_restarts", "scriptlet_fails", "budget_blocks_the_drain", "somebody_uncordons", "mco_retargets", "first_interrupt",
-	"mco_updates_without_a_reboot", "no_on_a_drained_node", "prompt_through_a_pipe", "set_staged_unchecked", "hook_hangs",
-	"sudo_password_changes", "watch_is_refused", "interrupt_through_a_pipe", "staging_fails_late",
-	"armed_install_fails", "failed_install_goes_back", "rollback_power_cut_at_install", "in_place_install_fails",
+	"kill_at_install", "ssh_cut_at_stage", "power_cut_at_install", "api_server_restarts", "mco_retargets", "no_on_a_drained_node",
+	"interrupt_through_a_pipe", "armed_install_fails", "failed_install_goes_back", "rollback_power_cut_at_install", "in_place_install_fails",
 }
 
 type fault struct {
