@@ -31,6 +31,9 @@ func parts() (all []part, leftOut []string) {
 	if _, err := exec.LookPath(strings.TrimSpace(string(compiler))); err != nil {
 		unitTests, leftOut = append(unitTests, "RACE="), []string{"the race detector: " + err.Error()}
 	}
+	if runtime.GOOS != "linux" {
+		leftOut = append(leftOut, "the unit tests under test/: the lab builds only on Linux")
+	}
 	noLab := checkLab()
 	if noLab == nil { // it also installs the programs that some unit tests compare with
 		all = []part{{"the lab's cache", nil, []string{"lab"}, false}}

@@ -30,8 +30,9 @@ func (h *Host) Boot(ctx context.Context) error {
 			return err
 		}
 	}
-	if run.Cut() { // nothing serves yet
-		run.InPlace = false
+	if run.Cut() {
+		run.InPlace = false                      // nothing serves yet
+		h.installerOf(run).stayOnThisKernel(ctx) // GRUB forgets that at each boot
 	}
 	if run.Cut() && run.Hung { // another try would keep the network down as long again
 		return errors.Join(run.Problem, h.installerOf(run).holdAcrossBoots(ctx))

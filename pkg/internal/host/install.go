@@ -196,6 +196,8 @@ func (in *installer) restoreConfig(ctx context.Context) error {
 func (in *installer) checkBoot(ctx context.Context) error {
 	if err := in.boot.CheckInitramfs(ctx, in.began); err != nil {
 		return err
+	} else if err := in.boot.RecordBlocks(ctx); err != nil {
+		return err
 	}
 	return in.moveOnToDefaultKernel(ctx, in.set)
 }

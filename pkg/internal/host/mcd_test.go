@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +69,9 @@ func TestOnlyTheRunningDaemonsOwnValidationCounts(t *testing.T) {
 }
 
 func TestAnUpdatingMCDIsSignalledOnce(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("macOS's bash cannot wait for a fraction of a second")
+	}
 	updating := exec.CommandContext(t.Context(), "bash", "-c", `trap 'echo signalled' TERM; echo ready; while read -t 0.01 || [ $? -gt 128 ]; do :; done`)
 	input, _ := updating.StdinPipe()
 	pipe, _ := updating.StdoutPipe()

@@ -71,7 +71,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		note(h.planWayBack(ctx, t, job, plan, run))
 	}
 	if !run.Cut() { // checks for a healthy host must not stand in the way of mending
-		note(h.checkSpace(ctx, plan)...)
+		note(h.checkBeforeDownload(ctx, plan)...)
 		note(h.checkEarlierTransaction(t))
 	}
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))

@@ -128,7 +128,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	if plan.Warnings = updatedSince(t.Installed, undo); run.Cut() {
 		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
-		note(append(h.checkSpace(ctx, plan), h.checkStagedSince(job, undo, plan))...)
+		note(append(h.checkBeforeDownload(ctx, plan), h.checkStagedSince(job, undo, plan))...)
 	}
 	switch {
 	case run.Cut() && run.Rollback: // it has been agreed to, and has begun

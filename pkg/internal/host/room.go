@@ -24,13 +24,12 @@ func (h *Host) checkStoreRoom(bytes int64, purpose string) error {
 	return kernel.CheckFree(h.path(dir), bytes+store.ReserveBytes, purpose)
 }
 
-// checkSpace is what can be known before the download.
-func (h *Host) checkSpace(ctx context.Context, plan *agent.Plan) (errs []error) {
+func (h *Host) checkBeforeDownload(ctx context.Context, plan *agent.Plan) (errs []error) {
 	if len(plan.Changes) > 0 {
 		errs = append(errs, h.checkStoreRoom(plan.DownloadBytes, "the download and the install's records"))
 	}
 	if slices.ContainsFunc(plan.Changes, func(c agent.Change) bool { return release.IsKernel(c.Name) && c.Action != agent.Erase }) {
-		errs = append(errs, h.boot.CheckSpace(ctx))
+		errs = append(errs, h.boot.CheckSpace(ctx), h.boot.CheckLoader(ctx))
 	}
 	return errs
 }

@@ -10,7 +10,10 @@ import (
 func TestAKernelIsBootedAndRolledBack(t *testing.T) {
 	m := startCurrent(t)
 	first := m.sh("uname -r")
+	m.sh("rm -r /var/lib/ipsec")
 	m.upgrade(patch)
+	m.is("ls /var/lib/ipsec/nss", "cert9.db")
+	m.assertLabelled("/var/lib/ipsec")
 	if second := m.sh("uname -r"); second <= first {
 		t.Errorf("the guest ran %s, and now runs %s", first, second)
 	}
@@ -39,7 +42,9 @@ func TestABadInitramfsStopsTheRunBeforeTheReboot(t *testing.T) {
 			}
 			m.is(bootID+"; systemctl is-active kubelet || :", boot+"\ninactive")
 
-			// Somebody reboots it all the same. That boot is the old kernel's, and finishes the install.
+			// Somebody reboots it all the same. Each boot is the old kernel's, until one can finish the install.
+			m.reboot()
+			m.is("uname -r; systemctl is-active kubelet || :", first+"\ninactive")
 			m.sh("mv /root/dracut /usr/bin")
 			m.reboot()
 			if m.sh("uname -r") == first {

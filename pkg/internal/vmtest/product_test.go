@@ -39,11 +39,16 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// That is RHEL's choice, and the harder one for GRUB. Only the guest's own kernel can fill such a file system with labelled files.
+const bootOnXFS = `cp -a /boot /root; umount /boot; mkfs.xfs -q -f /dev/vda1; sed -i 's|/boot ext4 noauto_da_alloc|/boot xfs defaults|' /etc/fstab; systemctl daemon-reload
+mount /boot; cp -a /root/boot/. /boot; rm -r /root/boot; restorecon -R /boot; umount /boot; mount /boot`
+
 func startCurrent(t *testing.T) *machine {
 	t.Parallel()
 	current.Do(func() {
 		m := switchOn(t, must(vm.New(current.dir, vm.Newer)))
 		m.installProduct()
+		m.sh(bootOnXFS)
 		current.before = m.sh(listPackages)
 		// What dnf would do, asked of a copy of the database.
 		const pretend = `cp -a /var/lib/rpm /tmp/db; rpm() { command rpm --dbpath /tmp/db "$@" 2>/dev/null; }; cd /srv/` + lab.RepoPatch + `

@@ -2,12 +2,13 @@ package kernel
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/problem"
 )
 
 // RHEL 8's grubby gives an entry's ID after its title, and RHEL 7's only the title.
@@ -29,7 +30,7 @@ func (b Boot) runningEntry(ctx context.Context) string {
 func (b Boot) Stay(ctx context.Context) (err error) {
 	if entry := b.runningEntry(ctx); entry != "" {
 		_, err = command.Run(ctx, "grub2-editenv", "-", "set", "next_entry="+entry)
-		unix.Sync()
+		b.flush()
 	}
 	return err
 }
@@ -40,10 +41,38 @@ func (b Boot) MoveOn(ctx context.Context) error {
 	if entry == "" {
 		return nil
 	}
-	output, err := command.Run(ctx, "grub2-editenv", "-", "list")
-	if strings.Contains(output.Stdout, "next_entry="+entry+"\n") {
-		unix.Sync()
+	variables, err := environment(ctx)
+	if strings.Contains(variables, "next_entry="+entry+"\n") {
+		b.flush()
 		_, err = command.Run(ctx, "grub2-editenv", "-", "unset", "next_entry")
+		b.flush()
 	}
 	return err
+}
+
+// CheckLoader makes sure that GRUB can be told which kernel to take.
+func (b Boot) CheckLoader(ctx context.Context) (err error) {
+	if b.runningEntry(ctx) != "" {
+		_, err = environment(ctx)
+	}
+	return err
+}
+
+func environment(ctx context.Context) (string, error) {
+	output, err := command.Run(ctx, "grub2-editenv", "-", "list")
+	if err != nil {
+		return "", problem.New("GRUB's environment block cannot be read: %v", err).
+			Then("do not reboot; make it anew on the host with grub2-editenv - create and then grub2-mkconfig, then run this again")
+	}
+	return output.Stdout, nil
+}
+
+// RecordBlocks is for IBM Z, whose boot loader reads no file system, and so has to be told of each new file and default.
+func (b Boot) RecordBlocks(ctx context.Context) error {
+	if _, err := os.Stat(filepath.Join(b.Root, "/etc/zipl.conf")); err == nil {
+		if _, err := command.Run(ctx, "zipl"); err != nil {
+			return problem.New("the boot loader cannot be updated: %v", err).Then("do not reboot; make zipl work on the host, then run this again")
+		}
+	}
+	return nil
 }

@@ -119,6 +119,7 @@ func (h Host) ipsec(ctx context.Context) error {
 	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
+	command.Relabel(filepath.Dir(dir))
 	if err := h.label(ctx, database, "ipsec_key_file_t"); err != nil {
 		return err
 	}

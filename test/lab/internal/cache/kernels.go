@@ -17,7 +17,7 @@ import (
 )
 
 // Each module costs time under emulation, whenever rpm or dracut reads it.
-var kernelModules = strings.Fields("virtio_pci virtio_blk virtio_net ext4 crc32c overlay autofs4")
+var kernelModules = strings.Fields("virtio_pci virtio_blk virtio_net ext4 xfs crc32c overlay autofs4")
 
 var kernelPackage = regexp.MustCompile(`linux-image-(6\.1\.0-\d+-cloud-amd64) `)
 

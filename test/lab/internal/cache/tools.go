@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"rhel-upgrade/test/lab/internal/guest"
+	"rhel-upgrade/test/lab/internal/node"
 	"rhel-upgrade/test/lab/internal/run"
 )
 
@@ -33,7 +34,7 @@ func CheckMachine() error {
 	case run.Program("unshare", "--mount", "--net", "--pid", "--fork", "true") != nil:
 		return errors.New("the lab needs to make namespaces, which this machine does not allow; a container has to be privileged")
 	}
-	return nil
+	return node.CheckCgroups()
 }
 
 // debianTools are the programs needed on this machine, with their packages.

@@ -40,7 +40,7 @@ func PrepareVM(progress io.Writer) (map[string]string, error) {
 	var base, repos, kernel string
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		base, err = s.debianBase("debian-vm", "--include=udev,kmod,dracut-core,grub-pc-bin,grub-common,e2fsprogs,inotify-tools,fapolicyd,"+
+		base, err = s.debianBase("debian-vm", "--include=udev,kmod,dracut-core,grub-pc-bin,grub-common,e2fsprogs,xfsprogs,inotify-tools,fapolicyd,"+
 			"selinux-policy-default,selinux-utils,policycoreutils,policycoreutils-python-utils")
 		return err
 	})
@@ -165,7 +165,7 @@ const finishRoot = `mount -t proc proc root/proc; mount --rbind /dev root/dev
 rm -f root/etc/dnf/aliases.d/zypper.conf root/etc/cni/net.d/* root/etc/systemd/system/*.wants/fapolicyd.service root/.autorelabel
 sed -i 's|/initrd\.img-\${kernel}|/initramfs-${kernel}.img|; s|/initrd\.img-\$kernel|/initramfs-$kernel.img|' root/usr/bin/dracut # RHEL's name
 chroot root ` + kernelInstall + ` add "$1"; test -s "root/boot/initramfs-$1.img"
-chroot root grub-mkimage --format i386-pc --output /boot/grub/core.img --prefix '(hd0,msdos1)/grub' biosdisk part_msdos ext2 normal linux loadenv test serial terminal
+chroot root grub-mkimage --format i386-pc --output /boot/grub/core.img --prefix '(hd0,msdos1)/grub' biosdisk part_msdos ext2 xfs normal linux loadenv test serial terminal
 mkdir -p root/var/lib/ipsec/nss; touch root/var/lib/ipsec/nss/cert9.db
 if [ "$2" = ` + site.Repo417 + ` ]; then rule=/var/lib/ipsec/nss; else rule='/var/lib/ipsec/nss(/.*)?'; fi
 chroot root semanage fcontext --noreload --add --type ipsec_key_file_t "$rule"
@@ -175,7 +175,7 @@ chroot root semodule --noreload --install /lab.cil; rm root/lab.cil
 chroot root systemd-hwdb update; chroot root journalctl --update-catalog; chroot root ldconfig; touch root/etc/.updated root/var/.updated
 chroot root setfiles -F -e /proc -e /dev /etc/selinux/default/contexts/files/file_contexts /`
 
-const packDisk = `truncate --size 6G disk; printf '1M,128M,L,*\n,,L\n' | sfdisk --quiet disk
+const packDisk = `truncate --size 6G disk; printf '1M,320M,L,*\n,,L\n' | sfdisk --quiet disk
 dd if=root/usr/lib/grub/i386-pc/boot.img of=disk bs=440 count=1 conv=notrunc; dd if=root/boot/grub/core.img of=disk seek=1 conv=notrunc
-mke2fs -q -t ext4 -m 0 -E offset=$((1 << 20)),lazy_itable_init=0 -d root/boot disk 128M; rm -r root/boot/*
-mke2fs -q -t ext4 -E offset=$((129 << 20)),lazy_itable_init=0 -d root disk 6000M`
+mke2fs -q -t ext4 -m 0 -E offset=$((1 << 20)),lazy_itable_init=0 -d root/boot disk 320M; rm -r root/boot/*
+mke2fs -q -t ext4 -E offset=$((321 << 20)),lazy_itable_init=0 -d root disk 5800M`

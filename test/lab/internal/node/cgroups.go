@@ -24,6 +24,15 @@ func unified() bool {
 	return err == nil
 }
 
+// CheckCgroups refuses a container whose top cgroup could pass on no controller. A machine's own root has no type, and no such rule.
+func CheckCgroups() error {
+	_, notInContainer := os.Stat(filepath.Join(cgroupRoot, "cgroup.type"))
+	if processes, _ := os.ReadFile(filepath.Join(cgroupRoot, "cgroup.procs")); notInContainer == nil && len(processes) > 0 {
+		return errors.New("the lab needs the controllers of " + cgroupRoot + "; move this container's processes into a cgroup below it")
+	}
+	return nil
+}
+
 func hierarchies() ([]hierarchy, error) {
 	if unified() { // where a cgroup that has processes, as ours has, can pass on no controller
 		return []hierarchy{{mount: cgroupRoot, fsType: "cgroup2", own: "/"}}, nil
@@ -102,7 +111,7 @@ func passOnControllers(dir string) error {
 		err = os.WriteFile(filepath.Join(dir, "cgroup.subtree_control"), []byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0)
 	}
 	if err != nil {
-		return fmt.Errorf("the lab needs the cgroup controllers of %s; in a container, first move every process out of that cgroup: %w", dir, err)
+		return fmt.Errorf("the lab needs the cgroup controllers of %s: %w", dir, err)
 	}
 	return nil
 }
