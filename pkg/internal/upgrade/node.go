@@ -113,10 +113,14 @@ func (n *Node) Over() bool { return n.Result.Outcome != "" }
 func (n *Node) Advance() {
 	defer n.host.Rest()
 	defer n.wakeLease()()
+	scheduled := n.State()
 	for observed := false; ; observed = !observed {
 		n.noteLostLease()
 		state := n.State()
 		permit, refusal := n.allowed.current()
+		if state != scheduled { // the schedule has to hear of each watch, as it is what ends a soak
+			permit.Now &^= lifecycle.Watch
+		}
 		move, verdict := lifecycle.Next(state, permit)
 		if verdict != lifecycle.Stop {
 			n.turnTo(move.Step, verdict == lifecycle.Act)
