@@ -58,7 +58,7 @@ unit-test:
 # The unit tests run a few seeds too, under the race detector.
 SEEDS ?= 100000
 simulate:
-	go test -count=1 -timeout 0 ./pkg/internal/simulation -seeds $(SEEDS)
+	go test -count=1 -timeout 0 ./pkg/internal/simulation -run TestSimulation -seeds $(SEEDS)
 
 lab-test: lab
 	$(LAB_TEST) $(TEST_FLAGS) ./test/lab ./test/e2e

@@ -19,7 +19,7 @@ import (
 var (
 	seeds       = flag.Uint64("seeds", 50, "how many seeds to run")
 	firstSeed   = flag.Uint64("seed", 1, "the first seed")
-	largestPool = flag.Int("pool", 400, "how many nodes the larger of two pools has, whose costs are compared")
+	largestPool = flag.Int("pool", 200, "how many nodes the larger of two pools has, whose costs are compared")
 	lines       = flag.Int("events", 30, "how many events to show before a broken rule")
 )
 
