@@ -86,12 +86,8 @@ func TestPlanTellsWhyAPackageCannotBeHad(t *testing.T) {
 	w.sh("rhel-0", "cat /root/os-release >/etc/os-release")
 
 	lists := w.write(filepath.Join(w.Home(), "lists.yaml"), "\ufeffversion: 1\r\nchanges:\r\n- {list: support, remove: [tar]}\r\n", 0o644)
-	if errata := plan(0, "--enable-repo", lab.RepoErrata, "--release-file", lists).says(`Upgrade +systemd`); strings.Contains(errata.stdout.String(), " tar ") {
-		t.Error("the release file did not take tar off the list")
-	}
-	if lean := plan(0, "--enable-repo", lab.RepoErrata, "--no-os-updates"); strings.Contains(lean.stdout.String(), "systemd") {
-		t.Error("--no-os-updates took errata")
-	}
+	plan(0, "--enable-repo", lab.RepoErrata, "--release-file", lists).says(`Upgrade +systemd`).neverSays(`Upgrade +tar`)
+	plan(0, "--enable-repo", lab.RepoErrata, "--no-os-updates").says(`Open +2 advisories`).neverSays(`Upgrade +(systemd|tar)`)
 
 	w.sh("rhel-0", "cd /root; dnf -q download --enablerepo="+lab.RepoErrata+" systemd; rpm -i --force --nodeps systemd-*.rpm")
 	plan(3).says("two versions are installed of systemd")

@@ -114,7 +114,7 @@ func unitFailsAfterTheReboot(w *world) {
 
 	w.run(0, "--node", "rhel-0", "--ignore-unit", "site-agent")
 	w.run(0, "rollback", "--discard", "--node", "rhel-0").says("discarded")
-	w.sh("rhel-0", "! test -e /var/lib/rhel-upgrade")
+	w.assertKeepsOnlyItsHistory("rhel-0")
 	w.assertRecovered(1)
 	w.run(3, "rollback", "--node", "rhel-0").says("keeps no earlier packages")
 }
@@ -176,7 +176,7 @@ func wayBackIsForgone(w *world) {
 	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says("stage or arm it again")
 	w.run(0, patching("--node", "rhel-0", "--no-rollback")...)
 	w.run(3, "rollback", "--node", "rhel-0").says("keeps no earlier packages")
-	w.sh("rhel-0", "! test -e /var/lib/rhel-upgrade")
+	w.assertKeepsOnlyItsHistory("rhel-0")
 	w.assertRecovered(2)
 }
 

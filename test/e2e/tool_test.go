@@ -100,6 +100,13 @@ func (p *process) says(patterns ...string) *process {
 	return p
 }
 
+func (p *process) neverSays(pattern string) {
+	p.w.t.Helper()
+	if found := regexp.MustCompile(pattern).FindString(p.stdout.String() + p.stderr.String()); found != "" {
+		p.w.t.Errorf("%v said %q", p.cmd.Args[5:], found)
+	}
+}
+
 // reaches waits for a line of progress.
 func (p *process) reaches(pattern string) *process {
 	p.w.t.Helper()

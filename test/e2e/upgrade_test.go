@@ -50,7 +50,7 @@ func TestUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
 	before := w.sh("rhel-0", installTimes)
 	w.run(0, "--node", "RHEL-0").says("unchanged")
 	w.run(3, "rollback", "--node", "rhel-0").says("across a minor release")
-	w.sh("rhel-0", "! test -e /var/lib/rhel-upgrade")
+	w.assertKeepsOnlyItsHistory("rhel-0")
 	if len(w.history.Cordons("rhel-0")) != 1 || w.sh("rhel-0", installTimes) != before {
 		t.Error("the second run cordoned or installed")
 	}

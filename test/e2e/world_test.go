@@ -179,6 +179,13 @@ func (w *world) assertNoTraces(name string) {
 	}
 }
 
+func (w *world) assertKeepsOnlyItsHistory(name string) {
+	w.t.Helper()
+	if kept := w.sh(name, "ls -A /var/lib/rhel-upgrade"); kept != "history.jsonl" {
+		w.t.Errorf("%s keeps:\n%s", name, kept)
+	}
+}
+
 // configured is a file as the node's currentconfig has it, decoded by Python and not by the product.
 func (w *world) configured(node, path string) string {
 	w.t.Helper()
