@@ -112,6 +112,10 @@ func (a *assessment) judgeCluster() {
 			"no ConfigMap machine-config-osimageurl gives the release's OS image")
 	}
 
+	if requested := s.requestedUpdate(); requested != "" {
+		a.add(UpdateNotBegun, "", "", "oc adm upgrade", "an update to %s has been requested, and the cluster has not begun it", requested)
+	}
+
 	var unfinished []string
 	for name, pool := range a.pools {
 		if pool.stale != "" || pool.behind > 0 {

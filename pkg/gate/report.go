@@ -148,6 +148,7 @@ const (
 	NodeCordoned              Code = "NodeCordoned"
 	PoolNotObserved           Code = "PoolNotObserved"
 	ControllerVersionMismatch Code = "ControllerVersionMismatch"
+	UpdateNotBegun            Code = "UpdateNotBegun"
 	FactMissing               Code = "FactMissing"
 )
 
@@ -166,7 +167,7 @@ var (
 		NodeInSeveralPools, NodeConfigDrift, NodeDegraded, NodeNotReady, NodeDaemonFailing,
 		PoolDegraded, RenderedConfigStale, PoolPaused,
 		KubeletSkewUnsupported, KubeletAhead, KubeletBehind, RuntimeBehind, NodeConfigBehind, NodeCordoned,
-		PoolNotObserved, ControllerVersionMismatch, FactMissing,
+		PoolNotObserved, ControllerVersionMismatch, UpdateNotBegun, FactMissing,
 	}
 	warnings = []Code{RunUnfinished, OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease}
 )

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,6 +52,11 @@ func (c cluster) moveTo(version, kube string) {
 	}
 }
 
+func (c cluster) request(version, image string) {
+	c.ClusterVersion.Status.Desired.Image = "release@now"
+	c.ClusterVersion.Spec.DesiredUpdate = &configv1.Update{Version: version, Image: image}
+}
+
 func (c cluster) dropConfig(name string) {
 	c.Configs = slices.DeleteFunc(c.Configs, func(m mcfgv1.MachineConfig) bool { return m.Name == name })
 }
@@ -75,6 +81,11 @@ func TestEachRule(t *testing.T) {
 		want string
 	}{
 		{"status of an older generation", "", func(c cluster) { c.worker().Generation++ }, "PoolNotObserved:worker"},
+		{"an update that has not begun", "worker", func(c cluster) { c.request("4.18.99", "release@next") }, "UpdateNotBegun:"},
+		{"the same, by image", "", func(c cluster) { c.request("", "release@next") }, "UpdateNotBegun:"},
+		{"the last update's request", "", func(c cluster) { c.request(c.Release(), "") }, ""},
+		{"the same, by an image that overrides the version", "", func(c cluster) { c.request("4.18.99", "release@now") }, ""},
+		{"an empty request", "", func(c cluster) { c.request("", "") }, ""},
 		{"paused and current", "", func(c cluster) { c.worker().Spec.Paused = true }, ""},
 		{"paused and behind", "", func(c cluster) { c.worker().Spec.Paused = true; c.leaveBehind() }, "PoolPaused:worker NodeConfigBehind:rhel-0 OperatorReportedEarly:"},
 		{"rendering failed", "", func(c cluster) {

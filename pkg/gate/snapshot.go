@@ -4,6 +4,7 @@
 package gate
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -34,6 +35,18 @@ func (s *Snapshot) Release() string {
 		return ""
 	}
 	return s.ClusterVersion.Status.Desired.Version
+}
+
+// requestedUpdate is "" once the cluster has accepted the request, which then stays in the spec.
+func (s *Snapshot) requestedUpdate() string {
+	if s.Release() == "" || s.ClusterVersion.Spec.DesiredUpdate == nil {
+		return ""
+	}
+	want, have := s.ClusterVersion.Spec.DesiredUpdate, s.ClusterVersion.Status.Desired
+	if want.Version == have.Version || (want.Image != "" && want.Image == have.Image) {
+		return ""
+	}
+	return cmp.Or(want.Version, want.Image)
 }
 
 // APIServerVersion is the Kubernetes version that the API server runs, or "" if unknown.
