@@ -52,7 +52,7 @@ dist-rpm-%: $(DIST)/rhel-upgrade-linux-% $(dist_work)/rhel-upgrade.1.gz | $(NFPM
 dist-collection: dist-inputs
 	cd $(dist_work)/collection && mkdir playbooks plugins && cp ../playbooks/*.yml playbooks/ && cp -R ../playbooks/roles ../LICENSE . && \
 		mv roles/rhel_upgrade/action_plugins plugins/action && mv roles/rhel_upgrade/library plugins/modules && \
-		cp ../docs/ansible.md README.md && echo 'version: $(VERSION)' >>galaxy.yml
+		cp -R ../docs . && echo 'version: $(VERSION)' >>galaxy.yml
 	ansible-galaxy collection build --force --output-path $(DIST) $(dist_work)/collection
 
 $(NFPM_DIR)/nfpm:

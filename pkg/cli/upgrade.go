@@ -38,14 +38,14 @@ func rolloutFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true},
 		&cli.StringFlag{Name: "max-unavailable", Usage: "allow `N` or N% of a pool out of service (default: the pool's maxUnavailable)"},
 		&cli.StringFlag{Name: "not-after", Usage: "start no node and no install after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
-		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(lifecycle.Steps, ", ")},
+		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(lifecycle.Steps[1:], ", ")},
 		&cli.StringSliceFlag{Category: category, Name: "hook", KeepSpace: true, Usage: "run `POINT=PROGRAM` here for each node, at " + strings.Join(lifecycle.HookPoints, ", ")},
 		cmdline.Toggle(category, "try-blocked-drain", "cordon and wait even if a PodDisruptionBudget never allows an eviction"),
 		&cli.DurationFlag{Category: cmdline.TimeCategory, Name: "drain-timeout", Value: 30 * time.Minute, Usage: "give up a drain after `DURATION`"},
 		&cli.DurationFlag{Category: cmdline.TimeCategory, Name: "reboot-timeout", Value: 30 * time.Minute, Usage: "give a host `DURATION` to come back, and as long to be confirmed"},
 		&cli.DurationFlag{Category: cmdline.TimeCategory, Name: "hook-timeout", Value: time.Hour, Usage: "fail a hook that runs longer than `DURATION`"},
 		waitTimeoutFlag(), cmdline.InstallTimeoutFlag(),
-		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade in the user's cache directory)"},
+		&cli.StringFlag{Category: category, Name: "evidence-dir", Usage: "save a failed node's logs under `DIR` (default: rhel-upgrade/evidence in the user's cache directory)"},
 		&cli.StringSliceFlag{Category: cmdline.RollbackCategory, Name: "allow-downgrade", Usage: "let a rollback downgrade `NAME` (glibc, dbus or selinux-policy), which Red Hat does not support"},
 	}, slices.Concat(ignoreFlags(), pacingFlags())...)
 }
