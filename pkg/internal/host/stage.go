@@ -43,7 +43,9 @@ func (h *Host) stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 	} else if err := cmp.Or(h.store.SaveSet(set), pullErr); err != nil {
 		return nil, err
 	}
-	if err := h.extractTrust(ctx, job.To); err != nil { // it is slow, so it is done while the node serves
+	if plan.InPlace && staging.RebootReasons == nil { // no service starts anew, so none would read the CAs
+		return staging, nil
+	} else if err := h.extractTrust(ctx, job.To); err != nil { // it is slow, so it is done while the node serves
 		staging.Warnings = append(staging.Warnings, err.Error())
 	}
 	return staging, nil
