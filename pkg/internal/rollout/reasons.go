@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/noderesult"
@@ -51,7 +52,7 @@ func (r *run) describeWait(reason schedule.Reason, sight *cluster.Sight, pool st
 		}
 	case schedule.PoolFull:
 		if r.waits[pool] == "" {
-			r.waits[pool] = sight.Qualify(describeFullPool(sight, pool))
+			r.waits[pool] = sight.Qualify(r.describeFullPool(sight, pool))
 		}
 		return r.waits[pool]
 	}
@@ -61,8 +62,9 @@ func (r *run) describeWait(reason schedule.Reason, sight *cluster.Sight, pool st
 // mostNamed keeps every waiting node from being told of every change in a large pool.
 const mostNamed = 5
 
-func describeFullPool(sight *cluster.Sight, pool string) string {
-	switch out := upgrade.Unavailable(sight, pool); {
+// describeFullPool leaves out the nodes that this run is working on, which report for themselves.
+func (r *run) describeFullPool(sight *cluster.Sight, pool string) string {
+	switch out := slices.DeleteFunc(upgrade.Unavailable(sight, pool), r.session.WorksOn); {
 	case len(out) > mostNamed:
 		return "waiting for its turn; rhel-upgrade status shows the nodes that are out of service"
 	case len(out) > 0:

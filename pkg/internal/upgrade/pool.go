@@ -45,6 +45,12 @@ func Unavailable(sight *cluster.Sight, pool string) []*corev1.Node {
 	return slices.DeleteFunc(slices.Clone(sight.Members()[pool]), func(node *corev1.Node) bool { return !nodestate.Unavailable(node) })
 }
 
+// WorksOn reports whether a node is one of this run's, and has been begun.
+func (s *Session) WorksOn(node *corev1.Node) bool {
+	_, chosen := s.chosen.Load(node.Name)
+	return chosen && node.Annotations[nodestate.RunAnnotation] != ""
+}
+
 // DescribeUnavailable says why each of some nodes is unavailable.
 func DescribeUnavailable(sight *cluster.Sight, nodes []*corev1.Node) string {
 	var parts []string
