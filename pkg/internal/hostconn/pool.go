@@ -35,39 +35,78 @@ type Pool struct {
 	// resting has the links that nobody is using, the oldest first.
 	resting []Link
 	freed   chan struct{}
+	// lines has one for the urgent and one for the others. Only the first of each is woken by a change.
+	lines map[bool]chan struct{}
 }
 
 // reserve makes room for one more link, if need be by closing one that rests.
 func (p *Pool) reserve(ctx context.Context, urgent bool, progress func(string)) error {
-	var overdue <-chan time.Time
+	waiting := ctx
 	if urgent {
-		overdue = time.After(urgentWait)
+		var cancel func()
+		waiting, cancel = context.WithTimeout(ctx, urgentWait)
+		defer cancel()
 	}
-	for force := false; ; {
-		oldest, freed := p.tryReserve(force)
-		if oldest != nil {
-			p.close(oldest)
-			continue
-		} else if freed == nil {
-			return nil
+	for {
+		oldest, freed := p.tryReserve()
+		if freed != nil {
+			progress("waiting for one of the connections that --parallel allows")
+			var err error
+			if oldest, err = p.waitInLine(waiting, urgent); ctx.Err() != nil && err != nil {
+				return context.Cause(ctx)
+			} else if err != nil {
+				p.update(func() { p.open++ })
+			}
 		}
-		progress("waiting for one of the connections that --parallel allows")
-		select {
-		case <-freed:
-		case <-overdue:
-			force = true
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if oldest == nil || p.replace(oldest) {
+			return nil
 		}
 	}
 }
 
+func (p *Pool) waitInLine(ctx context.Context, urgent bool) (oldest Link, _ error) {
+	p.mu.Lock()
+	if p.lines == nil {
+		p.lines = map[bool]chan struct{}{false: make(chan struct{}, 1), true: make(chan struct{}, 1)}
+	}
+	line := p.lines[urgent]
+	p.mu.Unlock()
+	select {
+	case line <- struct{}{}:
+		defer func() { <-line }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for {
+		oldest, freed := p.tryReserve()
+		if freed == nil {
+			return oldest, nil
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// replace closes a link and keeps its place, unless that is over the limit.
+func (p *Pool) replace(link Link) (kept bool) {
+	link.Close()
+	p.update(func() {
+		if kept = p.open <= p.Limit; !kept {
+			p.open--
+		}
+	})
+	return kept
+}
+
 // tryReserve returns a link to close first, or a channel to wait on, or neither if it has made room.
-func (p *Pool) tryReserve(force bool) (oldest Link, freed <-chan struct{}) {
+func (p *Pool) tryReserve() (oldest Link, freed <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case p.open < p.Limit || force:
+	case p.open < p.Limit:
 		p.open++
 		return nil, nil
 	case len(p.resting) > 0:

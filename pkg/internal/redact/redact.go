@@ -21,6 +21,9 @@ const Hidden = "xxxxx"
 
 // String hides the password of every URL in s, also of one that has no scheme.
 func String(s string) string {
+	if !strings.Contains(s, "@") {
+		return s
+	}
 	s = strings.ReplaceAll(s, "@sha256:", digestMark)
 	for _, password := range []*regexp.Regexp{urlPassword, barePassword} {
 		s = password.ReplaceAllString(s, "${1}:"+Hidden+"@")

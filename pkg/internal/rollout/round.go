@@ -78,7 +78,7 @@ func (r *run) dispatch(sight *cluster.Sight) {
 	pools, moved := map[string]schedule.Pool{}, map[string]time.Time{}
 	candidates := make([]schedule.Candidate, len(members))
 	for i, m := range members {
-		if _, known := pools[m.Pool]; !known {
+		if _, known := pools[m.Pool]; !known && r.policy.Round == schedule.Rolling {
 			if pools[m.Pool] = r.session.Pool(sight, m.Pool); r.patience[m.Pool] == nil {
 				r.patience[m.Pool] = &schedule.Patience{}
 			}

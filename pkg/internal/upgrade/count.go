@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/schedule"
@@ -48,6 +49,7 @@ type sitting struct {
 // census is one fresh read of a pool.
 type census struct {
 	number  int64
+	read    time.Time
 	pool    schedule.Pool
 	members map[string]bool
 }
@@ -120,13 +122,19 @@ func (n *Node) checkRoom(ctx context.Context, s *sitting, standing schedule.Stan
 		if now = c.last; now.number > stale {
 			return nil
 		}
+		// Whoever arrives meanwhile shares the read, which in a large cluster is a long list.
+		select {
+		case <-time.After(time.Until(now.read.Add(cluster.Pace(len(now.members))))):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 		number := c.begun.Add(1)
 		snapshot, err := n.Cluster.Snapshot(ctx)
 		if err != nil {
 			return err
 		}
 		members := snapshot.Members()[n.Result.Pool]
-		now = census{number, describePool(snapshot, n.Result.Pool, members, n.Options.MaxUnavailable), make(map[string]bool, len(members))}
+		now = census{number, time.Now(), describePool(snapshot, n.Result.Pool, members, n.Options.MaxUnavailable), make(map[string]bool, len(members))}
 		for _, member := range members {
 			now.members[member.Name] = true
 		}
