@@ -30,7 +30,8 @@ func TestAnErratumIsInstalledWithNoReboot(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Current, Nodes: 3})
 	before, running := w.packages("rhel-0"), w.running("rhel-0")
 	w.run(0, inPlace(ofUnzip, "plan", "--pool", "worker")...).says("rhel-0, rhel-1, rhel-2: install in place, with no drain and no reboot")
-	w.run(0, inPlace(ofUnzip, "--pool", "worker")...).says(`rhel-2 +upgraded, no reboot`)
+	w.run(0, inPlace(ofUnzip, "--pool", "worker")...).says(`rhel-2 +upgraded, no reboot`).neverSays("out of service")
+	w.sh("rhel-0", "test /etc/ssl/certs/ca-certificates.crt -ot /etc/hostname")
 	var end string
 	for i := range 3 {
 		if w.assertUpgraded(rhel(i), 0); w.gained(rhel(i), before) != "unzip-1.0-2.el8.x86_64" || w.sh(rhel(i), "unzip") != "2.el8" || len(w.history.Cordons(rhel(i))) > 0 {
