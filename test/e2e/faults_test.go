@@ -126,6 +126,9 @@ func cutAt(w *world, step stepToCut, c cut, args ...string) (reboots int) {
 	} else if code != 0 {
 		w.run(0, args...)
 	}
+	if c.name == "power_cut" && step.name == "uncordon" { // the node had been confirmed, so the tool does not wait for this boot
+		w.awaitReportOfThisBoot("rhel-0")
+	}
 	return reboots
 }
 

@@ -139,6 +139,15 @@ func (w *world) eventually(what string, holds func() bool) {
 	}
 }
 
+func (w *world) awaitReportOfThisBoot(name string) {
+	w.t.Helper()
+	boot := w.sh(name, "cat /proc/sys/kernel/random/boot_id")
+	w.eventually("the kubelet is Ready in this boot", func() bool {
+		node := w.node(name)
+		return node.Status.NodeInfo.BootID == boot && observe.Ready(node)
+	})
+}
+
 func (w *world) patchPool(spec string) {
 	w.admin("oc", "patch", "machineconfigpool", "worker", "--type=merge", "-p", `{"spec":`+spec+`}`)
 }
