@@ -19,7 +19,7 @@ func singleFaults() []fault {
 		{"node_does_not_come_back", nodeDoesNotComeBack}, {"somebody_uncordons", somebodyUncordons},
 		{"mco_retargets", mcoRetargets}, {"mco_retargets_during_the_install", mcoRetargetsDuringTheInstall},
 		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot}, {"cordon_is_lifted_in_the_drain", cordonIsLiftedInTheDrain},
-		{"run_from_a_dead_machine", runFromADeadMachine},
+		{"run_from_a_dead_machine", runFromADeadMachine}, {"questions_during_a_shutdown", questionsDuringAShutdown},
 	}
 }
 
@@ -142,6 +142,22 @@ func rebootStatusIsLost(w *world) {
 	w.check(w.CutSSH("rhel-0", false))
 	tool.exits(0)
 	w.assertRecovered(1)
+}
+
+// A run meets the end of systemd only by chance, so this asks the host side without a pause, for as long as it lives.
+func questionsDuringAShutdown(w *world) {
+	const askAndReboot = `: >/root/answers
+		(yes '{"op":"facts"}' | /root/tool host agent & until grep -q result /root/answers; do sleep 0.1; done; systemctl reboot) >>/root/answers 2>&1 &`
+	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
+	for boot := 2; boot <= 6; boot++ {
+		w.excuseBoot("rhel-0")
+		w.sh("rhel-0", askAndReboot)
+		w.eventually("the host has booted", func() bool { return w.Boots("rhel-0") == boot && w.unitIs("active", "multi-user.target") })
+		w.awaitReportOfThisBoot("rhel-0")
+		if _, failure, failed := strings.Cut(w.read(w.NodePath("rhel-0", "/root/answers")), `{"problem":`); failed {
+			w.t.Errorf("the shutdown was reported as a failure: %.200s", failure)
+		}
+	}
 }
 
 func nodeDoesNotComeBack(w *world) {

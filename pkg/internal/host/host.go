@@ -51,7 +51,7 @@ func at(root string, progress func(string)) *Host {
 func (h *Host) Handle(ctx context.Context, request agent.Request, progress func(string)) (any, error) {
 	h.progress = progress
 	result, err := h.answer(ctx, request)
-	if err != nil && systemd.ShuttingDown(ctx) {
+	if err != nil && h.systemd.ShuttingDown(ctx) {
 		return nil, agent.ErrLost
 	}
 	return result, err

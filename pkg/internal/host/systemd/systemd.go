@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -102,21 +103,27 @@ func (m *Manager) Queue(ctx context.Context, unit string) error {
 
 // Reboot begins a clean reboot.
 func (m *Manager) Reboot(ctx context.Context) error {
-	return unlessShuttingDown(ctx, m.enqueue(ctx, "reboot.target", "replace-irreversibly"))
+	return m.unlessShuttingDown(ctx, m.enqueue(ctx, "reboot.target", "replace-irreversibly"))
 }
 
 // unlessShuttingDown allows for a bus that goes down with the answer. An install that is taken for failed would reboot again.
-func unlessShuttingDown(ctx context.Context, err error) error {
-	if err != nil && command.Pause(ctx, time.Second) == nil && ShuttingDown(ctx) {
+func (m *Manager) unlessShuttingDown(ctx context.Context, err error) error {
+	if err != nil && command.Pause(ctx, time.Second) == nil && m.ShuttingDown(ctx) {
 		return nil
 	}
 	return err
 }
 
-// ShuttingDown is Stopping for when the bus may have gone.
-func ShuttingDown(ctx context.Context) bool {
-	state, _ := command.Run(ctx, "systemctl", "is-system-running")
-	return state.Stdout == "stopping\n"
+// ShuttingDown is Stopping for when the bus may have gone, or systemd itself, which hangs up before the last processes are killed.
+func (m *Manager) ShuttingDown(ctx context.Context) bool {
+	output, _ := command.Run(ctx, "systemctl", "is-system-running")
+	switch strings.TrimSpace(output.Stdout) {
+	case "stopping":
+		return true
+	case "", "unknown":
+		return m.conn != nil && !m.conn.Connected()
+	}
+	return false
 }
 
 // Detach runs a program in a transient unit, where it outlives its caller.
