@@ -46,7 +46,7 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 			parked = true
 		case c.State == lifecycle.Soaking:
 			soakBegan = later(soakBegan, c.Since)
-		case c.Tried || c.HasTurn || c.State.Finishing():
+		case c.Tried || c.KeptOut || c.HasTurn || c.State.Finishing():
 			toCome = true
 		default:
 			others = append(others, c)
@@ -86,6 +86,8 @@ func (t trial) decide(c Candidate, d *Decision) {
 		d.withdraw(lifecycle.Start|turn|lifecycle.Watch, AlertedTooLong)
 	} else if t.parked && d.Reason == NoReason && c.State == lifecycle.Queued {
 		d.withdraw(turn, CanariesParked)
+	} else if t.Failed && t.Canaries > 0 && d.Reason == NoReason && c.State == lifecycle.Queued && !c.HasTurn && !c.KeptOut {
+		d.withdraw(turn, AnotherFailed) // with no canary to vouch for the packages, not even for a node that an earlier run took out
 	}
 }
 

@@ -73,8 +73,12 @@ func (q *queue) serve(limit time.Duration, now time.Time, gate gates) {
 		room, spent := q.room.hasRoom(w.Name, w.Standing), now.Sub(w.Since) >= limit
 		// Alerts and missing pods may be the very signs of a node that is down.
 		serving := w.Standing != Down
+		places := 1
+		if w.KeptOut { // a canary that starts over has been counted already
+			places = 0
+		}
 		switch {
-		case gate.canaries <= 0:
+		case places > max(gate.canaries, 0):
 			w.decision.Reason = CanariesFirst
 		case gate.workloads && serving:
 			w.decision.Reason = WorkloadsFirst
@@ -87,10 +91,10 @@ func (q *queue) serve(limit time.Duration, now time.Time, gate gates) {
 		case room && (w.Busy || w.Outdated || now.Sub(w.Bounced) < retryAfter): // it keeps its position
 			w.decision.Reason = PoolFull
 			q.promise(w.Name)
-			gate.canaries--
+			gate.canaries -= places
 		case room:
 			w.decision.Now |= turn
-			gate.canaries--
+			gate.canaries -= places
 			q.promise(w.Name)
 			q.underWay = q.underWay || w.Bounced.IsZero()
 		case q.parked && !q.promised:

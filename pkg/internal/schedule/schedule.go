@@ -54,8 +54,8 @@ type Candidate struct {
 	Name, Pool, Order string
 	State             lifecycle.State
 	Standing          Standing
-	// Begun says that some run has taken the node out of service.
-	Begun bool
+	// Begun says that some run has taken the node out of service, and KeptOut that this one has, and is still at work on it.
+	Begun, KeptOut bool
 	// Unlisted says that the plan to which the admin agreed had no drain or install for the node.
 	Unlisted bool
 	// Tried says that it has been upgraded by this run, or owes a soak. Stopped says that rhel-upgrade stop has named it.
@@ -65,7 +65,7 @@ type Candidate struct {
 
 	// Busy says that it is acting, and Outdated that it has to be observed again before it may.
 	Busy, Outdated bool
-	// HasTurn says that the last decision gave it its turn, and Parked that --until left it out of service.
+	// HasTurn says that it has been given its turn and has yet to hand it back, and Parked that --until left it out of service.
 	HasTurn, Parked bool
 	// Since is when it joined the queue or its pool last moved, whichever is later; or when its soak began.
 	Since time.Time

@@ -59,6 +59,33 @@ func TestWhoGetsATurn(t *testing.T) {
 	}
 }
 
+func TestACanaryThatStartsOverKeepsItsPlace(t *testing.T) {
+	pools := map[string]Pool{"worker": {MaxUnavailable: 3, Out: []Member{{Name: "a"}, {Name: "b"}}}}
+	for _, state := range []lifecycle.State{lifecycle.Unplanned, lifecycle.Queued} {
+		canary := queued("b", func(c *Candidate) { c.State, c.Begun, c.KeptOut = state, true, true })
+		for canaries := 1; canaries <= 2; canaries++ {
+			decisions := Admit(pools, []Candidate{queued("a"), canary, queued("c")}, Policy{Round: Rolling, WaitTimeout: time.Hour, Canaries: canaries}, now)
+			for i, want := range []bool{canaries == 2, state == lifecycle.Queued, false} {
+				if got := decisions[i].Now.Has(lifecycle.TakeOut); got != want {
+					t.Errorf("%d canaries, one of them %v: node %d has a turn: %v", canaries, state, i, got)
+				}
+			}
+		}
+	}
+}
+
+func TestAFailureBeforeTheCanariesAreThroughHoldsWhatAnEarlierRunBegan(t *testing.T) {
+	begun := queued("a", func(c *Candidate) { c.Begun = true })
+	goingBack := queued("b", func(c *Candidate) { c.Begun, c.KeptOut = true, true })
+	for canaries, want := range []Reason{NoReason, AnotherFailed} {
+		policy := Policy{Round: Rolling, WaitTimeout: time.Hour, Failed: true, Canaries: canaries, Tried: map[string]int{"worker": 1}}
+		decisions := Admit(map[string]Pool{"worker": {MaxUnavailable: 2}}, []Candidate{begun, goingBack}, policy, now)
+		if decisions[0].Reason != want || !decisions[1].Now.Has(lifecycle.TakeOut) {
+			t.Errorf("%d canaries: %+v", canaries, decisions)
+		}
+	}
+}
+
 func TestWhatEndsANodesWay(t *testing.T) {
 	at := func(state lifecycle.State) Candidate {
 		return Candidate{Name: "a", State: state, HasTurn: true, Begun: true}

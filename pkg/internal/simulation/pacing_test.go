@@ -170,6 +170,21 @@ func TestACanaryThatUntilStopsHoldsTheOthers(t *testing.T) {
 	})
 }
 
+func TestACanaryThatIsStoppedInItsInstallHoldsTheOthers(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
+		var stopOnceInstalling func()
+		stopOnceInstalling = func() {
+			if m := w.machines[0]; m.installing {
+				m.requestStop()
+			} else {
+				w.after(100*time.Millisecond, stopOnceInstalling)
+			}
+		}
+		w.after(0, stopOnceInstalling)
+		expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak})[1], noderesult.Skipped, "n00")
+	})
+}
+
 func TestASoakCountsFromTheUncordon(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.do(func() { w.workloadsBack = time.Now().Add(5 * time.Minute) })
