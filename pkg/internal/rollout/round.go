@@ -143,7 +143,9 @@ func (r *run) lend(m *member, work func()) {
 func (r *run) collect(m *member) {
 	r.busy--
 	unlisted, watched := m.Unlisted, m.State.Watched() || m.Displaced
-	if watched || m.HasTurn || m.State.Finishing() {
+	wasUnderWay := m.HasTurn || m.State.Finishing()
+	keptOut := wasUnderWay || m.KeptOut
+	if watched || wasUnderWay {
 		r.noteReturn()
 	}
 	if watched {
@@ -156,7 +158,9 @@ func (r *run) collect(m *member) {
 	m.Unlisted, m.Parked = unlisted, outcome == noderesult.Stopped && m.Begun
 	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
 	failed := outcome == noderesult.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == noderesult.Refused && !r.session.Options.Back
-	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && failed {
+	// A stop can end a canary's errand after its install, and then it vouches for nothing.
+	unproven := r.policy.Canaries > 0 && outcome == noderesult.Skipped && (m.Tried || keptOut && m.Begun)
+	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && (failed || unproven) {
 		r.policy.Failed, r.firstFailure = true, m.Name
 	}
 	if m.over {

@@ -170,19 +170,21 @@ func TestACanaryThatUntilStopsHoldsTheOthers(t *testing.T) {
 	})
 }
 
-func TestACanaryThatIsStoppedInItsInstallHoldsTheOthers(t *testing.T) {
-	withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-		var stopOnceInstalling func()
-		stopOnceInstalling = func() {
-			if m := w.machines[0]; m.installing {
-				m.requestStop()
-			} else {
-				w.after(100*time.Millisecond, stopOnceInstalling)
+func TestACanaryThatIsStoppedOnceChangedHoldsTheOthers(t *testing.T) {
+	for delay := time.Duration(0); delay < 80*time.Second; delay += 500 * time.Millisecond {
+		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
+			var stopAfterTheInstallBegins func()
+			stopAfterTheInstallBegins = func() {
+				if m := w.machines[0]; m.installing {
+					w.after(delay, m.requestStop)
+				} else {
+					w.after(100*time.Millisecond, stopAfterTheInstallBegins)
+				}
 			}
-		}
-		w.after(0, stopOnceInstalling)
-		expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak})[1], noderesult.Skipped, "n00")
-	})
+			w.after(0, stopAfterTheInstallBegins)
+			expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak})[1], noderesult.Skipped, "n00")
+		})
+	}
 }
 
 func TestASoakCountsFromTheUncordon(t *testing.T) {
