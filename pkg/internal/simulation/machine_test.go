@@ -33,8 +33,9 @@ type machine struct {
 	node    *corev1.Node
 	deleted bool
 	// cordonBy is a run's name, "admin" or "MCO".
-	cordonBy      string
-	cordonChanged time.Time
+	cordonBy        string
+	cordonChanged   time.Time
+	cordonChangedBy string
 	// bound pods are the API server's; evicted ones are those of them that wait for the kubelet. running is the host's truth.
 	bound, evicted, running int
 
@@ -122,7 +123,7 @@ func (m *machine) setCordon(on bool, by string) {
 		return
 	}
 	m.w.log("%s: cordon set to %v by %s", m.name, on, by)
-	m.cordonChanged = time.Now()
+	m.cordonChanged, m.cordonChangedBy = time.Now(), by
 	m.update(func(node *corev1.Node) {
 		if node.Spec.Unschedulable, node.ManagedFields, m.cordonBy = on, nil, ""; on {
 			m.cordonBy = by

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type pacing struct {
 	quietAt time.Time
 	// firsts has, for each pool, the nodes on which it has asked for an install.
 	firsts map[string][]*machine
+	// tookFrom is the pool that each node was in when the run took it out of service, and of which it is a canary.
+	tookFrom map[*machine]string
 	// lastReturn is when it last returned a node to service.
 	lastReturn time.Time
 }
@@ -81,16 +84,20 @@ func (c *client) checkPacing(m *machine, record string) {
 		alone := w.maxUnavailable["worker"] == 1 && w.count("infra", func(*machine) bool { return true }) == 0 && len(w.faults) < 2
 		w.rule(!alone || !c.quietAt.Before(c.lastReturn), "%s takes %s by what the alerts were before the last node came back", c.name, m.name)
 	}
-	if !begins || c.canaries == 0 || strings.Contains(record, `"rollback":true`) || slices.Contains(c.firsts[m.pool], m) || m.changedBy != "" {
+	if c.firsts == nil {
+		c.firsts, c.tookFrom = map[string][]*machine{}, map[*machine]string{}
+	}
+	if record != "" && before == "" {
+		c.tookFrom[m] = m.pool
+	}
+	pool := cmp.Or(c.tookFrom[m], m.pool)
+	if !begins || c.canaries == 0 || strings.Contains(record, `"rollback":true`) || slices.Contains(c.firsts[pool], m) || m.changedBy != "" {
 		return
 	}
 	proven := slices.ContainsFunc(w.machines, func(other *machine) bool { return !other.returnedAt.IsZero() && time.Since(other.returnedAt) >= c.soak })
-	w.rule(len(c.firsts[m.pool]) < c.canaries || proven && time.Since(c.began) >= c.soak || slices.ContainsFunc(c.firsts[m.pool], (*machine).untouched),
+	w.rule(len(c.firsts[pool]) < c.canaries || proven && time.Since(c.began) >= c.soak || slices.ContainsFunc(c.firsts[pool], (*machine).untouched),
 		"%s installs on %s before its canaries are through", c.name, m.name)
-	if c.firsts == nil {
-		c.firsts = map[string][]*machine{}
-	}
-	c.firsts[m.pool] = append(c.firsts[m.pool], m)
+	c.firsts[pool] = append(c.firsts[pool], m)
 }
 
 // untouched is true of a would-be canary whose install never began.

@@ -217,7 +217,8 @@ func (c *client) checkReport(results []noderesult.Result) {
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
 		w.rule(m.changedBy != c.name || !succeeded && r.State != noderesult.InService && !strings.Contains(r.State, "no package"),
 			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)
-		w.rule(m.changedBy != c.name || m.lastWriter != c.name || r.Outcome != noderesult.Failed || c.wasCutOff || m.node.Spec.Unschedulable || m.cordonChanged.After(m.writtenAt),
+		liftedSince := m.cordonChangedBy != c.name && !m.cordonChanged.Before(m.writtenAt) // a fault can come in the instant of a write
+		w.rule(m.changedBy != c.name || m.lastWriter != c.name || r.Outcome != noderesult.Failed || c.wasCutOff || m.node.Spec.Unschedulable || liftedSince,
 			"%s leaves %s schedulable after its install has failed", c.name, m.name)
 		unchanged := !strings.Contains(m.node.Annotations["rhel-upgrade/run"], `"changed":true`)
 		w.rule(!leftOut || !unchanged || m.lastWriter != c.name || c.wasCutOff || r.Outcome == noderesult.Stopped, "%s strands %s, on which nothing has changed", c.name, m.name)
