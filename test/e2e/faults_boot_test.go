@@ -37,7 +37,7 @@ func (w *world) assertHeld(boot int) {
 }
 
 func (w *world) hostStatus() *process {
-	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
+	w.copyToolToHost()
 	return w.beginProgram(nil, "ssh", "rhel-0", "/root/tool", "host", "status").exits(0)
 }
 

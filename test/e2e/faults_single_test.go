@@ -148,7 +148,7 @@ func rebootStatusIsLost(w *world) {
 func questionsDuringAShutdown(w *world) {
 	const askAndReboot = `: >/root/answers
 		(yes '{"op":"facts"}' | /root/tool host agent & until grep -q result /root/answers; do sleep 0.1; done; systemctl reboot) >>/root/answers 2>&1 &`
-	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
+	w.copyToolToHost()
 	for boot := 2; boot <= 6; boot++ {
 		w.excuseBoot("rhel-0")
 		w.sh("rhel-0", askAndReboot)

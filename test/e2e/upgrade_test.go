@@ -127,7 +127,7 @@ func TestRefusalsNameTheCauseAndLeaveTheNodeInService(t *testing.T) {
 
 func TestHostCommandsUpgradeADrainedNodeByHand(t *testing.T) {
 	w := start(t, lab.Options{})
-	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
+	w.copyToolToHost()
 	byHand := func(args ...string) *process {
 		return w.beginProgram(nil, "ssh", append([]string{"rhel-0", "/root/tool", "host"}, args...)...)
 	}

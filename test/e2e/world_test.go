@@ -139,6 +139,10 @@ func (w *world) eventually(what string, holds func() bool) {
 	}
 }
 
+func (w *world) copyToolToHost() {
+	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
+}
+
 func (w *world) awaitReportOfThisBoot(name string) {
 	w.t.Helper()
 	boot := w.sh(name, "cat /proc/sys/kernel/random/boot_id")
