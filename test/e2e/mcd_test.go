@@ -205,3 +205,21 @@ func TestRepairingTheNodeThatStallsAPoolWarnsOfTheNext(t *testing.T) {
 	w.patchPool(`{"paused":false}`)
 	w.run(0, "repair", "--node", "rhel-1").says("the MCO will reboot the next one.*arm --to 4.18 --node rhel-0")
 }
+
+// The request to drain outlives the daemon that made it, and the next one does nothing until the disk matches its config.
+func TestDriftIsRepairedAfterAnUpdateWasCutShort(t *testing.T) {
+	w := start(t, lab.Options{})
+	w.expectDrift = true
+	w.setBudget("0")
+	config := w.retargetTo(w.Retarget)
+	w.eventually("the MCO drains the node", func() bool { return w.node("rhel-0").Spec.Unschedulable })
+	w.sh("rhel-0", "echo >>"+storageConf)
+	w.run(1, "repair", "--node", "rhel-0").says("middle of an update")
+
+	w.sh("rhel-0", "kill -KILL $(pgrep -f '^/run/bin/machine-config-daemon start')")
+	w.eventually("the next daemon has found the drift", func() bool { return w.node("rhel-0").Annotations[mcoState] == "Degraded" })
+	w.run(0, "repair", "--node", "rhel-0").says(storageConf)
+	w.setBudget("1")
+	w.admin("oc", "wait", "--timeout=3m", `--for=jsonpath={.metadata.annotations.machineconfiguration\.openshift\.io/currentConfig}=`+config, "node/rhel-0")
+	w.run(0, "verify", "--node", "rhel-0")
+}

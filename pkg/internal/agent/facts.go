@@ -24,6 +24,8 @@ type Facts struct {
 	MCDRunning    bool `json:"mcdRunning"`
 	// MCDValidated says that the MCD that is running has found the disk to match its config.
 	MCDValidated bool `json:"mcdValidated"`
+	// MCDValidating says that it has yet to, and starts no update before it has.
+	MCDValidating bool `json:"mcdValidating,omitempty"`
 	// ForceFile says that ForceFilePath exists.
 	ForceFile bool `json:"forceFile"`
 	// Config is nil when the host has no currentconfig for MCD to use.

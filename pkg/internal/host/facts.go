@@ -15,19 +15,21 @@ func (h *Host) bootID() string { return h.read("/proc/sys/kernel/random/boot_id"
 
 func (h *Host) facts(ctx context.Context) (*agent.Facts, error) {
 	kubelet, kubeletErr := h.settledService(ctx, kubeletUnit) // first, as it may take a while
+	daemon := h.mcdValidation()
 	facts := &agent.Facts{
 		KubeletActive: kubelet.Active,
 		Hostname:      h.read("/proc/sys/kernel/hostname"),
 		// The places where the kubelet looks, in its order.
-		SystemUUID:   h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/system-id", "/proc/device-tree/vm,uuid", "/etc/machine-id"),
-		MachineID:    h.read("/etc/machine-id"),
-		BootID:       h.bootID(),
-		OSTree:       h.exists(ostreeMarker),
-		MCDRunning:   len(h.mcdProcesses()) > 0,
-		MCDValidated: h.mcdValidated(),
-		ForceFile:    h.exists(agent.ForceFilePath),
-		Staged:       h.store.Staged(),
-		Held:         h.exists(agent.HoldPath),
+		SystemUUID:    h.read("/sys/class/dmi/id/product_uuid", "/proc/device-tree/system-id", "/proc/device-tree/vm,uuid", "/etc/machine-id"),
+		MachineID:     h.read("/etc/machine-id"),
+		BootID:        h.bootID(),
+		OSTree:        h.exists(ostreeMarker),
+		MCDRunning:    len(h.mcdProcesses()) > 0,
+		MCDValidated:  daemon == validated,
+		MCDValidating: daemon == validating,
+		ForceFile:     h.exists(agent.ForceFilePath),
+		Staged:        h.store.Staged(),
+		Held:          h.exists(agent.HoldPath),
 	}
 	config, err := h.currentConfig()
 	if err != nil {

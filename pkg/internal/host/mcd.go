@@ -27,7 +27,7 @@ const (
 var (
 	containerID = regexp.MustCompile(`[0-9a-f]{64}`)
 	// Every release logs these, after its process ID. From 4.15 some are in quotes.
-	mcdMilestone = regexp.MustCompile(` (\d+) \w+\.go:\d+\] "?(Version: |Skipping on-disk validation|Validated on-disk state)`)
+	mcdMilestone = regexp.MustCompile(` (\d+) \w+\.go:\d+\] "?(Version: |Validating against |Skipping on-disk validation|Validated on-disk state)`)
 )
 
 // mcdProcesses goes by /proc, since CRI-O may be dead while MCD's container lives on.
@@ -37,41 +37,54 @@ func (h *Host) mcdProcesses() []int {
 	})
 }
 
-// mcdValidated reports whether an MCD that is running has found the disk to match its config.
-// It goes by the container's log, since only from 4.12 does the journal say so.
-func (h *Host) mcdValidated() bool {
-	return slices.ContainsFunc(h.mcdProcesses(), func(pid int) bool {
+// validation is how far a daemon has come with the check of the disk that it starts with.
+type validation int
+
+const (
+	unchecked validation = iota
+	// validating lasts for as long as the check keeps failing.
+	validating
+	skipped
+	validated
+)
+
+// mcdValidation is that of the MCD that is running. It goes by the container's log, since only from 4.12 does the journal tell.
+func (h *Host) mcdValidation() (furthest validation) {
+	for _, pid := range h.mcdProcesses() {
 		id := containerID.FindString(h.read("/proc/" + strconv.Itoa(pid) + "/cgroup"))
-		logs, _ := filepath.Glob(h.path(mcdLogs + id + ".log"))
-		return len(logs) > 0 && logShowsValidation(logs[0], pid)
-	})
+		if logs, _ := filepath.Glob(h.path(mcdLogs + id + ".log")); len(logs) > 0 {
+			furthest = max(furthest, validationIn(logs[0], pid))
+		}
+	}
+	return furthest
 }
 
-// logShowsValidation counts from the last start: an old kubelet may append to the log of an earlier boot.
-func logShowsValidation(path string, pid int) (validated bool) {
-	file, err := os.Open(path)
+// validationIn counts from the last start: an old kubelet may append to the log of an earlier boot.
+func validationIn(log string, pid int) (reached validation) {
+	file, err := os.Open(log)
 	if err != nil {
-		return false
+		return unchecked
 	}
 	defer file.Close()
-	skipped := false
 	for lines := bufio.NewScanner(file); lines.Scan(); {
 		switch match := mcdMilestone.FindStringSubmatch(lines.Text()); {
 		case match == nil:
-		case strings.HasPrefix(match[2], "Version"):
-			validated, skipped = false, false
-		case strings.HasPrefix(match[2], "Skipping"): // up to 4.5 it then says that it validated
-			skipped = true
-		default:
-			validated = !skipped && match[1] == strconv.Itoa(pid)
+		case strings.HasPrefix(match[2], "Version") || match[1] != strconv.Itoa(pid):
+			reached = unchecked
+		case strings.HasPrefix(match[2], "Validating"):
+			reached = validating
+		case strings.HasPrefix(match[2], "Skipping"):
+			reached = skipped
+		case reached != skipped: // up to 4.5 it says that it validated all the same
+			reached = validated
 		}
 	}
-	return validated
+	return reached
 }
 
 // awaitMCD waits a little for MCD to validate. No process outlives a reboot, so it is one of this boot.
 func (h *Host) awaitMCD(ctx context.Context) (*agent.Facts, error) {
-	for start := time.Now(); !h.mcdValidated() && time.Since(start) < 5*time.Second; {
+	for start := time.Now(); h.mcdValidation() != validated && time.Since(start) < 5*time.Second; {
 		if err := command.Pause(ctx, 2*lookInterval); err != nil {
 			return nil, err
 		}

@@ -39,30 +39,31 @@ func TestOnlyTheRunningDaemonsOwnValidationCounts(t *testing.T) {
 		}
 		return log
 	}
-	const started, validated = "Version: v4.6.0 (abc)", "Validated on-disk state"
+	const started, passed = "Version: v4.6.0 (abc)", "Validated on-disk state"
 	running, ended := strings.Repeat("a", 64), strings.Repeat("b", 64)
 	for name, c := range map[string]struct {
 		log  string
-		want bool
+		want validation
 	}{
-		"4.18":                              {whole, true},
-		"4.18, before it has validated":     {early, false},
-		"4.6":                               {old(started, validated), true},
-		"4.5 with a force file":             {old(started, "Skipping on-disk validation; /run/machine-config-daemon-force present", validated), false},
-		"appended to the last boot's":       {whole + early, false},
-		"appended to, and validated":        {old(started, "Skipping on-disk validation") + whole, true},
-		"the last boot's, not yet added to": {strings.ReplaceAll(whole, " 149 ", " 150 "), false},
-		"empty":                             {"", false},
+		"4.18":                              {whole, validated},
+		"4.18, before it has validated":     {early, validating},
+		"4.6":                               {old(started, passed), validated},
+		"4.5 with a force file":             {old(started, "Skipping on-disk validation; /run/machine-config-daemon-force present", passed), skipped},
+		"appended to the last boot's":       {whole + early, validating},
+		"appended to, and validated":        {old(started, "Skipping on-disk validation") + whole, validated},
+		"the last boot's, not yet added to": {strings.ReplaceAll(whole, " 149 ", " 150 "), unchecked},
+		"empty":                             {"", unchecked},
+		"4.18 with a force file":            {early + old("Skipping on-disk validation"), skipped},
 	} {
 		link := strings.Replace(mcdLogs, "*", "zmpm7", 1)
 		h := hostWith(t, map[string]string{
 			"/proc/149/cmdline": mcdCommand, link + running + ".log": c.log, link + ended + ".log": whole,
 			"/proc/149/cgroup": "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod9aed9d6b_3f78.slice/crio-" + running + ".scope/container\n",
 		})
-		if got := h.mcdValidated(); got != c.want {
+		if got := h.mcdValidation(); got != c.want {
 			t.Errorf("%s: %v", name, got)
 		}
-		if err := os.RemoveAll(h.path("/proc/149")); err != nil || h.mcdValidated() {
+		if err := os.RemoveAll(h.path("/proc/149")); err != nil || h.mcdValidation() != unchecked {
 			t.Errorf("%s: a daemon that has ended counts (%v)", name, err)
 		}
 	}

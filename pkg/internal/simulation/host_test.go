@@ -159,7 +159,8 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 func (m *machine) facts() agent.Facts {
 	facts := agent.Facts{
 		Hostname: m.name, SystemUUID: m.name, MachineID: m.name, BootID: m.bootID(), OSTree: m.coreOS, Stopping: m.stopping, Installing: m.installing,
-		KubeletActive: m.kubelet, MCDRunning: m.daemon, MCDValidated: m.daemon && !m.drift, Config: &agent.ConfigInfo{Name: m.config, Release: releaseOf(m.config)},
+		KubeletActive: m.kubelet, MCDRunning: m.daemon, MCDValidated: m.daemon && !m.drift, MCDValidating: m.daemon && m.drift && !m.updating,
+		Config: &agent.ConfigInfo{Name: m.config, Release: releaseOf(m.config)},
 	}
 	if m.run != nil {
 		facts.Run = new(*m.run)

@@ -95,7 +95,9 @@ func (l look) midUpdate() bool {
 	// A request to drain stands until its update is confirmed, even if the node has been given another config since.
 	drainedFor := strings.TrimPrefix(l.node.Annotations[nodestate.DesiredDrain], "drain-")
 	written := l.facts.Config != nil && slices.Contains([]string{l.node.Annotations[nodestate.DesiredConfig], drainedFor}, l.facts.Config.Name)
-	working := l.node.Annotations[nodestate.State] == nodestate.Working || nodestate.Updating(l.node) && nodestate.MCOWantsCordon(l.node) && !written
+	// It also outlives the daemon that made it, and the next one may be stuck on drift.
+	draining := nodestate.Updating(l.node) && nodestate.MCOWantsCordon(l.node) && !written && !l.facts.MCDValidating
+	working := l.node.Annotations[nodestate.State] == nodestate.Working || draining
 	return l.facts.Stopping || l.facts.Installing || l.facts.MCDRunning && working
 }
 

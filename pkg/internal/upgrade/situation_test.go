@@ -59,6 +59,10 @@ func TestSituations(t *testing.T) {
 		"still Degraded while it updates": {want: mcdBusy, change: func(l *look) {
 			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 		}},
+		"an update cut short, and drift at the next start": {want: drifted, change: func(l *look) {
+			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
+			l.facts.MCDValidated, l.facts.MCDValidating = false, true
+		}},
 		"degraded after an update, and given the next": {want: drifted, change: func(l *look) {
 			l.at(oldConfig, "rendered-worker-next", newConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 		}},

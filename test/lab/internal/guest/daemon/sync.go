@@ -59,6 +59,7 @@ func (d *daemon) firstSync(node Annotations) error {
 	if name := expected.Metadata.Name; name != node[CurrentConfig] {
 		journal("Disk currentConfig %q overrides node's currentConfig annotation %q", name, node[CurrentConfig])
 	}
+	logf("Validating against current config %s", expected.Metadata.Name)
 	if forced() {
 		journal("Skipping on-disk validation; %s present", forceFile)
 		return d.update(node, expected, desired)
