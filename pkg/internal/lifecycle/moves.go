@@ -104,7 +104,7 @@ var moves = map[State]Move{
 }
 
 // Rights are what may be done to a node.
-type Rights uint8
+type Rights uint16
 
 // The rights.
 const (
@@ -120,6 +120,8 @@ const (
 	Change
 	// Watch looks after a node that is back in service, while others wait for that.
 	Watch
+	// Linger lets a hook run on that began after a stop. Only an interrupt withdraws it.
+	Linger
 	// Finish sees through a transaction that has begun.
 	Finish
 
@@ -176,6 +178,9 @@ func Next(state State, permit Permit) (Move, Verdict) {
 
 // Finishing reports whether a node in this state holds the next one back, whoever began its upgrade.
 func (s State) Finishing() bool { return moves[s].Needs == Finish && moves[s].Action != Tidy }
+
+// InDoubt reports whether this run has yet to find out how a node in this state stands.
+func (s State) InDoubt() bool { return moves[s].Step == "identify" || moves[s].Step == "plan" }
 
 // Watched reports whether a node in this state is back in service, and others wait to see how it does.
 func (s State) Watched() bool { return moves[s].Needs == Watch }

@@ -154,6 +154,7 @@ func (r *run) collect(m *member) {
 	if m.Candidate, m.over = m.node.Candidate(), m.node.Over(); m.over && m.Tried {
 		r.policy.Tried[m.Pool]++
 	}
+	m.KeptOut = keptOut && !m.over && (m.Begun || m.State.InDoubt())
 	outcome := m.node.Result.Outcome
 	m.Unlisted, m.Parked = unlisted, outcome == noderesult.Stopped && m.Begun
 	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.

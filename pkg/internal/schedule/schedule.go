@@ -54,11 +54,11 @@ type Candidate struct {
 	Name, Pool, Order string
 	State             lifecycle.State
 	Standing          Standing
-	// Begun says that some run has taken the node out of service, and KeptOut that this one has, and is still at work on it.
+	// Begun says that some run has taken the node out of service, and KeptOut that it has had a turn in this one, and not been seen back.
 	Begun, KeptOut bool
 	// Unlisted says that the plan to which the admin agreed had no drain or install for the node.
 	Unlisted bool
-	// Tried says that it has been upgraded by this run, or owes a soak. Stopped says that rhel-upgrade stop has named it.
+	// Tried says that this run has seen it through an install, or that it owes a soak. Stopped says that rhel-upgrade stop has named it.
 	Tried, Stopped bool
 	// Displaced says that it serves, and that the workloads which a drain took from it have yet to be seen back.
 	Displaced bool
@@ -148,7 +148,7 @@ func (p Policy) allow(c Candidate, now time.Time) Decision {
 		d.withdraw(lifecycle.Everything, NotConfirmed)
 	}
 	if c.Stopped {
-		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), Stopped)
+		d.withdraw(lifecycle.Everything&^(d.Now&(lifecycle.Finish|lifecycle.Linger)), Stopped)
 	}
 	if p.Interrupted {
 		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), Interrupted)

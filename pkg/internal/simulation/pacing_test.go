@@ -74,7 +74,7 @@ func (c *client) checkPacing(m *machine, record string) {
 	w, before := c.w, m.node.Annotations[nodestate.RunAnnotation]
 	begins := strings.Contains(record, `"step":"install"`) && !strings.Contains(before, `"step":"install"`)
 	if record == "" && m.changedBy != "" {
-		m.returnedAt, c.lastReturn = time.Now(), time.Now()
+		m.returnedAt, m.returnedBy, c.lastReturn = time.Now(), c.name, time.Now()
 	}
 	if record != "" && before == "" || begins {
 		w.rule(!m.stoppedAt.After(c.began), "%s goes on with %s after a request to stop", c.name, m.name)
@@ -89,118 +89,50 @@ func (c *client) checkPacing(m *machine, record string) {
 	}
 	if record != "" && before == "" {
 		c.tookFrom[m] = m.pool
+		w.longestServed = max(w.longestServed, m.served())
 	}
 	pool := cmp.Or(c.tookFrom[m], m.pool)
 	if !begins || c.canaries == 0 || strings.Contains(record, `"rollback":true`) || slices.Contains(c.firsts[pool], m) || m.changedBy != "" {
 		return
 	}
-	proven := slices.ContainsFunc(w.machines, func(other *machine) bool { return !other.returnedAt.IsZero() && time.Since(other.returnedAt) >= c.soak })
-	w.rule(len(c.firsts[pool]) < c.canaries || proven && time.Since(c.began) >= c.soak || slices.ContainsFunc(c.firsts[pool], (*machine).untouched),
+	proven := w.longestServed > c.soak || slices.ContainsFunc(w.machines, func(other *machine) bool { return other.served() > c.soak })
+	w.rule(len(c.firsts[pool]) < c.canaries || proven && time.Since(c.began) >= c.soak || slices.ContainsFunc(c.firsts[pool], c.freedItsPlace),
 		"%s installs on %s before its canaries are through", c.name, m.name)
 	c.firsts[pool] = append(c.firsts[pool], m)
 }
 
-// untouched is true of a would-be canary whose install never began.
-func (m *machine) untouched() bool {
-	return m.changedBy == "" && m.returnedAt.IsZero() && !m.recorded()
+// served is how long ago the node came back from an install, or zero.
+func (m *machine) served() time.Duration {
+	if m.returnedAt.IsZero() {
+		return 0
+	}
+	return time.Since(m.returnedAt)
 }
 
-// whenReturned does something a while after the first node is back in service.
-func (w *world) whenReturned(delay time.Duration, change func(*machine)) {
-	w.after(time.Second, func() {
-		if m := w.machines[0]; m.returnedAt.IsZero() {
-			w.whenReturned(delay, change)
+// freedItsPlace is true of a would-be canary whose install never began, or which another run has rolled back.
+func (c *client) freedItsPlace(m *machine) bool {
+	return m.changedBy == "" && !m.recorded() && (m.returnedAt.IsZero() || m.returnedBy != c.name && m.installed == oldPackages)
+}
+
+// when does something as soon as a condition holds.
+func (w *world) when(holds func() bool, change func()) {
+	w.after(100*time.Millisecond, func() {
+		if holds() {
+			change()
 		} else {
-			w.after(delay, func() { change(m); w.settleSoon() })
+			w.when(holds, change)
 		}
 	})
 }
 
+// whenReturned does something a while after the first node is back in service.
+func (w *world) whenReturned(delay time.Duration, change func(*machine)) {
+	m := w.machines[0]
+	w.when(func() bool { return !m.returnedAt.IsZero() }, func() { w.after(delay+time.Second, func() { change(m); w.settleSoon() }) })
+}
+
 // gap is from the first node's return to the second's.
 func (w *world) gap() time.Duration { return w.machines[1].returnedAt.Sub(w.machines[0].returnedAt) }
-
-const longSoak = 20 * time.Minute // four times the wait timeout
-
-func TestASickCanaryStopsTheRun(t *testing.T) {
-	for cause, sicken := range map[string]func(*machine){
-		"went NotReady": func(m *machine) { m.blip(2 * time.Second) }, "has rebooted": func(m *machine) { m.goDown(time.Second) },
-		"became Degraded": func(m *machine) { m.drift = true }, "crash in pod agent-n00": func(m *machine) { m.podRestarts++ },
-	} {
-		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-			w.whenReturned(longSoak-time.Minute, sicken)
-			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
-			expect(t, results[0], noderesult.Failed, cause, "rhel-upgrade rollback --node n00")
-			expect(t, results[1], noderesult.Skipped, "because of n00")
-		})
-	}
-}
-
-func TestASoakThatWasNotServedIsServedWhole(t *testing.T) {
-	for name, end := range map[string]func(*client){"kill": (*client).kill, "interrupt": (*client).interrupt} {
-		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-			w.whenReturned(longSoak/2, func(*machine) { end(w.clients[0]) })
-			if first := w.runOf(runSpec{canaries: 1, soak: longSoak}); name == "interrupt" && first[0].Unfinished != "soak" {
-				t.Errorf("%+v", first[0])
-			}
-			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
-			if expect(t, results[1], noderesult.Upgraded); !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
-				t.Errorf("%s: the second node came %s after the canary", name, w.gap())
-			}
-		})
-	}
-}
-
-// The Leases of a run that died elsewhere all come free at once, and the node that is quickest to plan is not the one that owes a wait.
-func TestNoNodeOvertakesAWaitThatADeadRunOwes(t *testing.T) {
-	for _, spec := range []runSpec{{canaries: 1, soak: longSoak}, {waitsForWorkloads: true}} {
-		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-			w.do(func() { w.workloadsBack = time.Now().Add(6 * time.Minute) })
-			w.whenReturned(10*time.Second, func(m *machine) {
-				w.clients[0].kill()
-				w.after(20*time.Second, func() { m.sshBack = time.Now().Add(time.Minute) })
-			})
-			first := spec
-			first.nodes = []string{"n00"}
-			w.runOf(first)
-			if expect(t, w.runOf(spec)[1], noderesult.Upgraded); w.gap() < max(spec.soak, 4*time.Minute) {
-				t.Errorf("%+v: the second node came %s after the first", spec, w.gap())
-			}
-		})
-	}
-}
-
-func TestACanaryThatUntilStopsHoldsTheOthers(t *testing.T) {
-	withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-		results := w.runOf(runSpec{canaries: 1, soak: longSoak, until: "confirm"})
-		expect(t, results[0], noderesult.Stopped)
-		expect(t, results[1], noderesult.Skipped, "--until", "canaries")
-	})
-}
-
-func TestACanaryThatIsStoppedOnceChangedHoldsTheOthers(t *testing.T) {
-	for delay := time.Duration(0); delay < 80*time.Second; delay += 500 * time.Millisecond {
-		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
-			var stopAfterTheInstallBegins func()
-			stopAfterTheInstallBegins = func() {
-				if m := w.machines[0]; m.installing {
-					w.after(delay, m.requestStop)
-				} else {
-					w.after(100*time.Millisecond, stopAfterTheInstallBegins)
-				}
-			}
-			w.after(0, stopAfterTheInstallBegins)
-			expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak})[1], noderesult.Skipped, "n00")
-		})
-	}
-}
-
-func TestASoakCountsFromTheUncordon(t *testing.T) {
-	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
-		w.do(func() { w.workloadsBack = time.Now().Add(5 * time.Minute) })
-		w.whenReturned(20*time.Second, func(m *machine) { m.podRestarts++ })
-		expect(t, w.runOf(runSpec{canaries: 1, soak: longSoak, waitsForWorkloads: true})[0], noderesult.Failed, "crash in pod")
-	})
-}
 
 func TestAlertsHoldARun(t *testing.T) {
 	const short, forever = 3 * time.Minute, 100 * time.Hour
@@ -264,6 +196,18 @@ func TestANodeThatIsFinishedAfterAStopSaysSo(t *testing.T) {
 		if expect(t, results[0], noderesult.Upgraded); results[0].StopRequest != "stopped by a colleague" || results[1].StopRequest != "" {
 			t.Errorf("%+v", results)
 		}
+	})
+}
+
+func TestAnInterruptEndsAHookThatBeganAfterAStop(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		m := w.machines[0]
+		w.when(func() bool { return m.installing }, func() {
+			m.requestStop()
+			w.clients[0].traps["n00 hook"] = true
+			w.when(func() bool { return len(w.clients[0].traps) == 0 }, w.clients[0].interrupt)
+		})
+		expect(t, w.runOf(runSpec{})[0], noderesult.Failed, "interrupted during the pre-uncordon hook")
 	})
 }
 

@@ -31,6 +31,7 @@ type ledger struct {
 	// inPlace says that the last transaction was made with no drain.
 	inPlace               bool
 	returnedAt, stoppedAt time.Time
+	returnedBy            string
 	hooked                map[string]bool
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool

@@ -51,6 +51,8 @@ type world struct {
 	pdbBlocks time.Time
 	// These are when an alert ends, the monitoring answers again, and evicted pods are Ready elsewhere.
 	alertEnds, monitoringBack, workloadsBack time.Time
+	// longestServed is the longest that a node has served between two installs.
+	longestServed time.Duration
 
 	trace []event
 	// broken is the first rule that was broken, at that length of the trace.

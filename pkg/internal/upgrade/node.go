@@ -84,10 +84,12 @@ type Node struct {
 
 	// What this run has done, which no new look undoes.
 	tookOut, returned, repaired bool
-	wantsEvidence               bool
-	bounced                     time.Time
-	visits                      map[lifecycle.State]int
-	step                        openStep
+	// vouches says that it was returned after an install, and not merely from a drain.
+	vouches       bool
+	wantsEvidence bool
+	bounced       time.Time
+	visits        map[lifecycle.State]int
+	step          openStep
 	// rebootReasons are those that the host found only after its plan.
 	rebootReasons []string
 	// For the history: the entry's ID, the files that were restored while the node served, and how long it did not.
@@ -161,8 +163,8 @@ func (n *Node) Advance() {
 // act runs a move's hook if that is still to come, and otherwise its action.
 func (n *Node) act(state lifecycle.State, move lifecycle.Move, permit lifecycle.Permit) error {
 	if len(n.Options.Hooks[move.Hook]) > 0 && !n.known.hooked[move.Hook] {
-		// An interrupt, which withdraws Look, ends a hook that is running even while the node is seen through.
-		return n.within(move.Needs|permit.Now&lifecycle.Look, func(ctx context.Context) error { return n.hook(ctx, move.Hook) })
+		// A stop or an interrupt, which withdraws one of these, ends a hook that is running even while the node is seen through.
+		return n.within(move.Needs|permit.Now&(lifecycle.Look|lifecycle.Linger), func(ctx context.Context) error { return n.hook(ctx, move.Hook) })
 	}
 	if n.visits[state]++; n.visits[state] > mostVisits {
 		return problem.New("the node has had to start step %s anew %d times", move.Step, mostVisits).Then("see above what keeps changing, then run this again")

@@ -21,7 +21,6 @@ func (n *Node) Candidate() schedule.Candidate {
 	c := schedule.Candidate{
 		Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(),
 		Begun: n.record != nil, Bounced: n.bounced, Tried: n.tried(), Displaced: n.displaced() && !n.Over(),
-		KeptOut: (n.tookOut || n.TurnedBack()) && n.record != nil && !n.Over(),
 	}
 	if c.State == lifecycle.Queued {
 		c.Standing = n.standing()

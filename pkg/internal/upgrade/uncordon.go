@@ -18,6 +18,7 @@ import (
 // uncordon returns the node to service if the cordon is ours. The same write records the hook that is owed from then on.
 func (n *Node) uncordon(ctx context.Context) error {
 	n.returned, n.Result.Changed = true, true
+	n.vouches = n.vouches || n.record == nil || n.record.Changed // an armed install has no record
 	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil || edit.Watch == nil { // or this write is being repeated
 			edit.Watch = n.watchAfter(edit.Run)

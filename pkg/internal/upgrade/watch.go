@@ -21,7 +21,7 @@ func (n *Node) newWatch() *nodestate.Watch {
 func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
 	permit, _ := n.allowed.current()
 	watch := n.newWatch()
-	if watch.Soak = permit.Canary && !n.job.Back; record != nil {
+	if watch.Soak = permit.Canary && n.vouches && !n.job.Back; record != nil {
 		watch.Workloads, watch.By = record.Workloads, record.By
 	}
 	if watch.Workloads == nil && n.aftermath() == lifecycle.OfWorkloads { // it went down while they were away
@@ -75,7 +75,7 @@ func (n *Node) displaced() bool {
 // tried reports whether the node counts as a canary. One that owes a soak does so until a plan shows that it is to be changed again.
 func (n *Node) tried() bool {
 	plan := n.Result.Plan
-	return n.returned || n.Result.Soaked || n.owesSoak() && (plan == nil && !n.Over() || plan != nil && !plan.Installs())
+	return n.vouches || n.Result.Soaked || n.owesSoak() && (plan == nil && !n.Over() || plan != nil && !plan.Installs())
 }
 
 // noteUnwatched is for a run that ends well for the node, but before it has seen all that it was to.
