@@ -144,7 +144,7 @@ func (r *run) collect(m *member) {
 	r.busy--
 	unlisted, watched := m.Unlisted, m.State.Watched() || m.Displaced
 	wasUnderWay := m.HasTurn || m.State.Finishing()
-	keptOut := wasUnderWay || m.KeptOut
+	hadTurn := m.HasTurn || m.KeptOut || m.node.TurnedBack() // an earlier run's turn was not given with these canaries in mind
 	if watched || wasUnderWay {
 		r.noteReturn()
 	}
@@ -154,13 +154,13 @@ func (r *run) collect(m *member) {
 	if m.Candidate, m.over = m.node.Candidate(), m.node.Over(); m.over && m.Tried {
 		r.policy.Tried[m.Pool]++
 	}
-	m.KeptOut = keptOut && !m.over && (m.Begun || m.State.InDoubt())
+	m.KeptOut = hadTurn && !m.over && (m.Begun || m.State.InDoubt())
 	outcome := m.node.Result.Outcome
 	m.Unlisted, m.Parked = unlisted, outcome == noderesult.Stopped && m.Begun
 	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
 	failed := outcome == noderesult.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == noderesult.Refused && !r.session.Options.Back
 	// A stop can end a canary's errand after its install, and then it vouches for nothing.
-	unproven := r.policy.Canaries > 0 && outcome == noderesult.Skipped && (m.Tried || keptOut && m.Begun)
+	unproven := r.policy.Canaries > 0 && outcome == noderesult.Skipped && (m.Tried || (hadTurn || wasUnderWay) && m.Begun)
 	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && (failed || unproven) {
 		r.policy.Failed, r.firstFailure = true, m.Name
 	}

@@ -119,3 +119,17 @@ func TestACanaryKeepsItsPlaceWhileTheRunIsCutOff(t *testing.T) {
 		})
 	}
 }
+
+func TestInstallsOfADeadRunThatCameToNothingAreNotAllCanaries(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
+		for _, m := range w.machines {
+			m.slowStop = time.Hour
+			w.after(2*time.Minute, func() { m.slowStop = 0; m.goDown(time.Second) })
+		}
+		w.when(func() bool { return w.machines[0].installing && w.machines[1].installing }, func() { w.clients[0].kill() })
+		w.runOf(runSpec{})
+		if results := w.runOf(runSpec{canaries: 1, soak: longSoak}); results[0].Soaked == results[1].Soaked {
+			t.Errorf("%+v", results)
+		}
+	})
+}

@@ -68,7 +68,7 @@ func (m *machine) detach(c *client, wanted agent.Run) {
 	wanted.Phase, wanted.Changed = agent.Stopping, m.run != nil && m.run.Changed
 	run := &wanted
 	m.run, m.installing = run, true
-	m.inThisBoot(time.Second, func() {
+	m.inThisBoot(time.Second+m.slowStop, func() {
 		if run.InPlace {
 			m.installInPlace(c)
 			return

@@ -61,9 +61,9 @@ type machine struct {
 	lastDown time.Time
 
 	// Faults that wait for their moment.
-	installFails, passwordRefused bool
-	slowBoot, slowInstall         time.Duration
-	sshBack                       time.Time
+	installFails, passwordRefused   bool
+	slowBoot, slowStop, slowInstall time.Duration
+	sshBack                         time.Time
 
 	ledger
 }
