@@ -135,7 +135,9 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		*result.(*[]string) = make([]string, m.running)
 	case agent.OpVerify, agent.OpRepair:
 		result.(*agent.Inspection).Drift = m.plan().Drift
-		m.drift = m.drift && request.Op == agent.OpVerify
+		if request.Op == agent.OpRepair {
+			m.drift, m.repaired = false, true
+		}
 		m.w.settleSoon()
 	case agent.OpFinish:
 		if m.checkForgetting(c); m.run.Cut() {

@@ -26,8 +26,8 @@ type ledger struct {
 	lastWriter string
 	writtenAt  time.Time
 	// listedReady says that the DaemonSet's pod was Ready when a run last listed it.
-	listedReady bool
-	upgraded    bool
+	listedReady        bool
+	upgraded, repaired bool
 	// inPlace says that the last transaction was made with no drain.
 	inPlace               bool
 	returnedAt, stoppedAt time.Time

@@ -113,3 +113,19 @@ func TestARefusedRollbackLeavesADrainedNodeAsItIs(t *testing.T) {
 		}
 	})
 }
+
+// MCD could begin to write the new config at the same moment.
+func TestRepairLeavesASoundDiskAloneWhileAnUpdateIsDue(t *testing.T) {
+	for _, drift := range []bool{false, true} {
+		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+			m := w.machines[0]
+			w.do(func() {
+				m.drift, m.blipEnds = drift, time.Now().Add(time.Hour) // so that its daemon has yet to hear of either
+				m.annotate("desiredConfig", newConfig+"-2-reload")
+			})
+			if results := w.runOf(runSpec{errand: lifecycle.ToRepair, nodes: []string{"n00"}}); m.repaired != drift || results[0].Problems != nil {
+				t.Errorf("with drift %v: %+v", drift, results)
+			}
+		})
+	}
+}

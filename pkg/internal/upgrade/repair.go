@@ -52,13 +52,21 @@ func (n *Node) verify(ctx context.Context) error {
 	return n.reach(lifecycle.AtEnd, nil)
 }
 
+// repair looks at the disk first, and then at MCD. On a sound disk an update that is due may start at any moment.
 func (n *Node) repair(ctx context.Context) error {
-	if n.look().midUpdate() {
+	mend := n.restore
+	if nodestate.Updating(n.node) && n.inspect(ctx, agent.OpVerify) == nil && len(n.Result.Drift) == 0 {
+		mend = n.awaitRecovery
+	}
+	n.Result.Drift = nil // it is to list what has been restored
+	if err := n.observe(ctx); err != nil {
+		return err
+	} else if n.look().midUpdate() {
 		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
 	n.WarnOfWhoIsNext()
-	return n.reach(lifecycle.AtEnd, n.restore(ctx))
+	return n.reach(lifecycle.AtEnd, mend(ctx))
 }
 
 // clearDrift gets drift out of an upgrade's way.
@@ -80,6 +88,10 @@ func (n *Node) restore(ctx context.Context) error {
 	n.restored = append(n.restored, agent.PathsOf(n.Result.Drift)...)
 	n.repaired = n.repaired || len(n.Result.Drift) > 0
 	n.Result.Changed = n.Result.Changed || n.repaired
+	return n.awaitRecovery(ctx)
+}
+
+func (n *Node) awaitRecovery(ctx context.Context) error {
 	for start := time.Now(); ; {
 		if err := n.readNode(ctx); err != nil || !stuckOnDrift(n.node) {
 			return err

@@ -96,7 +96,8 @@ func (l look) midUpdate() bool {
 	drainedFor := strings.TrimPrefix(l.node.Annotations[nodestate.DesiredDrain], "drain-")
 	written := l.facts.Config != nil && slices.Contains([]string{l.node.Annotations[nodestate.DesiredConfig], drainedFor}, l.facts.Config.Name)
 	// It also outlives the daemon that made it, and the next one may be stuck on drift.
-	draining := nodestate.Updating(l.node) && nodestate.MCOWantsCordon(l.node) && !written && !l.facts.MCDValidating
+	stuck := l.facts.MCDValidating && !l.facts.ForceFile
+	draining := nodestate.Updating(l.node) && nodestate.MCOWantsCordon(l.node) && !written && !stuck
 	working := l.node.Annotations[nodestate.State] == nodestate.Working || draining
 	return l.facts.Stopping || l.facts.Installing || l.facts.MCDRunning && working
 }

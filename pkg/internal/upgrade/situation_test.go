@@ -63,6 +63,10 @@ func TestSituations(t *testing.T) {
 			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 			l.facts.MCDValidated, l.facts.MCDValidating = false, true
 		}},
+		"the same, with a force file to get past it": {want: mcdBusy, change: func(l *look) {
+			l.at(oldConfig, newConfig, oldConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
+			l.facts.MCDValidated, l.facts.MCDValidating, l.facts.ForceFile = false, true, true
+		}},
 		"degraded after an update, and given the next": {want: drifted, change: func(l *look) {
 			l.at(oldConfig, "rendered-worker-next", newConfig, "Degraded").node.Annotations[nodestate.DesiredDrain] = "drain-" + newConfig
 		}},
