@@ -55,13 +55,16 @@ func (n *Node) verify(ctx context.Context) error {
 // repair looks at the disk first, and then at MCD. On a sound disk an update that is due may start at any moment.
 func (n *Node) repair(ctx context.Context) error {
 	mend := n.restore
-	if nodestate.Updating(n.node) && n.inspect(ctx, agent.OpVerify) == nil && len(n.Result.Drift) == 0 {
-		mend = n.awaitRecovery
+	if nodestate.Updating(n.node) {
+		if n.inspect(ctx, agent.OpVerify) == nil && len(n.Result.Drift) == 0 {
+			mend = n.awaitRecovery
+		}
+		n.Result.Drift = nil // it is to list what has been restored
+		if err := n.observe(ctx); err != nil {
+			return err
+		}
 	}
-	n.Result.Drift = nil // it is to list what has been restored
-	if err := n.observe(ctx); err != nil {
-		return err
-	} else if n.look().midUpdate() {
+	if n.look().midUpdate() {
 		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
