@@ -91,15 +91,17 @@ func TestANodeThatIsOnlyTidiedUpIsNoCanary(t *testing.T) {
 			w.runOf(runSpec{nodes: []string{"n00"}, back: true, until: "drain"})
 		},
 		"owing a hook": func(w *world) {
-			w.when(w.machines[0].owesHook, func() { w.clients[0].kill() })
+			w.when(w.machines[0].owesHook, func() { w.clients[0].traps["n00 hook's failure"] = true })
 			w.runOf(runSpec{nodes: []string{"n00"}})
 		},
 	} {
-		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
-			leave(w)
-			if results := w.runOf(runSpec{canaries: 1, soak: longSoak}); !results[0].Changed || results[0].Soaked || !results[1].Soaked {
-				t.Errorf("%s: %+v", left, results)
-			}
+		t.Run(left, func(t *testing.T) {
+			withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+				leave(w)
+				if results := w.runOf(runSpec{canaries: 1, soak: longSoak}); !results[0].Changed || results[0].Soaked || !results[1].Soaked {
+					t.Errorf("%+v", results)
+				}
+			})
 		})
 	}
 }
