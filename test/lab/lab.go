@@ -69,7 +69,7 @@ func Up(ctx context.Context, o Options) (*Lab, error) {
 	if err := l.serve(ctx, shape); err != nil {
 		return nil, err
 	}
-	if l.info, err = l.dir.Info(); err == nil {
+	if l.info, err = l.dir.Info(); err == nil && shape.Scenario != Hosts {
 		l.config, err = clientcmd.BuildConfigFromFlags("", l.Kubeconfig())
 	}
 	if err != nil {

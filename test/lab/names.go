@@ -9,6 +9,13 @@ const (
 	Drift   = site.Drift
 	Paused  = site.Paused
 	Current = site.Current
+	Hosts   = site.Hosts
+)
+
+// The releases that a plain host can be reset to.
+var (
+	OldRelease = site.Old.Version
+	NewRelease = site.New.Version
 )
 
 // The proxy, and the registry and repository server behind it.

@@ -21,7 +21,7 @@ import (
 )
 
 const usage = `usage:
-  lab up [--nodes N] [--scenario skew|stuck|drift|paused|current] [--max-unavailable N]
+  lab up [--nodes N] [--scenario skew|stuck|drift|paused|current|hosts] [--max-unavailable N]
          [--real-mcd FILE] [--real-mcc FILE]
   lab exec -- COMMAND...              run as the cluster's admin
   lab exec --node NAME -- COMMAND...  run as root on a node, without SSH

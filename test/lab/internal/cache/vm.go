@@ -58,7 +58,7 @@ func PrepareVM(progress io.Writer) (map[string]string, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	config, err := vmConfig()
+	config, err := render.Standalone(site.New)
 	if err != nil {
 		return nil, err
 	}
@@ -70,19 +70,6 @@ func PrepareVM(progress io.Writer) (map[string]string, error) {
 		}
 	}
 	return disks, nil
-}
-
-// vmConfig names no image, and its kubelet only shows that it could run: there is no cluster for it.
-func vmConfig() ([]byte, error) {
-	const wanted = "\n[Install]\nWantedBy=multi-user.target\n"
-	config, err := render.Revise(render.Inputs{Pool: "worker", Release: site.New}.MachineConfig(), "worker", site.Revision{Units: map[string]string{
-		"kubelet.service":              "[Unit]\nRequires=crio.service\nAfter=crio.service\n[Service]\nExecStartPre=/usr/bin/kubelet --version\nExecStart=/usr/bin/sleep infinity" + wanted,
-		"nodeip-configuration.service": "[Service]\nType=oneshot\nExecStart=/usr/bin/true" + wanted,
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return config.MarshalJSON()
 }
 
 func vmFiles() run.Tree {

@@ -48,13 +48,23 @@ func (m *Machine) Install(image Image) error {
 	)
 }
 
+// Wipe switches the machine off and removes its disk, if it has one.
+func (m *Machine) Wipe() error {
+	m.PowerOff()
+	if err := unix.Unmount(m.Root(), unix.MNT_DETACH); err != nil && !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	return os.RemoveAll(filepath.Dir(m.Root()))
+}
+
 func (m *Machine) mountDisk(layers []string) error {
 	dir := filepath.Dir(m.Root())
 	if err := (run.Tree{"root/": {}, "upper/": {}, "work/": {}}).Write(dir); err != nil {
 		return err
 	}
 	// volatile: a power cut here loses no writes anyway, so syncing would only cost time.
-	options := fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,volatile", strings.Join(layers, ":"), dir)
+	// redirect_dir: rpm renames its database's directory when it rebuilds that.
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,volatile,redirect_dir=on", strings.Join(layers, ":"), dir)
 	if err := unix.Mount("overlay", m.Root(), "overlay", 0, options); err != nil {
 		return fmt.Errorf("mounting an overlay in %s (it needs Linux 5.10 and a file system such as ext4 or XFS; set LAB_DIR): %w", dir, err)
 	}

@@ -55,6 +55,19 @@ func (in Inputs) MachineConfig() *unstructured.Unstructured {
 	return config
 }
 
+// Standalone is the JSON of a config for a host with no cluster. It names no image, and its kubelet only shows that it could run.
+func Standalone(release site.Release) ([]byte, error) {
+	const wanted = "\n[Install]\nWantedBy=multi-user.target\n"
+	config, err := Revise(Inputs{Pool: "worker", Release: release}.MachineConfig(), "worker", site.Revision{Units: map[string]string{
+		"kubelet.service":              "[Unit]\nRequires=crio.service\nAfter=crio.service\n[Service]\nExecStartPre=/usr/bin/kubelet --version\nExecStart=/usr/bin/sleep infinity" + wanted,
+		"nodeip-configuration.service": "[Service]\nType=oneshot\nExecStart=/usr/bin/true" + wanted,
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return config.MarshalJSON()
+}
+
 func withSpec(spec any) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "spec": generic(spec)}}
 }

@@ -96,6 +96,8 @@ const (
 	Drift   = "drift"
 	Paused  = "paused"
 	Current = "current"
+	// Hosts has no cluster at all.
+	Hosts = "hosts"
 )
 
 // Shape is what a lab is asked to be.
@@ -111,8 +113,8 @@ func (s Shape) Check() error {
 	switch {
 	case s.Nodes < 1 || s.Nodes > MaxNodes:
 		return fmt.Errorf("a lab has 1 to %d nodes, not %d", MaxNodes, s.Nodes)
-	case !slices.Contains([]string{Skew, Stuck, Drift, Paused, Current}, s.Scenario):
-		return fmt.Errorf("unknown scenario %q: choose skew, stuck, drift, paused or current", s.Scenario)
+	case !slices.Contains([]string{Skew, Stuck, Drift, Paused, Current, Hosts}, s.Scenario):
+		return fmt.Errorf("unknown scenario %q: choose skew, stuck, drift, paused, current or hosts", s.Scenario)
 	case s.MaxUnavailable < 1:
 		return fmt.Errorf("max-unavailable must be 1 or more, not %d", s.MaxUnavailable)
 	}

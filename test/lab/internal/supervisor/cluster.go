@@ -34,15 +34,31 @@ func (s *supervisor) prepareCluster(context.Context) (err error) {
 	return nil
 }
 
-// installMachines fills the nodes' disks, and the admin's ~/.ssh with the keys to them.
+// makeMachines makes them with no disks, and fills the admin's ~/.ssh with the keys to them.
+func (s *supervisor) makeMachines(context.Context) error {
+	s.adminKey, s.hostKeys = pki.NewSSHKey(), map[string]pki.SSHKey{}
+	var knownHosts string
+	for _, name := range s.Shape.NodeNames() {
+		s.machines[name] = &node.Machine{Name: name, Dir: s.Dir, Cgroups: s.Cgroups.Child(name)}
+		s.hostKeys[name] = pki.NewSSHKey()
+		knownHosts += name + "," + site.NodeIP(name) + " " + s.hostKeys[name].Public
+	}
+	return run.Tree{
+		".ssh/config":         {Text: "Host *\n  User root\n  IdentityFile ~/.ssh/id_ed25519\n", Mode: 0o600},
+		".ssh/known_hosts":    {Text: knownHosts},
+		".ssh/id_ed25519":     {Text: s.adminKey.Private, Mode: 0o600},
+		".ssh/id_ed25519.pub": {Text: s.adminKey.Public},
+	}.Write(s.Dir.Home())
+}
+
+// installMachines fills the nodes' disks.
 func (s *supervisor) installMachines(context.Context) error {
 	data, err := s.config("worker", site.Old).MarshalJSON()
 	if err != nil {
 		return err
 	}
-	admin := pki.NewSSHKey()
 	image := node.Image{
-		Layers: s.Cache.Layers[site.Old.Version], Hosts: s.Shape.Hosts(), AdminKey: admin.Public,
+		Layers: s.Cache.Layers[site.Old.Version], Hosts: s.Shape.Hosts(), AdminKey: s.adminKey.Public,
 		ClusterCA: s.cluster.CA.Cert, RegistryCA: s.registryCA.Cert, PauseImage: s.Cache.Images.Pause,
 	}
 	if s.Shape.Scenario == site.Drift || s.Shape.Scenario == site.Current {
@@ -51,25 +67,17 @@ func (s *supervisor) installMachines(context.Context) error {
 	if image.Config, err = ondisk.Parse(data); err != nil {
 		return err
 	}
-	var knownHosts string
 	for _, name := range s.Shape.NodeNames() {
-		image.HostKey = pki.NewSSHKey()
+		image.HostKey = s.hostKeys[name]
 		image.Kubelet = s.cluster.CA.Issue("system:node:"+name, "system:nodes", name, site.NodeIP(name))
 		if image.Kubeconfig, err = s.cluster.Kubeconfig(image.Kubelet); err != nil {
 			return err
 		}
-		s.machines[name] = &node.Machine{Name: name, Dir: s.Dir, Cgroups: s.Cgroups.Child(name)}
 		if err := s.machines[name].Install(image); err != nil {
 			return err
 		}
-		knownHosts += name + "," + site.NodeIP(name) + " " + image.HostKey.Public
 	}
-	return run.Tree{
-		".ssh/config":         {Text: "Host *\n  User root\n  IdentityFile ~/.ssh/id_ed25519\n", Mode: 0o600},
-		".ssh/known_hosts":    {Text: knownHosts},
-		".ssh/id_ed25519":     {Text: admin.Private, Mode: 0o600},
-		".ssh/id_ed25519.pub": {Text: admin.Public},
-	}.Write(s.Dir.Home())
+	return nil
 }
 
 func (s *supervisor) values() cluster.Values {

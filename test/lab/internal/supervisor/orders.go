@@ -59,13 +59,18 @@ func (s *supervisor) obey(ctx context.Context, action string, order site.Order) 
 		if machine == nil {
 			return "", fmt.Errorf("the lab has no machine %q", order.Node)
 		}
-		return "", obeyOnMachine(machine, action, order.On)
+		return "", s.obeyOnMachine(ctx, machine, action, order)
 	}
 	return "", nil
 }
 
-func obeyOnMachine(machine *node.Machine, action string, on bool) error {
+func (s *supervisor) obeyOnMachine(ctx context.Context, machine *node.Machine, action string, order site.Order) error {
+	on := order.On
 	switch action {
+	case "reset":
+		return s.resetHost(ctx, machine, order.Text)
+	case "write-config":
+		return writeConfig(machine, site.New)
 	case "power":
 		if on {
 			return machine.PowerOn()

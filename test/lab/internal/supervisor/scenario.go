@@ -88,8 +88,8 @@ func (s *supervisor) patchPool(ctx context.Context, name string, spec map[string
 	return err
 }
 
-func (s *supervisor) onVictim(argv ...string) (string, error) {
-	argv, err := node.Nsenter(s.Dir, victim, argv)
+func (s *supervisor) onNode(name string, argv ...string) (string, error) {
+	argv, err := node.Nsenter(s.Dir, name, argv)
 	if err != nil {
 		return "", err
 	}
@@ -97,7 +97,7 @@ func (s *supervisor) onVictim(argv ...string) (string, error) {
 	cmd.Env = node.RootEnv()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		return "", fmt.Errorf("on %s: %w: %s", victim, err, out)
+		return "", fmt.Errorf("on %s: %w: %s", name, err, out)
 	}
 	return strings.TrimSpace(string(out)), nil
 }
@@ -110,7 +110,7 @@ func (s *supervisor) overwriteStorageConf() error {
 		if err := run.Program("cp", append(rpms.Files(s.Cache.Repos, repo, "containers-common-*"), s.machines[victim].Root()+path)...); err != nil {
 			return err
 		}
-		if _, err := s.onVictim("rpm", "--upgrade", "--oldpackage", "--nodeps", path); err != nil {
+		if _, err := s.onNode(victim, "rpm", "--upgrade", "--oldpackage", "--nodeps", path); err != nil {
 			return err
 		}
 	}
@@ -124,10 +124,10 @@ func (s *supervisor) awaitDeadKubelet(ctx context.Context) error {
 		if strings.Count(string(boots), "\n") < 2 {
 			return errors.Join(errors.New(victim+" has not rebooted"), err)
 		}
-		if result, err := s.onVictim("systemctl", "show", "--value", "--property=Result", "kubelet.service"); result != "exit-code" {
+		if result, err := s.onNode(victim, "systemctl", "show", "--value", "--property=Result", "kubelet.service"); result != "exit-code" {
 			return errors.Join(errors.New("the kubelet of "+victim+" has not failed"), err)
 		}
-		_, err = s.onVictim("systemctl", "is-active", "ssh.service")
+		_, err = s.onNode(victim, "systemctl", "is-active", "ssh.service")
 		return err
 	})
 }

@@ -38,6 +38,9 @@ type supervisor struct {
 	cluster    *cluster.Cluster
 	controller *controller.Controller
 	machines   map[string]*node.Machine
+	// adminKey and hostKeys stay the same when a disk is made anew.
+	adminKey pki.SSHKey
+	hostKeys map[string]pki.SSHKey
 	// kubeletCAs are the authorities in the ControllerConfig, which has had one generation for each.
 	kubeletCAs []string
 	// build is the running controller's.
@@ -55,11 +58,22 @@ func Run(plan Plan) error {
 	s := &supervisor{Plan: plan, registryCA: pki.NewCA("lab registry"), machines: map[string]*node.Machine{}}
 	ctx, cancel := context.WithTimeout(context.Background(), 6*time.Minute+time.Duration(plan.Shape.Nodes)*20*time.Second)
 	defer cancel()
-	for _, step := range []func(context.Context) error{
-		s.isolate,
-		s.announce,
-		s.startNetwork,
-		s.startServices,
+	for _, step := range s.steps() {
+		name := runtime.FuncForPC(reflect.ValueOf(step).Pointer()).Name()
+		log.Print(strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "-fm"))
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return s.serveOrders()
+}
+
+func (s *supervisor) steps() []func(context.Context) error {
+	first := []func(context.Context) error{s.isolate, s.announce, s.startNetwork, s.startServices, s.makeMachines}
+	if s.Shape.Scenario == site.Hosts {
+		return append(first, s.startHosts)
+	}
+	return append(first,
 		s.prepareCluster,
 		s.installMachines,
 		s.startCluster,
@@ -69,14 +83,7 @@ func Run(plan Plan) error {
 		s.renderNewRelease,
 		s.startWorkload,
 		s.playScenario,
-	} {
-		name := runtime.FuncForPC(reflect.ValueOf(step).Pointer()).Name()
-		log.Print(strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "-fm"))
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return s.serveOrders()
+	)
 }
 
 // announce comes early, so that `lab exec` can look into a lab that is slow to start.
