@@ -45,6 +45,10 @@ type Entry struct {
 	Changes  []Change   `json:"changes,omitempty"`
 	Fixes    []Advisory `json:"fixes,omitempty"`
 	Restored []string   `json:"restored,omitempty"`
+	// SetAside has the .rpmsave, .rpmnew and .rpmorig files that the install left.
+	SetAside []string `json:"setAside,omitempty"`
+	// Warnings are the install's own, such as the packages that it left out.
+	Warnings []string `json:"warnings,omitempty"`
 	// OutOfServiceSeconds runs from the cordon, and is known once that has ended.
 	OutOfServiceSeconds float64 `json:"outOfServiceSeconds,omitempty"`
 	Outcome             string  `json:"outcome"`
@@ -63,6 +67,7 @@ const (
 func (e *Entry) Absorb(later Entry) {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	e.Waived, e.Restored = union(e.Waived, later.Waived), union(e.Restored, later.Restored)
+	e.SetAside, e.Warnings = union(e.SetAside, later.SetAside), union(e.Warnings, later.Warnings)
 	e.Outcome, e.Problem, e.State = later.Outcome, later.Problem, later.State
 	e.OutOfServiceSeconds = cmp.Or(later.OutOfServiceSeconds, e.OutOfServiceSeconds)
 	if later.Changes != nil || later.Outcome == string(Aborted) {

@@ -12,7 +12,9 @@ import (
 type Job struct {
 	To       release.Minor  `json:"to"`
 	Packages PackageOptions `json:"packages"`
-	// Fresh resolves anew even if a set is staged.
+	// Change is the ID of the run. A set that a run has staged for itself binds that run alone.
+	Change string `json:"change,omitempty"`
+	// Fresh resolves anew even if a set is staged. What it stages binds later runs too.
 	Fresh          bool            `json:"fresh,omitempty"`
 	InstallTimeout Timeout         `json:"installTimeout,omitzero"`
 	Rollback       RollbackOptions `json:"rollback"`
@@ -46,6 +48,7 @@ type PackageOptions struct {
 	EnableRepos     []string         `json:"enableRepos,omitempty"`
 	DisableRepos    []string         `json:"disableRepos,omitempty"`
 	AllowErase      []string         `json:"allowErase,omitempty"`
+	WithoutDrivers  []string         `json:"withoutDrivers,omitempty"`
 	Overrides       []release.Change `json:"overrides,omitempty"`
 	NoOSUpdates     bool             `json:"noOSUpdates,omitempty"`
 	NoGPGCheck      bool             `json:"noGPGCheck,omitempty"`
@@ -55,7 +58,7 @@ type PackageOptions struct {
 
 // Waivers lists the options among these that do without a check.
 func (o PackageOptions) Waivers() []string {
-	waivers := spelled(option{"--allow-erase", o.AllowErase})
+	waivers := spelled(option{"--allow-erase", o.AllowErase}, option{"--without-driver", o.WithoutDrivers})
 	if o.DisableExcludes {
 		waivers = append(waivers, "--disable-excludes")
 	}
