@@ -16,7 +16,7 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint vet unit-test simulate lab lab-test faults vm-test bench
+.PHONY: build demo test lint vet unit-test simulate lab host-test host-seeds lab-test faults vm-test bench
 
 # $(call program,FILE,OS,ARCH,FLAGS) builds the product. For Linux it carries the small program that hosts are sent.
 define program
@@ -59,6 +59,13 @@ unit-test:
 SEEDS ?= 100000
 simulate:
 	go test -count=1 -timeout 0 ./pkg/internal/simulation -run TestSimulation -seeds $(SEEDS)
+
+host-test: lab
+	$(LAB_TEST) $(TEST_FLAGS) ./pkg/internal/hostlab
+
+HOST_SEEDS ?= 300
+host-seeds: lab
+	$(LAB_TEST) ./pkg/internal/hostlab -run TestSeeds -seeds $(HOST_SEEDS)
 
 lab-test: lab
 	$(LAB_TEST) $(TEST_FLAGS) ./test/lab ./test/e2e

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
@@ -71,6 +72,7 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 	r.options.Rollback, rollbackErr = cmdline.RollbackOptions(c)
 	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
+	r.options.Change = cmp.Or(c.String("change"), rand.Text())
 	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
 	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
 }

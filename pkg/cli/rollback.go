@@ -21,6 +21,7 @@ func rollbackCommand() *cli.Command {
 		Flags: changeFlags(slices.Concat([]cli.Flag{
 			cmdline.DryRunFlag(), cmdline.Toggle(cmdline.RollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
 			cmdline.Toggle(cmdline.RollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
+			cmdline.Toggle(cmdline.RollbackCategory, "disable-excludes", "ignore the host's exclude settings and version locks"),
 			&cli.StringSliceFlag{Category: cmdline.RollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
 		}, rolloutFlags())...),
 		Action: func(c *cli.Context) error {

@@ -31,7 +31,7 @@ func planFlag() cli.Flag {
 var (
 	choosingNodes = []string{"node", "pool", "all", "selector", "inventory", "ssh-host"}
 	// These belong to one sitting, or a plan has them in another form.
-	neverSaved  = []string{"node", "pool", "all", "selector", "to", "save", "plan", "dry-run", "until", "yes", "output", "log-file"}
+	neverSaved  = []string{"node", "pool", "all", "selector", "to", "save", "plan", "dry-run", "until", "change", "yes", "output", "log-file"}
 	namingFiles = []string{"kubeconfig", "inventory", "ssh-key", "ssh-config", "host-binary", "evidence-dir", "hook"}
 )
 

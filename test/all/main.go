@@ -43,6 +43,7 @@ func parts() (all []part, leftOut []string) {
 		part{"vetting for other platforms", nil, []string{"vet"}, true},
 		part{"the unit tests", nil, unitTests, false},
 		part{"the simulation", nil, []string{"simulate", "SEEDS=2000"}, false},
+		part{"the host tests", noLab, []string{"host-test", "TEST_FLAGS=-json"}, false},
 		part{"the lab tests", noLab, []string{"lab-test", "TEST_FLAGS=-json"}, false},
 	), leftOut
 }

@@ -61,8 +61,14 @@ func (e *Errata) Kept(now time.Time) *Errata {
 	return &Errata{Fixes: e.Fixes, Open: e.Open, Unknown: e.Unknown, AsOf: cmp.Or(e.AsOf, now)}
 }
 
-// Undone is how things stand once the transaction has been rolled back.
-func (e *Errata) Undone() *Errata { return e.Without(func(string) bool { return true }) }
+// Undone is how things stand once the transaction has been rolled back, but for the packages that stay.
+func (e *Errata) Undone(stays []string) *Errata {
+	undone := e.Without(func(name string) bool { return !slices.Contains(stays, name) })
+	if undone != nil {
+		undone.Fixes = []Advisory{}
+	}
+	return undone
+}
 
 // Without is how things stand if some packages are left out of it.
 func (e *Errata) Without(leftOut func(name string) bool) *Errata {

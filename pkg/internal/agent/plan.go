@@ -58,6 +58,8 @@ type Plan struct {
 	Settings       []string              `json:"settings,omitempty"`
 	// Streams are the dnf modules that the packages need enabled, as name:stream.
 	Streams []string `json:"streams,omitempty"`
+	// StaleSet says that the host has staged files that no run will install.
+	StaleSet bool `json:"staleSet,omitempty"`
 	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
 	Back     bool `json:"back,omitempty"`
 	Rollback *Way `json:"rollback,omitempty"`

@@ -3,6 +3,7 @@ package cmdline
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
@@ -82,7 +83,7 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr, authorErr); err != nil {
 		return err
 	}
-	job := agent.Job{To: to, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
+	job := agent.Job{To: to, Change: rand.Text(), Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
 	result := noderesult.Result{Host: hostname(), Outcome: noderesult.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {
@@ -114,7 +115,9 @@ func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author,
 	}
 	result.Warnings, result.Plan.Rollback = append(result.Warnings, staging.Warnings...), staging.Rollback
 	result.Outcome, result.Step, result.Changed = noderesult.Failed, "install", true
-	if err := h.InstallByHand(c.Context, job, by); err != nil {
+	warnings, err := h.InstallByHand(c.Context, job, by)
+	result.Warnings = append(result.Warnings, warnings...)
+	if err != nil {
 		return err
 	}
 	result.Outcome, result.Step = noderesult.Upgraded, ""

@@ -21,6 +21,7 @@ func PackageFlags() []cli.Flag {
 		&cli.StringSliceFlag{Category: category, Name: "enable-repo", Usage: "use the repository `ID` for this transaction"},
 		&cli.StringSliceFlag{Category: category, Name: "disable-repo", Usage: "do without the repository `ID` for this transaction"},
 		&cli.StringSliceFlag{Category: category, Name: "allow-erase", Usage: "let the transaction erase packages that match `GLOB`"},
+		&cli.StringSliceFlag{Category: category, Name: "without-driver", Usage: "install a new kernel although it lacks the driver package `NAME`"},
 		&cli.StringFlag{Category: category, Name: "release-file", Usage: "change the releases' package lists as `FILE` says"},
 		Toggle(category, "disable-excludes", "ignore the host's exclude settings and version locks"),
 		Toggle(category, "no-gpg-check", "install packages whose signature is missing or unknown"),
@@ -38,7 +39,7 @@ func NoOSUpdatesFlag() cli.Flag {
 
 func PackageOptions(c *cli.Context) (agent.PackageOptions, error) {
 	options := agent.PackageOptions{
-		Add: CommaList(c, "package"), Exclude: CommaList(c, "exclude"), AllowErase: CommaList(c, "allow-erase"),
+		Add: CommaList(c, "package"), Exclude: CommaList(c, "exclude"), AllowErase: CommaList(c, "allow-erase"), WithoutDrivers: CommaList(c, "without-driver"),
 		EnableRepos: CommaList(c, "enable-repo"), DisableRepos: CommaList(c, "disable-repo"),
 		NoOSUpdates: c.Bool("no-os-updates"), NoGPGCheck: c.Bool("no-gpg-check"), DisableExcludes: c.Bool("disable-excludes"),
 	}

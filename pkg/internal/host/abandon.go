@@ -45,30 +45,36 @@ func (h *Host) packageFaults(ctx context.Context, run *agent.Run) (faults []stri
 	if err != nil {
 		return nil, err
 	}
-	changes, _ := withoutKernelErasures(set.Changes)
-	changes, _ = withoutOvertaken(t.Installed, changes)
-	if left := undone(t.Installed, changes); left != "" && len(t.Installed.Pending(changes)) < len(changes) {
+	move, _ := withoutKernelErasures(set.Move) // a kernel too many does no harm
+	settled := func(p packages.Package) bool {
+		return packages.MatchesAny(set.Skip, p.Name) || move.UpdatedSince(p, t.Installed) != "" || move.Added().Has(p) && t.erasedSince(move, p)
+	}
+	if left := undone(move.OnHost(t.Installed, settled), t.Installed); left != "" && !untouched(move, t.Installed) {
 		faults = append(faults, "only part of the transaction is in: it did not "+left)
 	}
 	if err := h.boot.CheckInitramfs(ctx, set.StagedAt); err != nil {
 		faults = append(faults, err.Error())
 	}
-	damage, err := h.damage(ctx, t, set)
+	damage, err := h.damage(ctx, t.Installed.Named(move.Touched().Names()...), set)
 	if len(damage) > 0 {
 		faults = append(faults, "rpm --verify finds: "+damage[0])
 	}
 	return faults, err
 }
 
-// damage is what rpm finds wrong with the packages that a set is about, apart from the files that are meant to differ.
-func (h *Host) damage(ctx context.Context, t *transaction, set *store.Set) ([]string, error) {
+// untouched reports whether a host has made none of a move.
+func untouched(move packages.Move, installed packages.List) bool {
+	changes := move.Changes()
+	return len(installed.Pending(changes)) == len(changes)
+}
+
+// damage is what rpm finds wrong with some packages, apart from the files that are meant to differ.
+func (h *Host) damage(ctx context.Context, list packages.List, set *store.Set) ([]string, error) {
 	config, err := h.expectedConfig(set.FallbackConfig)
 	if err != nil {
 		return nil, err
 	}
-	found, err := packages.Damage(ctx, slices.DeleteFunc(slices.Clone(t.Installed), func(p packages.Package) bool {
-		return !slices.ContainsFunc(set.Changes, func(c agent.Change) bool { return c.Name == p.Name })
-	}))
+	found, err := packages.Damage(ctx, list)
 	meant := append(config.Paths(), settings.ContainersConf)
 	return slices.DeleteFunc(found, func(path string) bool { return slices.Contains(meant, path) }), err
 }
@@ -93,7 +99,7 @@ func (h *Host) abandon(ctx context.Context) (*agent.Staging, error) {
 	if err := errors.Join(setErr, err); err != nil {
 		return nil, err
 	}
-	if !run.Changed || run.Rollback || set == nil || len(installed.Pending(set.Changes)) == len(set.Changes) {
+	if !run.Changed || run.Rollback || set == nil || untouched(set.Move, installed) {
 		return done, errors.Join(h.store.RemoveRun(), h.tidy())
 	}
 	if run.Cut() { // the admin has completed the packages, and no later run would see that the settings are owed

@@ -2,50 +2,80 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
-// planErrata says what a plan fixes and leaves open. A staged set has to do without the repositories, and goes by what it knew.
-func (t *transaction) planErrata(ctx context.Context, plan *agent.Plan, staged *store.Set) error {
-	if staged != nil && staged.Errata != nil {
-		plan.Errata = staged.Errata
-		return nil
-	}
-	catalog := errata.Read(ctx, t.Cached(), errata.Host{
-		Installed: t.Installed, Stream: t.Stream,
-		Takes: func(p packages.Package) bool {
-			return t.withinPins(p.Name, p.Version) && !t.needs.Minor.BuiltForLater(p.Version)
-		},
-	})
-	if plan.Errata = catalog.Assess(t.Installed.After(plan.Changes)); !t.Refreshed() {
-		plan.Errata.AsOf = catalog.Checked()
-		return nil
+// errataPatience is how long a job that needs no repository waits for them all the same.
+const errataPatience = 2 * time.Minute
+
+// planErrata says what a decision fixes and leaves open, by what the repositories say now.
+func (t *transaction) planErrata(ctx context.Context, d decision) (*agent.Errata, error) {
+	if !t.online {
+		return t.errataIfReachable(ctx, d), nil
 	}
 	patching := t.Options.Patching
+	unheard, err := t.session.Unheard(ctx, slices.Concat(patching.Advisories, patching.CVEs))
+	if err != nil {
+		return nil, err
+	}
+	found, err := t.assess(ctx, d.Move)
+	if err != nil || len(unheard) == 0 {
+		return found, err
+	}
+	cause := "none of the host's repositories knows " + strings.Join(unheard, ", ")
+	for _, gap := range found.Unknown {
+		cause += fmt.Sprintf("; repository %s cannot say, as %s", gap.Repo, gap.Reason)
+	}
+	return found, problem.New("%s", cause).Then("check the ID, and that a repository that has it is synchronised and enabled, or named with --enable-repo")
+}
+
+func (t *transaction) errataIfReachable(ctx context.Context, d decision) *agent.Errata {
+	ctx, cancel := context.WithTimeoutCause(ctx, errataPatience, errors.New("they did not answer in time"))
+	defer cancel()
+	t.Progress("reading the repositories' errata")
+	var found *agent.Errata
+	err := t.open(ctx, packages.Source{Refresh: true, Optional: true})
+	if err == nil {
+		found, err = t.assess(ctx, d.Move)
+	}
+	if err != nil {
+		return unknownErrata(d, problem.From(err).Cause)
+	}
+	return found
+}
+
+// unknownErrata still has what a staged set was known to do. Whether any have come since cannot be told.
+func unknownErrata(d decision, reason string) *agent.Errata {
+	known := &agent.Errata{Fixes: []agent.Advisory{}, Open: []agent.Advisory{}}
+	if d.set != nil && d.set.Errata != nil {
+		known = errata.Remaining(d.set.Errata, d.set.Chosen, d.Move)
+	}
+	known.Unknown = append(slices.Clone(known.Unknown), agent.Gap{Repo: "*", Reason: reason})
+	return known
+}
+
+func (t *transaction) assess(ctx context.Context, move packages.Move) (*agent.Errata, error) {
+	advisories, err := t.session.Advisories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := errata.Assess(advisories, move, func(p packages.Package) bool {
+		return t.withinPins(p.Name, p.Version) && !t.needs.Minor.BuiltForLater(p.Version)
+	})
 	var left []string
-	for _, advisory := range plan.Errata.Open {
-		if patching.Covers(advisory) {
+	for _, advisory := range found.Open {
+		if t.Options.Patching.Covers(advisory) {
 			left = append(left, advisory.Packages...)
 		}
 	}
-	left = slices.Compact(slices.Sorted(slices.Values(left)))
-	plan.Warnings = append(plan.Warnings, t.Holds(left)...)
-
-	unheard := catalog.Unheard(slices.Concat(patching.Advisories, patching.CVEs))
-	if len(unheard) == 0 {
-		return nil
-	}
-	cause := "none of the host's repositories knows " + strings.Join(unheard, ", ")
-	for _, gap := range plan.Errata.Unknown {
-		cause += fmt.Sprintf("; repository %s cannot say, as %s", gap.Repo, gap.Reason)
-	}
-	return problem.New("%s", cause).Then("check the ID, and that a repository that has it is synchronised and enabled, or named with --enable-repo")
+	return found, t.warnOfHolds(ctx, left)
 }

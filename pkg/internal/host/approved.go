@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,50 +14,77 @@ import (
 
 const planAnew = "make and approve a new plan for this node, or leave it out by naming the others with --node"
 
-// resolveApproved asks for the approved versions themselves. A host that has them all needs no repository.
-func (t *transaction) resolveApproved(ctx context.Context, approved []agent.Change) (packages.Resolution, error) {
-	pending := t.Installed.Pending(approved)
-	resolved, err := t.resolveRequest(ctx, t.requestOf(pending, packages.Package.String))
+// chooseApproved asks for the approved versions themselves. A host that has them all needs no repository.
+func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Change) (*packages.Transaction, error) {
+	request := packages.Exactly(t.Installed.Pending(approved))
+	request.MayErase = true // so that the refusal can name what would go
+	if request.Empty() {
+		return &packages.Transaction{Move: packages.Standstill(t.Installed)}, t.open(ctx, packages.Source{Offline: true})
+	}
+	for _, spec := range slices.Concat(request.Install, request.Remove) {
+		if !packageSpec.MatchString(spec) {
+			return nil, problem.New("the plan has %q, which is not the name of a package", spec).Then(planAnew)
+		}
+	}
+	var solution *packages.Transaction
+	err := t.open(ctx, packages.Source{Refresh: true})
+	if err == nil {
+		solution, err = t.session.Solve(ctx, request)
+	}
 	if err != nil {
-		cause := problem.From(err)
-		return resolved, problem.New("the host cannot get the approved transaction: %s", cause.Cause).Then("%s; or %s", cmp.Or(cause.Next, "remove that cause"), planAnew)
+		cause := problem.From(t.explain(ctx, err))
+		if unsolvable, is := errors.AsType[*packages.Unsolvable](err); is && unsolvable.ByAHold() {
+			cause.Next = "lift that hold"
+		}
+		return nil, problem.New("the host cannot get the approved transaction: %s", cause.Cause).Then("%s; or %s", cmp.Or(cause.Next, "remove that cause"), planAnew)
 	}
-	for i, c := range resolved.Changes { // dnf takes all that it is asked for as the admin's own choice
-		if at := slices.IndexFunc(approved, sameAs(c)); at >= 0 {
-			resolved.Changes[i].Dependency = approved[at].Dependency
+	for _, c := range approved { // dnf takes all that it is asked for as the admin's own choice
+		if origin, comes := solution.Origins[packages.Incoming(c)]; comes {
+			origin.Dependency = c.Dependency
+			solution.Origins[packages.Incoming(c)] = origin
 		}
 	}
-	return resolved, nil
+	return solution, nil
 }
 
-func sameAs(c agent.Change) func(agent.Change) bool {
-	return func(other agent.Change) bool { return c.String() == other.String() }
-}
-
-func missingFrom(changes, others []agent.Change) (missing []string) {
+// differences says what a move does beyond some changes, and which of those it does not make.
+func differences(move packages.Move, expected []agent.Change) (extra, lacking []string) {
+	// An earlier release's plan has as From the newest version of any architecture.
+	same := func(c, other agent.Change) bool {
+		sameFrom := c.From == other.From || c.Action != agent.Erase && (other.From == move.Before.Version(c.Name) || c.Action == agent.Install)
+		return c.Action == other.Action && c.Name == other.Name && c.Arch == other.Arch && c.To == other.To && sameFrom
+	}
+	changes := move.Changes()
 	for _, c := range changes {
-		if !slices.ContainsFunc(others, sameAs(c)) {
-			missing = append(missing, c.String())
+		if !slices.ContainsFunc(expected, func(other agent.Change) bool { return same(c, other) }) {
+			extra = append(extra, c.String())
 		}
 	}
-	return missing
+	for _, other := range expected {
+		if !slices.ContainsFunc(changes, func(c agent.Change) bool { return same(c, other) }) {
+			lacking = append(lacking, other.String())
+		}
+	}
+	return extra, lacking
 }
 
-func sameTransaction(a, b []agent.Change) bool {
-	return missingFrom(a, b) == nil && missingFrom(b, a) == nil
+func isApproved(move packages.Move, approved []agent.Change) bool {
+	extra, lacking := differences(move, approved)
+	return extra == nil && lacking == nil
 }
 
 // checkApproved lets through the approved transaction whole, or nothing on a host that is past it.
-func (t *transaction) checkApproved(changes, approved []agent.Change) error {
-	if sameTransaction(changes, approved) || len(changes)+len(t.Installed.Pending(approved)) == 0 {
+func (t *transaction) checkApproved(move packages.Move, approved []agent.Change) error {
+	extra, lacking := differences(move, approved)
+	if extra == nil && lacking == nil || move.Empty() && len(t.Installed.Pending(approved)) == 0 {
 		return nil
 	}
-	var differences []string
-	if extra := missingFrom(changes, approved); extra != nil {
-		differences = append(differences, "it would "+strings.Join(extra, ", ")+", which is not approved")
+	var found []string
+	if extra != nil {
+		found = append(found, "it would "+strings.Join(extra, ", ")+", which is not approved")
 	}
-	if lacking := missingFrom(approved, changes); lacking != nil {
-		differences = append(differences, "it would not "+strings.Join(lacking, ", "))
+	if lacking != nil {
+		found = append(found, "it would not "+strings.Join(lacking, ", "))
 	}
-	return problem.New("the host's transaction is not the approved one: %s", strings.Join(differences, "; ")).Then(planAnew)
+	return problem.New("the host's transaction is not the approved one: %s", strings.Join(found, "; ")).Then(planAnew)
 }

@@ -1,11 +1,15 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // arm stages a release, and has the boot into that release's config install it.
@@ -47,4 +51,36 @@ func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {
 		err = h.store.RemoveSet(arm.To)
 	}
 	return &agent.Staging{Changed: true}, errors.Join(err, h.store.RemoveArm(), h.tidy())
+}
+
+// checkArmingSurvives refuses a move for one release after which the host could not install the later one that it is armed for.
+func (h *Host) checkArmingSurvives(ctx context.Context, to release.Minor, move packages.Move, files store.Files) error {
+	arm, err := h.store.Arm()
+	if !arm.Waiting() || arm.To <= to || move.Empty() {
+		return err
+	}
+	armed, err := h.store.Set(arm.To)
+	if armed == nil {
+		return err
+	}
+	h.progress("testing that the set for " + arm.To.String() + ", which the host is armed for, will still install")
+	if err := packages.Pretend(ctx, move, files.Paths(), func() error { return h.testArmed(ctx, armed) }); err != nil {
+		return problem.New("the host is armed for %s, and after this transaction its boot could not install that: %s", arm.To, problem.From(err).Cause).
+			Then("run rhel-upgrade disarm for this node, run this again, and then arm it anew")
+	}
+	return nil
+}
+
+// testArmed does what the boot would, short of installing.
+func (h *Host) testArmed(ctx context.Context, armed *store.Set) error {
+	t, err := h.transaction(ctx, agent.Job{To: armed.To, Packages: armed.Options})
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	move, err := t.fitUnattended(ctx, armed)
+	if err == nil {
+		_, err = t.testPlanned(ctx, move.Changes(), armed.Files)
+	}
+	return cmp.Or(err, t.checkPins(move.After))
 }

@@ -85,14 +85,14 @@ func (h *Host) limited(ctx context.Context, run *agent.Run) (_ context.Context, 
 func (h *Host) installAtBoot(ctx context.Context, run *agent.Run) error {
 	enabledBefore := h.enabledUnits()
 	in := h.installerOf(run)
-	in.entry.ID, in.entry.Unattended = rand.Text(), true
+	in.entry.ID, in.entry.Unattended, in.armed = rand.Text(), true, !run.Changed
 	packages.ForgetLocks(h.root)
 	limited, stop := h.limited(ctx, run)
 	err := in.do(limited, in.load, in.changePackages, in.applySettings, in.restoreConfig, in.checkBoot)
 	if stop(); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(in.set.Changes, func(c agent.Change) bool { return release.BootCritical(c.Name) }) {
+	if in.set.Move.ChangesKernel() || slices.ContainsFunc(in.set.Move.Touched().Names(), release.BootCritical) {
 		return in.do(ctx, in.reboot)
 	}
 	if err := in.do(ctx, func(context.Context) error { return in.complete(agent.Mended) }); err != nil {

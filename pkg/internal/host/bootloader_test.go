@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
-var newKernel = []agent.Change{{Action: agent.Install, Name: "kernel-core", To: "4.18.0-2"}}
+var newKernel = packages.Move{After: packages.ParseList("kernel-core x86_64 4.18.0-2"), Kernels: []string{"kernel-core"}}
 
 // hostWithGRUB has one variable at most in GRUB's environment, and none can be read while that file is missing.
 func hostWithGRUB(t *testing.T) (h *Host, environment func() string) {
@@ -30,7 +31,7 @@ func hostWithGRUB(t *testing.T) (h *Host, environment func() string) {
 func TestARollbackToAnotherKernelStaysOnTheRunningOneUntilTheCheck(t *testing.T) {
 	h, environment := hostWithGRUB(t)
 	in := h.installerOf(&agent.Run{To: 18, Rollback: true})
-	in.set = &store.Set{To: 18, Changes: newKernel}
+	in.set = &store.Set{To: 18, Move: newKernel}
 	if err := h.store.Keep(in.set); err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func TestABootThatFinishesAnInstallFirstSecuresTheNextBoot(t *testing.T) {
 	err := errors.Join(
 		os.WriteFile(h.path("/bin/rpm"), []byte("#!/bin/sh\ngrub2-editenv - list >>$0.saw; exit 1\n"), 0o755),
 		os.MkdirAll(h.store.DownloadDir(18), 0o700),
-		h.store.SaveSet(&store.Set{To: 18, Changes: newKernel}),
+		h.store.SaveSet(&store.Set{To: 18, Move: newKernel}),
 		h.store.SaveRun(&agent.Run{To: 18, Phase: agent.Installing, Changed: true}))
 	if err != nil {
 		t.Fatal(err)
@@ -61,11 +62,10 @@ func TestABootThatFinishesAnInstallFirstSecuresTheNextBoot(t *testing.T) {
 
 func TestAnUnreadableGRUBEnvironmentIsFoundByThePlan(t *testing.T) {
 	h, _ := hostWithGRUB(t)
-	plan := &agent.Plan{Changes: newKernel}
-	if err := errors.Join(os.MkdirAll(h.path("/var/lib"), 0o755), errors.Join(h.checkBeforeDownload(t.Context(), plan)...), os.Remove(h.path("/bin/grub2-editenv.env"))); err != nil {
+	if err := errors.Join(os.MkdirAll(h.path("/var/lib"), 0o755), errors.Join(h.checkBeforeDownload(t.Context(), newKernel, 0)...), os.Remove(h.path("/bin/grub2-editenv.env"))); err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(h.checkBeforeDownload(t.Context(), plan)...); err == nil || !strings.Contains(problem.From(err).Next, "grub2-editenv") {
+	if err := errors.Join(h.checkBeforeDownload(t.Context(), newKernel, 0)...); err == nil || !strings.Contains(problem.From(err).Next, "grub2-editenv") {
 		t.Error(err)
 	}
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -88,22 +89,23 @@ func (h *Host) StageByHand(ctx context.Context, job agent.Job, plan *agent.Plan)
 }
 
 // InstallByHand installs the staged set and returns as the host reboots.
-func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Author) error {
+func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Author) (warnings []string, _ error) {
 	facts, err := h.facts(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if facts.InEffect() { // the record of an earlier run that nobody confirmed
 		if err := h.store.RemoveRun(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	limited, cancel := context.WithTimeout(ctx, job.InstallTimeout.Duration())
 	defer cancel()
-	run, err := h.install(limited, &agent.Run{
+	wanted := &agent.Run{
 		To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true, Timeout: job.InstallTimeout,
-		Author: author,
-	})
+		Entry: rand.Text(), Author: author,
+	}
+	run, err := h.install(limited, wanted)
 	if errors.Is(err, context.DeadlineExceeded) {
 		if facts, err = h.facts(ctx); err == nil {
 			err = facts.Overdue(job.InstallTimeout)
@@ -111,5 +113,22 @@ func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Au
 	} else if err == nil && !run.Complete() {
 		err = fmt.Errorf("the install %s: %w", run.Phase, run.Problem)
 	}
-	return err
+	return h.warningsOf(wanted), err
+}
+
+// warningsOf reads them from the history, as an install that nobody will confirm removes its own record.
+func (h *Host) warningsOf(run *agent.Run) (warnings []string) {
+	history, err := h.History(run.Started.Truncate(time.Second))
+	if err != nil {
+		return []string{"the install's own warnings cannot be read: " + err.Error()}
+	}
+	for _, entry := range history.Entries {
+		if entry.ID == run.Entry {
+			warnings = entry.Warnings
+			if len(entry.SetAside) > 0 {
+				warnings = append(warnings, "rpm has left beside config files: "+strings.Join(entry.SetAside, ", "))
+			}
+		}
+	}
+	return warnings
 }

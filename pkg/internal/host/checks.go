@@ -8,6 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
@@ -23,20 +24,23 @@ func (h *Host) checkFIPS(config *machineconfig.Config) error {
 }
 
 // checkEarlierTransaction finds what somebody else's interrupted dnf or yum left behind.
-func (h *Host) checkEarlierTransaction(t *transaction) error {
+// A vendor may mean two versions to stand side by side without telling dnf, so those that do not matter here are only named.
+func (h *Host) checkEarlierTransaction(t *transaction, move packages.Move) error {
 	if journals, _ := filepath.Glob(h.path("/var/lib/yum/transaction-all*[0-9]")); len(journals) > 0 {
 		return problem.New("an earlier yum transaction did not finish").Then("run yum-complete-transaction on the host")
 	}
-	var doubled []string
-	for _, p := range t.Installed.Superseded() {
-		// Other vendors' packages may be meant to stand side by side.
-		if release.BootCritical(p.Name) || t.needs.Lists(p.Name) {
-			doubled = append(doubled, p.Name)
-		}
+	if t.session == nil {
+		return nil // the plan is refused already
 	}
-	if len(doubled) > 0 {
+	doubled := t.Installed.Where(func(p packages.Package) bool { return !t.traitsOf(p).SideBySide }).Doubled()
+	matters := func(name string) bool {
+		return release.BootCritical(name) || t.needs.Lists(name) || len(move.Touched().Named(name)) > 0
+	}
+	if slices.ContainsFunc(doubled, matters) {
 		return problem.New("an earlier transaction did not finish: two versions are installed of %s", strings.Join(doubled, ", ")).
 			Then("run dnf remove --duplicates on the host")
+	} else if len(doubled) > 0 {
+		t.warn("two versions are installed of %s, as after a transaction that did not finish; unless that is meant, run dnf remove --duplicates on the host", strings.Join(doubled, ", "))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -15,69 +16,117 @@ import (
 )
 
 // prepareSet returns a plan's set with all its checks passed. It stores nothing, so the old set is whole if one fails.
-func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, old *store.Set, staging *agent.Staging) (set *store.Set, _ error) {
-	if old != nil && !plan.StagedAt.IsZero() {
-		set = new(*old)
-		job.Packages, set.Changes = stagedOptions(old, job), plan.Changes
-	} else if old != nil && slices.Equal(old.Changes, plan.Changes) && old.CheckFiles() == nil {
-		set = new(*old)
+func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, old *store.Set, staging *agent.Staging) (*store.Set, error) {
+	run, runErr := h.store.Run()
+	arm, armErr := h.store.Arm()
+	if err := errors.Join(runErr, armErr); err != nil {
+		return nil, err
 	}
+	set := &store.Set{To: plan.To, StagedAt: now(), Options: job.Packages, Streams: plan.Streams}
+	fromOld := old != nil && !plan.StagedAt.IsZero()
+	if fromOld {
+		set = new(*old)
+		set.Options = stagedOptions(old, job)
+	}
+	set.Change, set.FallbackConfig = job.Change, job.FallbackConfig
+	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.Waiting() && arm.To == job.To
+	if fromOld && run.Cut() { // a half-installed host cannot be tested on
+		return skipping(set, job), nil
+	}
+	if !fromOld || plan.Errata != nil && plan.Errata.AsOf.IsZero() {
+		set.Errata = plan.Errata.Kept(now())
+	}
+
+	job.Packages = set.Options
 	t, err := h.transaction(ctx, job)
-	if err == nil {
-		err = t.AwaitLock(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
-	if staging.Changed = set == nil; staging.Changed {
-		if set, err = h.download(ctx, t, plan); err != nil {
+	defer t.close()
+	if !fromOld {
+		if set.Files, staging.Changed, err = h.download(ctx, t, plan, old); err != nil {
 			return nil, err
 		}
-	} else if set.Options.NoGPGCheck && !job.Packages.NoGPGCheck {
-		set.Tested = ""
 	}
-	set.Options, set.FallbackConfig, set.Streams, set.Errata = job.Packages, job.FallbackConfig, plan.Streams, plan.Errata.Kept(now())
-
-	if run, err := h.store.Run(); err != nil || run.Cut() { // a half-installed host cannot be tested on
-		return set, err
+	h.progress("checking signatures and testing the transaction")
+	if set.Move, err = t.testPlanned(ctx, plan.Changes, set.Files); err != nil {
+		return nil, err
 	}
-	if err := h.checkSet(ctx, t, job, set); err != nil {
+	if !fromOld {
+		set.Chosen = set.Move
+		staging.Changed = !carryOver(old, set) || staging.Changed
+	}
+	if run.Cut() {
+		return set, nil
+	}
+	if err := errors.Join(h.checkSet(ctx, t, job, set), h.checkArmingSurvives(ctx, job.To, set.Move, set.Files)); err != nil {
 		return nil, err
 	}
 	if plan.InPlace {
 		staging.RebootReasons = h.reasonsToReboot(ctx, t, plan.Changes, set)
 	}
-	if set.Undo, err = h.prepareUndo(ctx, t, job, plan, old, staging); set.Undo != nil {
-		set.Undo.Errata = set.Errata.Undone()
-	}
+	set.Undo, err = h.prepareUndo(ctx, t, job, plan, set, old, staging)
 	return set, err
 }
 
-func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan) (*store.Set, error) {
-	set := &store.Set{To: plan.To, StagedAt: now(), Changes: plan.Changes}
-	if len(plan.Changes) == 0 {
-		return set, nil
+// carryOver keeps what is known of a set that has been chosen once more, and reports whether that leaves it as it was.
+func carryOver(old, set *store.Set) (same bool) {
+	if old == nil || !old.Chosen.Same(set.Chosen) || set.Fixed && !old.Fixed {
+		return false
 	}
-	h.progress(fmt.Sprintf("downloading %.1f MiB", float64(plan.DownloadBytes)/(1<<20)))
-	dir := h.store.DownloadDir(plan.To)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	fetched, err := t.Download(ctx, t.requestOf(plan.Changes, packages.Package.String), dir)
-	if err != nil {
-		return nil, err
-	} else if extra := unlisted(fetched.Changes, plan.Changes); extra != "" {
-		return nil, problem.New("the repositories changed after the plan was made: the transaction would now %s", extra).Then("run this again")
-	}
-	set.Files, err = collect(ctx, dir, packages.Needed(plan.Changes))
-	return set, err
+	set.StagedAt, set.TrustExtracted, set.Fixed = old.StagedAt, old.TrustExtracted, old.Fixed
+	return true
 }
 
-// collect describes the files in which a download has brought some packages.
-func collect(ctx context.Context, dir string, wanted []packages.Package) (files []store.File, err error) {
-	var described []packages.Package
-	paths, err := filepath.Glob(filepath.Join(dir, "*.rpm"))
-	if len(paths) > 0 {
+// download brings the files of a plan that an old set does not have already.
+func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan, old *store.Set) (files store.Files, fetched bool, _ error) {
+	origins := originsOf(plan.Changes)
+	var missing packages.List
+	for _, c := range plan.Changes {
+		if c.Action != agent.Erase {
+			missing = append(missing, packages.Incoming(c))
+		}
+	}
+	if old != nil {
+		files, missing = old.Files.Intact().Pick(missing)
+	}
+	if len(missing) == 0 {
+		return files, false, nil
+	}
+	h.progress(fmt.Sprintf("downloading %.1f MiB", float64(bytesOf(missing, origins))/(1<<20)))
+	request := packages.Request{Install: missing.Specs(), Remove: packages.Exactly(plan.Changes).Remove}
+	fresh, err := t.fetch(ctx, request, missing, origins, h.store.DownloadDir(plan.To))
+	return slices.Concat(files, fresh), true, err
+}
+
+func originsOf(changes []agent.Change) map[packages.Package]packages.Origin {
+	origins := map[packages.Package]packages.Origin{}
+	for _, c := range changes {
+		if c.Action != agent.Erase {
+			origins[packages.Incoming(c)] = packages.Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
+		}
+	}
+	return origins
+}
+
+func bytesOf(list packages.List, origins map[packages.Package]packages.Origin) (bytes int64) {
+	for _, p := range list {
+		bytes += origins[p].Bytes
+	}
+	return bytes
+}
+
+// fetch downloads some packages into a directory, and describes their files.
+func (t *transaction) fetch(ctx context.Context, request packages.Request, wanted packages.List, origins map[packages.Package]packages.Origin, dir string) (files store.Files, err error) {
+	if err = os.MkdirAll(dir, 0o700); err == nil && !t.online {
+		err = t.open(ctx, packages.Source{})
+	}
+	if err == nil {
+		err = t.explain(ctx, t.session.Download(ctx, request, dir))
+	}
+	var described packages.List
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.rpm"))
+	if err == nil && len(paths) > 0 {
 		described, err = packages.Describe(ctx, paths)
 	}
 	if err != nil {
@@ -86,31 +135,47 @@ func collect(ctx context.Context, dir string, wanted []packages.Package) (files 
 	for _, p := range wanted {
 		i := slices.Index(described, p)
 		if i < 0 {
-			return nil, problem.New("the download did not bring %s %s", p.Name, p.Version).Then("run this again")
+			return nil, problem.New("the repositories changed after the plan was made: the download did not bring %s %s", p.Name, p.Version).Then("run this again")
 		}
 		sum, err := store.Checksum(paths[i])
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, store.File{Path: paths[i], SHA256: sum, Name: p.Name, Arch: p.Arch, Version: p.Version})
+		files = append(files, store.File{Path: paths[i], SHA256: sum, Name: p.Name, Arch: p.Arch, Version: p.Version, Repo: origins[p].Repo})
 	}
 	return files, nil
 }
 
-// checkSet proves the signatures, the transaction, and that the node will have what it needs to boot.
-func (h *Host) checkSet(ctx context.Context, t *transaction, job agent.Job, set *store.Set) error {
-	h.progress("checking signatures and testing the transaction")
-	if err := t.test(ctx, set); err != nil {
-		return err
+// testPlanned has dnf check the signatures and rpm try the transaction, which has to be the planned one.
+func (t *transaction) testPlanned(ctx context.Context, planned []agent.Change, files store.Files) (packages.Move, error) {
+	if len(planned) == 0 {
+		return packages.Standstill(t.Installed), nil
 	}
+	if err := t.open(ctx, files.Source()); err != nil {
+		return packages.Move{}, err
+	}
+	tested, err := t.session.Test(ctx, packages.Exactly(planned))
+	if err != nil {
+		return packages.Move{}, t.explain(ctx, err)
+	}
+	if extra, lacking := differences(tested.Move, planned); extra != nil || lacking != nil {
+		return tested.Move, problem.New("the host has changed after the plan was made: the transaction differs in %s", strings.Join(slices.Concat(extra, lacking), ", ")).
+			Then("run this again")
+	}
+	tested.Origins = originsOf(planned)
+	return tested.Move, t.checkHeldErasures(ctx, tested.Move)
+}
+
+// checkSet proves that the node will have what it needs to boot.
+func (h *Host) checkSet(ctx context.Context, t *transaction, job agent.Job, set *store.Set) error {
 	_, config, err := h.configs(job)
 	if err != nil {
 		return err
 	}
-	coming, err := packages.Contents(ctx, t.stagedRequest(set).Install)
+	coming, err := packages.Contents(ctx, set.Files.Paths().Of(set.Move.Added()))
 	if err != nil {
 		return err
 	}
-	roomErr := h.checkRoom(ctx, t, set, t.Installed.Pending(set.Changes))
-	return errors.Join(append(h.checkPrograms(config, job.To, among(coming)), h.checkUnits(config, coming), roomErr)...)
+	errs := h.checkPrograms(config, job.To, among(coming))
+	return errors.Join(append(errs, t.checkPins(set.Move.After), h.checkUnits(config, coming), h.checkRoom(ctx, set.Move, set.Files))...)
 }

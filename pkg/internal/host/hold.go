@@ -73,7 +73,7 @@ func (in *installer) holdAcrossBoots(ctx context.Context) error {
 
 // stayOnThisKernel lets the next boot get as far as finishing the install. A boot loader that will not be told is no reason to stop.
 func (in *installer) stayOnThisKernel(ctx context.Context) {
-	if set, _ := in.setOf(in.run); set == nil || !changesKernel(set.Changes) {
+	if set, _ := in.setOf(in.run); set == nil || !set.Move.ChangesKernel() {
 		return
 	} else if err := in.boot.Stay(ctx); err != nil {
 		in.run.Warnings = append(in.run.Warnings, "a reboot before the install is finished would take the new kernel: "+err.Error())
@@ -82,7 +82,7 @@ func (in *installer) stayOnThisKernel(ctx context.Context) {
 
 // moveOnToDefaultKernel ends that. A set that is nil or has no kernel leaves the boot loader alone.
 func (h *Host) moveOnToDefaultKernel(ctx context.Context, set *store.Set) error {
-	if set == nil || !changesKernel(set.Changes) {
+	if set == nil || !set.Move.ChangesKernel() {
 		return nil
 	}
 	return h.boot.MoveOn(ctx)

@@ -31,7 +31,7 @@ type Host struct {
 	systemd  systemd.Manager
 	progress func(string)
 	// proxied remembers, from plan to stage, the repositories that need the cluster's proxy.
-	proxied []string
+	proxied map[string]bool
 }
 
 // New takes charge of this machine, and of the process's path and umask, which sudo and hardening vary.
@@ -44,7 +44,7 @@ func New(progress func(string)) (*Host, error) {
 }
 
 func at(root string, progress func(string)) *Host {
-	return &Host{root: root, store: store.Store{Root: root}, boot: kernel.Boot{Root: root}, progress: progress}
+	return &Host{root: root, store: store.Store{Root: root}, boot: kernel.Boot{Root: root}, progress: progress, proxied: map[string]bool{}}
 }
 
 // Handle does one request from the admin's side. One that fails in a shutdown is left for the next boot to answer.

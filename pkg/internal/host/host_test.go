@@ -1,7 +1,6 @@
 package host
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -50,35 +49,57 @@ func TestTheExpectedConfigIsTheOneThatMCDValidates(t *testing.T) {
 	}
 }
 
-func TestOnlyExpectedErasuresAndTheReleasesVersionsPass(t *testing.T) {
+// knowing is a session that only has traits.
+type knowing struct {
+	packages.Session
+	traits map[packages.Package]packages.Traits
+}
+
+func (k knowing) Traits() map[packages.Package]packages.Traits { return k.traits }
+
+func builds(text string) packages.List {
+	return packages.ParseList(strings.ReplaceAll(text, ", ", "\n"))
+}
+
+func TestOnlyExpectedErasuresPass(t *testing.T) {
 	needs, _ := release.For(18, 8, "x86_64", nil)
-	installed := packages.Installed{{Name: "cri-o", Version: "1.30.1-1"}, {Name: release.Hyperkube, Version: "4.15.0-1"}}
-	tr := &transaction{Manager: &packages.Manager{Installed: installed}, needs: needs}
-	changes := []agent.Change{
-		{Action: agent.Erase, Name: release.Hyperkube}, {Action: agent.Erase, Name: "kernel-core"}, {Action: agent.Erase, Name: "openvswitch2.17"},
-		{Action: agent.Erase, Name: "old", ReplacedBy: "new"}, {Action: agent.Upgrade, Name: "cri-o", To: "1:1.31.5-1"},
-	}
-	if err := tr.checkErasures(changes); err != nil {
-		t.Error(err)
-	}
-	if err := tr.checkErasures(append(changes, agent.Change{Action: agent.Erase, Name: "openvswitch3.1"})); err == nil {
-		t.Error("the release's own Open vSwitch may be erased")
-	}
-	livePatch := agent.Change{Action: agent.Erase, Name: "kpatch-patch-4_18_0-553_5_1"}
-	for kernel, goesWithIt := range map[string]bool{"4.18.0-553.5.1.el8_10": true, "4.18.0-553.el8_10": false} {
-		if err := tr.checkErasures([]agent.Change{livePatch, {Action: agent.Erase, Name: "kernel", From: kernel}}); (err == nil) != goesWithIt {
-			t.Errorf("with kernel %s: %v", kernel, err)
+	livePatch := builds("kpatch-patch-4_18_0-553_5_1 x86_64 1-1")
+	traits := map[packages.Package]packages.Traits{livePatch[0]: {Requires: []string{"kernel-uname-r = 4.18.0-553.5.1.el8_10.x86_64"}}}
+	tr := &transaction{Manager: &packages.Manager{}, needs: needs, session: knowing{traits: traits}}
+	for gone, passes := range map[string]bool{
+		"openshift-hyperkube x86_64 4.15-1, openvswitch2.17 x86_64 1-1, old x86_64 1-1": true,
+		"openvswitch3.1 x86_64 1-1": false,
+		"kmod-hba x86_64 1-1":       false,
+		"kernel-core x86_64 4.18.0-553.5.1.el8_10, kpatch-patch-4_18_0-553_5_1 x86_64 1-1": true,
+		"kernel-core x86_64 4.18.0-553.el8_10, kpatch-patch-4_18_0-553_5_1 x86_64 1-1":     false,
+	} {
+		move := packages.Move{
+			Before: builds(gone), After: builds("kernel-core x86_64 5-1, new x86_64 1-1"),
+			SideBySide: []string{"kernel-core", "kmod-hba"}, Kernels: []string{"kernel-core"}, Obsoleted: map[string]string{"old": "new"},
+		}
+		if err := tr.checkErasures(move); (err == nil) != passes {
+			t.Errorf("%s: %v", gone, err)
 		}
 	}
-	if err := tr.checkPins(changes); err == nil {
-		t.Error("the kubelet may be erased with no replacement")
+}
+
+func TestOnlyTheReleasesVersionsPass(t *testing.T) {
+	tr := &transaction{needs: release.Needs{Minor: 18}}
+	for after, culprit := range map[string]string{
+		"cri-o x86_64 1:1.31.5-1, openshift-kubelet x86_64 4.18.0-1": "",
+		"cri-o x86_64 1:1.31.5-1":                                    "openshift-hyperkube",
+		"cri-o x86_64 1.30.1-1, openshift-kubelet x86_64 4.18.0-1":   "cri-o",
+	} {
+		if err := tr.checkPins(builds(after)); (err == nil) != (culprit == "") || err != nil && !strings.HasPrefix(err.Error(), culprit) {
+			t.Errorf("%s: %v", after, err)
+		}
 	}
-	changes = append(changes, agent.Change{Action: agent.Install, Name: release.Kubelet, To: "4.18.0-1"})
-	if err := tr.checkPins(changes); err != nil {
-		t.Error(err)
-	}
-	if err := tr.checkPins(slices.Delete(changes, 4, 5)); err == nil || !strings.Contains(err.Error(), "cri-o") {
-		t.Errorf("CRI-O may stay behind: %v", err)
+}
+
+func TestAHostWhoseSubscriptionManagesNoRepositoriesIsToldSo(t *testing.T) {
+	root := hosttest.Tree(t, map[string]string{"etc/rhsm/rhsm.conf": "manage_repos = 0\n"})
+	if hint := subscriptionHint(t.Context(), root); !strings.Contains(hint, "--rhsm.manage_repos=1") {
+		t.Errorf("the hint is %q", hint)
 	}
 }
 

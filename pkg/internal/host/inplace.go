@@ -85,7 +85,7 @@ func (t *transaction) payloadOf(ctx context.Context, c agent.Change, set *store.
 	if set == nil || c.Action == agent.Erase || err != nil {
 		return payload, err
 	}
-	coming, err := t.PayloadOf(ctx, "-p", filesOf(set)[packages.Incoming(c)])
+	coming, err := t.PayloadOf(ctx, "-p", set.Files.Paths()[packages.Incoming(c)])
 	return packages.Payload{Paths: append(payload.Paths, coming.Paths...), Scripted: payload.Scripted || coming.Scripted}, err
 }
 
@@ -128,7 +128,7 @@ func (in *installer) checkInPlace(ctx context.Context) error {
 		return err
 	} else if config.Name != in.run.Config {
 		return in.lookAgain("MCD has moved the host from %s to %s", in.run.Config, config.Name)
-	} else if reasons := in.reasonsToReboot(ctx, in.t, in.t.Installed.Pending(in.set.Changes), in.set); reasons != nil {
+	} else if reasons := in.reasonsToReboot(ctx, in.t, in.move.Changes(), in.set); reasons != nil {
 		in.run.RebootReasons = reasons
 		return in.lookAgain("%s", reasons[0])
 	}

@@ -1,17 +1,17 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/errata"
+	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
@@ -20,10 +20,14 @@ import (
 // installer carries out one stored run.
 type installer struct {
 	*Host
-	run   *agent.Run
-	set   *store.Set
-	t     *transaction
+	run *agent.Run
+	set *store.Set
+	t   *transaction
+	// move is what this attempt makes of the set.
+	move  packages.Move
 	began time.Time
+	// armed says that the boot of an armed host has begun the run.
+	armed bool
 	// entry is what the history is told of this attempt.
 	entry agent.Entry
 }
@@ -114,42 +118,9 @@ func (in *installer) enter(phase agent.Phase) error {
 	return in.store.SaveRun(in.run)
 }
 
-func (in *installer) load(ctx context.Context) (err error) {
-	in.began = time.Now()
-	if in.set, err = in.setOf(in.run); err != nil {
-		return err
-	} else if in.set == nil {
-		return problem.New("nothing is staged for %s", in.run.To).Then("run this again")
-	}
-	// dnf's shell would skip a damaged file and still erase what that file was to replace.
-	if err := in.set.CheckFiles(); err != nil {
-		return err
-	}
-	if in.t, err = in.transaction(ctx, agent.Job{To: in.run.To, Packages: in.set.Options}); err != nil {
-		return err
-	}
-	reserveErr := in.store.Reserve()
-	switch err := in.t.AwaitLock(ctx); {
-	case err != nil || in.run.Changed: // nothing may stand in the way of finishing
-		return err
-	case reserveErr != nil:
-		return problem.New("not enough disk space to be sure of recording the install: %v", reserveErr).Then("free some space on the host, then run this again")
-	case in.run.Rollback && in.set.Tested != in.t.Installed.Fingerprint():
-		return in.lookAgain("the host's packages have changed since the rollback was planned")
-	case in.run.Rollback:
-		return in.checkRoom(ctx, in.t, in.set, in.t.Installed.Rebase(in.set.Changes, true))
-	case in.set.Undo != nil && !slices.Equal(in.set.Undo.Changes, in.t.Installed.Inverse(in.t.Installed.Pending(in.set.Changes))):
-		return in.lookAgain("the packages that a rollback would need have changed since they were staged")
-	}
-	return cmp.Or(in.checkRoom(ctx, in.t, in.set, in.t.Installed.Pending(in.set.Changes)), in.t.test(ctx, in.set))
-}
-
-// setOf returns the set that a run installs, or nil.
-func (h *Host) setOf(run *agent.Run) (*store.Set, error) {
-	if run.Rollback {
-		return h.store.Kept()
-	}
-	return h.store.Set(run.To)
+// warn is for the run's result and for the history.
+func (in *installer) warn(warnings ...string) {
+	in.run.Warnings, in.entry.Warnings = union(in.run.Warnings, warnings), union(in.entry.Warnings, warnings)
 }
 
 func (in *installer) lookAgain(format string, args ...any) error {
@@ -169,7 +140,7 @@ func (in *installer) applySettings(ctx context.Context) error {
 
 // recordInDnf stores what dnf would have, had it taken the packages from the repositories.
 func (in *installer) recordInDnf(ctx context.Context) error {
-	if err := in.t.MarkDependencies(ctx, in.set.Changes); err != nil {
+	if err := in.t.MarkDependencies(ctx, in.move); err != nil {
 		in.run.Warnings = append(in.run.Warnings, "dnf takes the new dependencies for packages that you chose: "+err.Error())
 	}
 	return in.t.EnableStreams(in.set.Streams)
@@ -208,7 +179,7 @@ func (in *installer) complete(phase agent.Phase) error {
 	if err := in.turnKeptSet(); err != nil {
 		return err
 	}
-	in.entry.Fixes = in.set.Errata.Fixed()
+	in.entry.Fixes = errata.Remaining(in.set.Errata, in.set.Chosen, in.move).Fixed()
 	in.tell(agent.Completed, nil)
 	if in.run.Unattended {
 		return in.forget(in.run.To)

@@ -1,79 +1,115 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
 
+// judge has all that speaks against a move that dnf has just worked out.
+func (t *transaction) judge(ctx context.Context, move packages.Move) []error {
+	if err := t.checkHeldErasures(ctx, move); err != nil {
+		return []error{err}
+	}
+	return []error{t.checkPins(move.After), t.checkErasures(move), t.checkDrivers(ctx, move)}
+}
+
 // checkPins makes sure that the kubelet and CRI-O end up at the release's minor, whatever was asked for or pulled in.
-func (t *transaction) checkPins(changes []agent.Change) error {
+func (t *transaction) checkPins(after packages.List) error {
 	kubelet := release.Kubelet
-	if t.Installed.VersionAfter(kubelet, changes) == "" {
+	if after.Version(kubelet) == "" {
 		kubelet = release.Hyperkube
 	}
 	for _, name := range []string{kubelet, release.Runtime} {
-		version, prefix := packages.WithoutEpoch(t.Installed.VersionAfter(name, changes)), t.needs.VersionPrefix(name)
-		if !strings.HasPrefix(version, prefix) {
-			return problem.New("%s would be at version %q, and OpenShift %s needs %s*", name, version, t.needs.Minor, prefix).
+		if version := after.Version(name); !t.withinPins(name, version) {
+			return problem.New("%s would be at version %q, and OpenShift %s needs %s*", name, packages.WithoutEpoch(version), t.needs.Minor, t.needs.VersionPrefix(name)).
 				Then("check --package, --exclude and the release file, and that the release's repositories are enabled")
 		}
 	}
 	return nil
 }
 
-// checkErasures lets through only the swaps that a release makes, old kernels, and unlisted packages that others obsolete.
-func (t *transaction) checkErasures(changes []agent.Change) error {
-	var unexpected, keep []string
-	for _, c := range changes {
-		obsoleted := c.ReplacedBy != "" && (!t.needs.Lists(c.Name) || t.needs.Lists(c.ReplacedBy))
-		if c.Action != agent.Erase || obsoleted || release.IsKernel(c.Name) || patchesOldKernel(c, changes) || t.needs.Retires(c.Name) || packages.MatchesAny(t.Options.AllowErase, c.Name) {
+// checkHeldErasures is needed because dnf lets a new package obsolete a held one.
+func (t *transaction) checkHeldErasures(ctx context.Context, move packages.Move) error {
+	erased := move.Erased()
+	if len(erased) == 0 {
+		return nil
+	}
+	holds, err := t.session.Holds(ctx, erased.Names())
+	for _, p := range erased {
+		if holds[p] == "" {
 			continue
 		}
-		if unexpected = append(unexpected, c.Name); c.ReplacedBy != "" {
-			keep = append(keep, fmt.Sprintf("to keep %s, add --exclude %s, which would replace it; ", c.Name, c.ReplacedBy))
+		next := "lift that hold, or leave out with --exclude the update that conflicts with it"
+		if heir := move.Obsoleted[p.Name]; heir != "" {
+			next = "lift that hold, or keep it with --exclude " + heir + ", which would replace it"
+		}
+		return problem.New("the transaction would erase %s, which is %s", p.Name, holds[p]).Then("%s", next)
+	}
+	return err
+}
+
+// checkErasures lets through the swaps that a release makes, retired versions with what needs them, and unlisted packages that others obsolete.
+func (t *transaction) checkErasures(move packages.Move) error {
+	var unexpected, keep []string
+	for _, p := range move.Erased() {
+		heir := move.Obsoleted[p.Name]
+		obsoleted := heir != "" && (!t.needs.Lists(p.Name) || t.needs.Lists(heir))
+		retired := move.IsSideBySide(p) && len(move.Added().Named(p.Name)) > 0 || t.goesWithItsKernel(p, move)
+		if obsoleted || retired || t.needs.Retires(p.Name) || packages.MatchesAny(t.Options.AllowErase, p.Name) {
+			continue
+		}
+		unexpected = append(unexpected, p.Name)
+		if heir != "" {
+			keep = append(keep, fmt.Sprintf("to keep %s, add --exclude %s, which would replace it; ", p.Name, heir))
 		}
 	}
-	if len(unexpected) == 0 {
+	if unexpected = slices.Compact(unexpected); len(unexpected) == 0 {
 		return nil
 	}
 	return problem.New("the transaction would erase %s", strings.Join(unexpected, ", ")).
 		Then("%sif the host can do without, add --allow-erase %s", strings.Join(keep, ""), strings.Join(unexpected, " --allow-erase "))
 }
 
-// patchesOldKernel knows kpatch-patch-4_18_0-553_5_1 for the live patches of kernel 4.18.0-553.5.1.el8_10.
-func patchesOldKernel(c agent.Change, changes []agent.Change) bool {
-	return slices.ContainsFunc(changes, func(kernel agent.Change) bool {
-		version, _, _ := strings.Cut(packages.WithoutEpoch(kernel.From), ".el")
-		return kernel.Action == agent.Erase && release.IsKernel(kernel.Name) && c.Name == "kpatch-patch-"+strings.ReplaceAll(version, ".", "_")
-	})
+// warnOfChoices adds what the admin would otherwise not learn of a transaction.
+func (t *transaction) warnOfChoices(ctx context.Context, move packages.Move) error {
+	added := move.Added()
+	for _, p := range added {
+		if t.needs.Minor.BuiltForLater(p.Version) {
+			t.warn("%s %s is built for a later OpenShift than %s; to do without, leave out that release's repository with --disable-repo", p.Name, p.Version, t.needs.Minor)
+		}
+		if t.Options.DisableExcludes && packages.MatchesAny(t.Options.Exclude, p.Name) {
+			t.warn("%s changes although --exclude names it: another package needs that, and --disable-excludes lifts every exclusion", p.Name)
+		}
+	}
+	for _, id := range packages.UnknownRepos(t.session.Repos(), t.Options.DisableRepos) {
+		t.warn("--disable-repo names %s, and the host has no such repository", id)
+	}
+	if t.Options.Patching.Security { // planErrata names the holds that matter
+		return nil
+	}
+	return t.warnOfHolds(ctx, slices.DeleteFunc(slices.Concat(t.needs.Node, t.needs.Support), func(name string) bool {
+		updated := len(added.Named(name)) > 0 // from a repository that has no such hold
+		return updated || packages.MatchesAny(t.Options.Exclude, name) || t.Options.NoOSUpdates && !slices.Contains(t.needs.Node, name)
+	}))
 }
 
-// warnings has what the admin would otherwise not learn of a transaction.
-func (t *transaction) warnings(changes []agent.Change) []string {
-	asked := slices.DeleteFunc(slices.Concat(t.needs.Node, t.needs.Support), func(name string) bool {
-		if t.Options.Patching.Security { // planErrata names the holds that matter
-			return true
-		}
-		updated := slices.ContainsFunc(changes, func(c agent.Change) bool { return c.Name == name }) // from a repository that has no such hold
-		return updated || packages.MatchesAny(t.Options.Exclude, name) || t.Options.NoOSUpdates && !slices.Contains(t.needs.Node, name)
-	})
-	warnings := t.Holds(asked)
-	for _, c := range changes {
-		if t.needs.Minor.BuiltForLater(c.To) {
-			warnings = append(warnings, fmt.Sprintf("%s %s is built for a later OpenShift than %s; to do without, leave out that release's repository with --disable-repo", c.Name, c.To, t.needs.Minor))
-		}
-		if t.Options.DisableExcludes && packages.MatchesAny(t.Options.Exclude, c.Name) {
-			warnings = append(warnings, c.Name+" changes although --exclude names it: another package needs that, and --disable-excludes lifts every exclusion")
+// warnOfHolds describes those on some packages that the host has, which dnf would pass over in silence.
+func (t *transaction) warnOfHolds(ctx context.Context, names []string) error {
+	names = t.Installed.Named(names...).Names()
+	if len(names) == 0 {
+		return nil
+	}
+	holds, err := t.session.Holds(ctx, names)
+	for _, name := range names {
+		if hold := holds.On(name); hold != "" && !slices.Contains(t.held, name+" is "+hold) {
+			t.warn("%s is %s; the hold is kept, so it may miss updates", name, hold)
 		}
 	}
-	for _, id := range t.UnknownRepos(t.Options.DisableRepos) {
-		warnings = append(warnings, "--disable-repo names "+id+", and the host has no such repository")
-	}
-	return warnings
+	return err
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/edits"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -15,21 +15,26 @@ func (h *Host) wholeUndo(staged *store.Set, record time.Time) (*store.Set, error
 		return nil, nil
 	}
 	undo := new(*staged.Undo)
-	undo.Record, undo.FallbackConfig = record, staged.FallbackConfig
+	undo.Record, undo.FallbackConfig, undo.PutBack = record, staged.FallbackConfig, staged.Edits
 	first, err := h.store.Kept()
 	if first == nil || first.Used || record.IsZero() || !first.Record.Equal(record) {
 		return undo, err
 	}
-	undo.Changes, undo.Kernel = packages.Chain(undo.Changes, first.Changes), first.Kernel
+	if first.StagedAt.Equal(undo.StagedAt) { // it has been kept before
+		return first, nil
+	}
+	undo.Chosen, undo.Kernel = undo.Chosen.Then(first.Chosen), first.Kernel
+	undo.Move = undo.Chosen
+	undo.Stays, undo.PutBack = union(first.Stays, undo.Stays), edits.Join(first.PutBack, undo.PutBack)
 	undo.Options.NoGPGCheck = undo.Options.NoGPGCheck || first.Options.NoGPGCheck
-	undo.Files, _ = pickFiles(slices.Concat(first.Files, staged.Undo.Files), packages.Needed(undo.Changes))
+	undo.Files, _ = slices.Concat(first.Files, undo.Files).Pick(undo.Chosen.Added())
 	return undo, nil
 }
 
 // keepUndo makes a staged set's way back the host's. That of the upgrade before leads nowhere any more.
 func (h *Host) keepUndo(to release.Minor, record time.Time) error {
 	set, err := h.store.Set(to)
-	if set == nil || len(set.Changes) == 0 {
+	if set == nil || set.Move.Empty() {
 		return err
 	}
 	undo, err := h.wholeUndo(set, record)
@@ -44,7 +49,12 @@ func (in *installer) turnKeptSet() error {
 	if !in.run.Rollback {
 		return in.keepUndo(in.run.To, in.run.Record)
 	}
-	used := *in.set
-	used.Used, used.Files, used.Changes = true, nil, in.run.Kernels
-	return in.store.Keep(&used)
+	kept := *in.set
+	kept.Began, kept.Edits = time.Time{}, nil
+	if len(in.t.held) == 0 { // otherwise the rest can follow once the hold is lifted
+		kept.Used, kept.Files, kept.PutBack = true, nil, nil
+		kept.Move.Before, kept.Move.After = outgoing(in.run.Kernels), nil
+		kept.Chosen = kept.Move
+	}
+	return in.store.Keep(&kept)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"rhel-upgrade/pkg/internal/agent"
@@ -27,15 +26,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	case run.Cut() && run.Rollback:
 		return nil, problem.New("%s", describeUnfinished(run)).Then("finish it with rhel-upgrade rollback for this node")
 	}
-	set, err := h.setFor(job, run)
-	if err != nil {
-		return nil, err
-	}
-	excluded, unverified := job.Packages.Exclude, set != nil && set.Options.NoGPGCheck && !job.Packages.NoGPGCheck
-	if set != nil {
-		job.Packages = stagedOptions(set, job)
-	}
-	t, err := h.transaction(ctx, job)
+	staged, err := h.store.Set(job.To)
 	if err != nil {
 		return nil, err
 	}
@@ -43,40 +34,31 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	t, err := h.transaction(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
 
-	plan := &agent.Plan{To: job.To}
+	d, undecided := h.decide(ctx, t, job, staged, run)
+	plan := describeDecision(job, d, staged)
 	note := noteIn(plan)
-	resolveErr := h.planPackages(ctx, plan, t, job, set, run)
-	if run.Cut() { // the way past a package that fails every time
-		plan.Changes = slices.DeleteFunc(plan.Changes, func(c agent.Change) bool { return packages.MatchesAny(excluded, c.Name) })
-		plan.Changes, plan.Warnings = withoutOvertaken(t.Installed, plan.Changes)
-		plan.Warnings = append(plan.Warnings, describeUnfinished(run), "its staged set is installed again; of the package options only --exclude applies")
+	note(undecided, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next), t.checkUnverified(d.set, run))
+	if run.Cut() {
+		t.warn("%s", describeUnfinished(run))
+		t.warn("its staged set is installed again; of the package options only --exclude applies")
+	} else { // checks for a healthy host must not stand in the way of mending
+		note(h.checkBeforeDownload(ctx, d.Move, plan.DownloadBytes)...)
+		note(h.checkEarlierTransaction(t, d.Move))
 	}
-	if unverified && run.Cut() {
-		note(problem.New("the unfinished install is of a set staged with --no-gpg-check, and a half-installed host cannot check it").Then("run this again with --no-gpg-check"))
-	} else if unverified {
-		plan.Warnings = append(plan.Warnings, "this set was staged with --no-gpg-check; without that option its signatures are checked before the cordon")
-	}
-	note(resolveErr, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next))
-	if resolveErr == nil {
-		plan.Warnings = append(plan.Warnings, t.warnings(plan.Changes)...)
-		note(t.checkPins(plan.Changes), t.checkErasures(plan.Changes), t.planErrata(ctx, plan, set))
-		if run.Cut() {
-			plan.Errata = plan.Errata.Without(func(name string) bool { return packages.MatchesAny(excluded, name) })
-		}
-		if job.Approved != nil {
-			note(t.checkApproved(plan.Changes, *job.Approved))
-		}
+	if undecided == nil {
 		note(h.checkPrograms(next, job.To, mayBring(plan.Changes))...)
-		note(h.planWayBack(ctx, t, job, plan, run))
+		note(h.planPackages(ctx, t, job, plan, d, run)...)
 	}
-	if !run.Cut() { // checks for a healthy host must not stand in the way of mending
-		note(h.checkBeforeDownload(ctx, plan)...)
-		note(h.checkEarlierTransaction(t))
-	}
+	plan.Warnings = t.warnings
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
 	if job.InPlace && len(plan.Changes) > 0 && len(plan.RebootReasons) == 0 {
-		plan.RebootReasons = h.reasonsToReboot(ctx, t, plan.Changes, set)
+		plan.RebootReasons = h.reasonsToReboot(ctx, t, plan.Changes, d.set)
 		plan.InPlace = len(plan.RebootReasons) == 0
 	}
 
@@ -119,27 +101,47 @@ func describeUnfinished(run *agent.Run) string {
 	return text
 }
 
-// setFor returns the staged set that a job is to install, or nil if it has to resolve one.
-func (h *Host) setFor(job agent.Job, run *agent.Run) (*store.Set, error) {
-	set, err := h.store.Set(job.To)
-	if set == nil || run.Cut() {
-		return set, err
+func describeDecision(job agent.Job, d decision, staged *store.Set) *agent.Plan {
+	plan := &agent.Plan{To: job.To, Changes: d.Changes(), Streams: d.Streams, StaleSet: d.staleSet}
+	toFetch := d.Added()
+	if staged != nil {
+		_, toFetch = staged.Files.Pick(toFetch)
 	}
-	asStaged := reflect.DeepEqual(job.Packages, agent.PackageOptions{NoGPGCheck: job.Packages.NoGPGCheck}) || reflect.DeepEqual(job.Packages, stagedOptions(set, job))
-	if job.Approved != nil {
-		asStaged = sameTransaction(set.Changes, *job.Approved)
+	plan.DownloadBytes = bytesOf(toFetch, d.Origins)
+	if d.set != nil {
+		plan.StagedAt = d.set.StagedAt
 	}
-	if installed := run.InEffect(h.bootID()) && run.To == job.To; job.Fresh || !asStaged || installed {
-		return nil, nil
-	}
-	return set, nil
+	return plan
 }
 
-// stagedOptions are those that a set was staged with, but a signature check is waived only by the run that says so.
-func stagedOptions(set *store.Set, job agent.Job) agent.PackageOptions {
-	options := set.Options
-	options.NoGPGCheck = job.Packages.NoGPGCheck
-	return options
+// checkUnverified is for a set that was staged with --no-gpg-check, and a run without.
+func (t *transaction) checkUnverified(set *store.Set, run *agent.Run) error {
+	if set == nil || !set.Options.NoGPGCheck || t.Options.NoGPGCheck {
+		return nil
+	} else if run.Cut() {
+		return problem.New("the unfinished install is of a set staged with --no-gpg-check, and a half-installed host cannot check it").Then("run this again with --no-gpg-check")
+	}
+	t.warn("this set was staged with --no-gpg-check; without that option its signatures are checked before the cordon")
+	return nil
+}
+
+// planPackages judges a decision, and adds to its plan the way back and the errata.
+func (h *Host) planPackages(ctx context.Context, t *transaction, job agent.Job, plan *agent.Plan, d decision, run *agent.Run) (errs []error) {
+	if run.Cut() && d.set != nil {
+		plan.Errata = unknownErrata(d, "they are not read while an install is unfinished")
+		errs = append(errs, t.checkPins(d.After), h.planWayBack(ctx, t, job, plan, d.Move, run))
+		if job.Approved != nil { // what is left of it is seen through
+			errs = append(errs, t.checkApproved(d.set.Move, *job.Approved))
+		}
+		return errs
+	}
+	errs = append(t.judge(ctx, d.Move), t.warnOfChoices(ctx, d.Move), h.planWayBack(ctx, t, job, plan, d.Move, run))
+	if job.Approved != nil {
+		errs = append(errs, t.checkApproved(d.Move, *job.Approved))
+	}
+	var err error
+	plan.Errata, err = t.planErrata(ctx, d) // last, as that ends the session
+	return append(errs, err)
 }
 
 // configs returns what MCD validates now, and what the new packages will run with.
@@ -149,31 +151,6 @@ func (h *Host) configs(job agent.Job) (current, next *machineconfig.Config, err 
 	}
 	next, err = machineconfig.Parse(job.NextConfig)
 	return current, next, err
-}
-
-func (h *Host) planPackages(ctx context.Context, plan *agent.Plan, t *transaction, job agent.Job, set *store.Set, run *agent.Run) (err error) {
-	if set == nil {
-		var resolved packages.Resolution
-		if job.Approved != nil {
-			resolved, err = t.resolveApproved(ctx, *job.Approved)
-		} else {
-			resolved, err = t.resolve(ctx)
-		}
-		plan.Changes, plan.Streams, h.proxied = resolved.Changes, resolved.Streams, t.Proxied
-		for _, change := range plan.Changes {
-			plan.DownloadBytes += change.Bytes
-		}
-		return err
-	}
-	plan.StagedAt, plan.Changes, plan.Streams = set.StagedAt, set.Changes, set.Streams
-	if !run.Cut() && set.Tested != t.fingerprint(set) {
-		plan.Changes = t.Installed.Remaining(set.Changes)
-		plan.Warnings = append(plan.Warnings, "the host's packages have changed since this set was staged; it is tested again before the cordon")
-	}
-	if run.Cut() {
-		return checkIrreplaceableFiles(set)
-	}
-	return set.CheckFiles()
 }
 
 func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machineconfig.Config) error {

@@ -2,11 +2,11 @@ package host
 
 import (
 	"context"
+	"errors"
+	"path"
 	"regexp"
 	"slices"
-	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -14,49 +14,68 @@ import (
 // Anything else could be taken for an option, a file or a URL.
 var packageSpec = regexp.MustCompile(`^\w[\w.+*:~^-]*$`)
 
-// resolve works out the transaction that the options ask for.
-func (t *transaction) resolve(ctx context.Context) (packages.Resolution, error) {
-	request := packages.Request{Install: slices.Clone(t.Options.Add)}
-	ask := func(name, spec string) {
-		chosen := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `-\d`)
-		if !slices.ContainsFunc(t.Options.Add, chosen.MatchString) && !packages.MatchesAny(t.Options.Exclude, name) && !slices.Contains(request.Install, spec) {
+// choose has dnf work out, from the repositories, the transaction that the options ask for.
+func (t *transaction) choose(ctx context.Context) (*packages.Transaction, error) {
+	request := t.request(ctx)
+	for _, spec := range request.Install {
+		if !packageSpec.MatchString(spec) {
+			return nil, problem.New("%q is not the name of a package", spec).Then("correct --package or the release file")
+		}
+	}
+	if err := t.open(ctx, packages.Source{Refresh: true}); err != nil {
+		return nil, err
+	}
+	solution, err := t.solve(ctx, request)
+	if err != nil {
+		return nil, t.explain(ctx, err)
+	}
+	return t.withKernelParts(ctx, request, solution)
+}
+
+func (t *transaction) request(ctx context.Context) packages.Request {
+	request := packages.Request{
+		Install:  slices.Clone(t.Options.Add),
+		Upgrade:  t.Options.Patching,
+		PassOver: t.needs.Minor.LaterVersions(),
+		MayErase: true,
+	}
+	for _, name := range t.listed(ctx) {
+		spec := t.needs.Spec(name)
+		if !t.versionChosen(name) && !packages.MatchesAny(t.Options.Exclude, name) && !slices.Contains(request.Install, spec) {
 			request.Install = append(request.Install, spec)
 		}
 	}
-	for _, name := range t.listed(ctx) {
-		ask(name, t.needs.Spec(name))
-	}
-	if t.Options.Patching.Chosen() {
-		updates, err := t.Updates(ctx, t.needs.Minor.LaterVersions())
-		if err != nil {
-			return packages.Resolution{}, err
-		}
-		for _, p := range updates {
-			if t.needs.VersionPrefix(p.Name) != "" && !t.needs.Retires(p.Name) {
-				ask(p.Name, t.needs.Spec(p.Name))
-			} else if !t.needs.Retires(p.Name) {
-				ask(p.Name, p.Name+"."+p.Arch)
-			}
+	for _, name := range t.Installed.Names() {
+		if t.needs.Retires(name) || t.versionChosen(name) {
+			request.PassOver = append(request.PassOver, name)
 		}
 	}
-	for _, p := range t.Installed {
-		if t.needs.Retires(p.Name) && !packages.MatchesAny(t.Options.Exclude, p.Name) {
-			request.Remove = append(request.Remove, p.Name)
-		}
-	}
-	return t.resolveRequest(ctx, request)
+	request.Remove = t.retired()
+	return request
 }
 
-func (t *transaction) resolveRequest(ctx context.Context, request packages.Request) (packages.Resolution, error) {
-	for _, spec := range request.Install {
-		if !packageSpec.MatchString(spec) {
-			return packages.Resolution{}, problem.New("%q is not the name of a package", spec).Then("correct --package or the release file")
-		}
-	}
-	if request.Empty() {
-		return packages.Resolution{}, nil
-	}
-	return t.Resolve(ctx, request)
+// retired names the installed packages that the release swaps for others.
+func (t *transaction) retired() []string {
+	return slices.DeleteFunc(t.Installed.Names(), func(name string) bool {
+		return !t.needs.Retires(name) || packages.MatchesAny(t.Options.Exclude, name)
+	})
+}
+
+var versionPart = regexp.MustCompile(`-\d+[.:*-].*$`)
+
+func nameIn(spec string) string { return versionPart.ReplaceAllString(spec, "") }
+
+// versionChosen reports whether --package names a version of a package.
+func (t *transaction) versionChosen(name string) bool {
+	return slices.ContainsFunc(t.Options.Add, func(spec string) bool {
+		matched, _ := path.Match(name+"-[0-9]*", spec)
+		return matched
+	})
+}
+
+// asksFor reports whether the release or the admin wants a package for its own sake.
+func (t *transaction) asksFor(name string) bool {
+	return t.needs.Lists(name) || packages.MatchesAny(t.Options.Add, name) || t.versionChosen(name)
 }
 
 // listed has those of the release's packages that are to be brought up to date.
@@ -74,18 +93,57 @@ func (t *transaction) listed(ctx context.Context) []string {
 	return slices.Concat(node, support)
 }
 
-func (t *transaction) withinPins(name, version string) bool {
-	return strings.HasPrefix(packages.WithoutEpoch(version), t.needs.VersionPrefix(name))
-}
+// solve does without a later release's builds, and without what --exclude names. Where that leaves no transaction,
+// a dependency may bring the former after all, and under --disable-excludes the latter.
+func (t *transaction) solve(ctx context.Context, request packages.Request) (*packages.Transaction, error) {
+	later := t.needs.Minor.LaterBuilds()
+	request.PassOver = slices.Concat(request.PassOver, later, t.Options.Exclude)
+	lenient, strict := request, request
+	strict.Hide = t.Options.Exclude
+	strictest := strict
+	strictest.Avoid = slices.Concat(request.Avoid, later)
 
-// requestOf asks for exactly some changes. It leaves to the solver the erasures that follow from them.
-func (t *transaction) requestOf(changes []agent.Change, operand func(packages.Package) string) (request packages.Request) {
-	for _, c := range changes {
-		if c.Action != agent.Erase {
-			request.Install = append(request.Install, operand(packages.Incoming(c)))
-		} else if t.needs.Retires(c.Name) && c.ReplacedBy == "" {
-			request.Remove = append(request.Remove, c.Name)
+	attempts := []packages.Request{strictest, strict}
+	if t.Options.DisableExcludes && len(t.Options.Exclude) > 0 {
+		attempts = append(attempts, lenient)
+	}
+	var err error
+	for _, attempt := range attempts {
+		var solution *packages.Transaction
+		solution, err = t.solveWithoutHeld(ctx, attempt)
+		if _, unsolvable := errors.AsType[*packages.Unsolvable](err); !unsolvable {
+			return solution, err
 		}
 	}
-	return request
+	return nil, err
+}
+
+// solveWithoutHeld stops asking for the packages that the site holds at a version that will do. It keeps the running kernel.
+func (t *transaction) solveWithoutHeld(ctx context.Context, request packages.Request) (*packages.Transaction, error) {
+	for {
+		solution, err := t.session.Solve(ctx, request)
+		unsolvable, failed := errors.AsType[*packages.Unsolvable](err)
+		if err == nil && !request.RetireNone && slices.ContainsFunc(retiredKernels(solution.Move), t.runs) {
+			request.RetireNone = true // dnf knows the running kernel only by its file in /boot
+			continue
+		} else if !failed {
+			return solution, err
+		}
+		rest := slices.DeleteFunc(slices.Clone(request.Install), func(spec string) bool {
+			held := slices.ContainsFunc(unsolvable.Unmatched, func(u packages.Unmatched) bool { return u.Spec == spec && u.Hold != "" })
+			return held && t.willDo(spec)
+		})
+		if len(rest) == len(request.Install) {
+			return nil, err
+		}
+		request.Install = rest
+	}
+}
+
+// willDo reports whether the installed version is good enough for an entry of the release's lists.
+func (t *transaction) willDo(spec string) bool {
+	name := nameIn(spec)
+	installed := t.Installed.Version(name)
+	withinSpec, _ := path.Match(spec, name+"-"+packages.WithoutEpoch(installed))
+	return installed != "" && (spec == name || withinSpec) && !slices.Contains(t.Options.Add, spec)
 }

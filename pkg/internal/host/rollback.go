@@ -41,8 +41,8 @@ func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 		return nil, problem.New("the unfinished upgrade has changed no package, and those that the host keeps are from an earlier one").
 			Then(goForward + ", or end it with rhel-upgrade abort")
 	default:
-		if run.Cut() { // the way past a package that fails every time
-			kept.Changes = slices.DeleteFunc(kept.Changes, func(c agent.Change) bool { return packages.MatchesAny(job.Packages.Exclude, c.Name) })
+		if run.Cut() {
+			kept = skipping(kept, job)
 		}
 		return kept, checkSameMinor(kept, job.To)
 	}
@@ -59,7 +59,7 @@ func checkSameMinor(undo *store.Set, to release.Minor) error {
 func noUndoReason(staged *store.Set) string {
 	if staged != nil {
 		needs := release.Needs{Minor: staged.To}
-		for _, c := range staged.Changes {
+		for _, c := range staged.Move.Changes() {
 			if c.Action != agent.Erase && !strings.HasPrefix(packages.WithoutEpoch(c.From), needs.VersionPrefix(c.Name)) {
 				return acrossAMinor
 			}
@@ -73,7 +73,7 @@ func wayOf(undo *store.Set) *agent.Way {
 	if undo == nil || undo.Used {
 		return nil
 	}
-	return &agent.Way{Possible: true, Bytes: undo.Bytes(), Unsupported: unsupported(undo.Changes)}
+	return &agent.Way{Possible: true, Bytes: undo.Files.Bytes(), Unsupported: unsupported(undo.Chosen.Changes())}
 }
 
 // unsupported lists the families that some changes downgrade against Red Hat's advice.
@@ -104,31 +104,39 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	if err != nil {
 		return nil, err
 	}
-	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: undo.Options})
-	if err != nil {
-		return nil, err
-	}
 	config, err := h.expectedConfig(job.FallbackConfig)
 	if err != nil {
 		return nil, err
 	}
-	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt, Changes: t.Installed.Rebase(undo.Changes, !run.Cut())}
+	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: rollbackOptions(undo, job)})
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt}
 	note := noteIn(plan)
-	if len(plan.Changes) > 0 {
+	move, err := h.whatGoesBack(ctx, t, undo, run)
+	if err != nil {
+		note(err)
+		return plan, ctx.Err()
+	}
+	plan.Changes, plan.Warnings = move.Changes(), t.warnings
+	if !move.Empty() {
 		plan.Errata = undo.Errata
 	}
-	if note(h.planConfig(ctx, plan, config)); len(plan.Changes) == 0 && !run.Cut() {
+	note(h.planConfig(ctx, plan, config))
+	if move.Empty() && !run.Cut() {
 		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
 		return plan, err
 	}
-	note(t.checkPins(plan.Changes), checkIrreplaceableFiles(undo), h.checkProgramRuns(ctx))
-	if changesKernel(undo.Changes) {
+	note(t.checkPins(move.After), h.checkProgramRuns(ctx))
+	if move.ChangesKernel() {
 		note(h.boot.CheckPresent(ctx, undo.Kernel))
 	}
-	if plan.Warnings = updatedSince(t.Installed, undo); run.Cut() {
+	if run.Cut() {
 		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
-		note(append(h.checkBeforeDownload(ctx, plan), h.checkStagedSince(job, undo, plan))...)
+		note(append(h.checkBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, plan))...)
 	}
 	switch {
 	case run.Cut() && run.Rollback: // it has been agreed to, and has begun
@@ -143,98 +151,96 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 
 // checkIrreplaceableFiles is for a set that cannot be staged anew.
 func checkIrreplaceableFiles(set *store.Set) error {
-	if err := set.CheckFiles(); err != nil {
+	if err := set.Files.Check(); err != nil {
 		return problem.From(err).Then("fetch that very package with dnf download, put it there, then run this again")
 	}
 	return nil
-}
-
-func updatedSince(installed packages.Installed, undo *store.Set) (warnings []string) {
-	for _, c := range undo.Changes {
-		if installed.Overtaken(c) || c.Action == agent.Erase && !release.IsKernel(c.Name) && packages.Newer(installed.Version(c.Name), c.From) {
-			warnings = append(warnings, c.Name+" has been updated since the upgrade, and goes back all the same")
-		}
-	}
-	return warnings
 }
 
 // checkStagedSince keeps the rollback of a rollout that stopped halfway from undoing the one before it on the nodes that it never reached.
 func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, plan *agent.Plan) error {
 	for _, to := range h.store.Staged() {
 		switch set, _ := h.store.Set(to); {
-		case set == nil || len(set.Changes) == 0 || !set.StagedAt.After(undo.StagedAt):
+		case set == nil || set.Move.Empty() || !set.StagedAt.After(undo.StagedAt):
 		case to == job.To && !job.Named:
 			return problem.New("the latest upgrade is only staged on this node, so a rollback would undo the one before it, of %s", undo.StagedAt.Format(time.DateOnly)).
 				Then("if that is what you want, name the node with --node")
-		default:
+		case set.Fixed:
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("what is staged for %s was chosen for the packages that the host has now; stage or arm it again afterwards", to))
 		}
 	}
 	return nil
 }
 
+// rollbackOptions are those of the upgrade, with what the job lets through.
+func rollbackOptions(undo *store.Set, job agent.Job) agent.PackageOptions {
+	options := undo.Options
+	options.NoGPGCheck = job.Packages.NoGPGCheck
+	options.DisableExcludes = options.DisableExcludes || job.Packages.DisableExcludes
+	return options
+}
+
 // stageRollback has dnf test the signatures and the transaction, with no repository.
 func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 	run, err := h.store.Run()
-	if err != nil || run.Cut() && !run.Rollback { // a half-installed host cannot be tested on
+	if err != nil {
 		return err
 	}
 	undo, err := h.undoFor(job, run)
 	if err != nil {
 		return err
-	} else if run.Cut() {
-		return h.store.Keep(undo)
 	}
-	undo.Options.NoGPGCheck, undo.FallbackConfig = job.Packages.NoGPGCheck, job.FallbackConfig
+	if run.Cut() { // a half-installed host cannot be tested on
+		return h.noteRollbackOptions(job, run, undo)
+	}
+	undo.Options, undo.FallbackConfig = rollbackOptions(undo, job), job.FallbackConfig
 	t, err := h.transaction(ctx, agent.Job{To: job.To, Packages: undo.Options})
 	if err != nil {
 		return err
-	} else if err := t.AwaitLock(ctx); err != nil {
-		return err
 	}
+	defer t.close()
 	h.progress("checking signatures and testing the transaction")
-	changes := t.Installed.Rebase(undo.Changes, true)
-	if request := exactRequest(changes, filesOf(undo)); !request.Empty() {
-		tested, err := t.Test(ctx, request)
-		if err != nil {
-			return err
-		} else if extra := unlisted(tested, changes); extra != "" {
-			return problem.New("on the host as it is now, a rollback would also %s", extra).Then("undo by hand what has been installed since the upgrade, then run this again")
-		}
-	}
-	if err := h.checkRoom(ctx, t, undo, changes); err != nil {
+	if undo.Move, err = t.fitRollback(ctx, undo); err != nil {
 		return err
-	}
-	undo.Tested = t.Installed.Fingerprint()
-	if err := h.refreshProgram(); err != nil {
+	} else if err := t.testRollback(ctx, undo.Move); err != nil {
+		return err
+	} else if err := h.checkRoom(ctx, undo.Move, undo.Files); err != nil {
+		return err
+	} else if err := h.checkArmingSurvives(ctx, job.To, undo.Move, undo.Files); err != nil {
+		return err
+	} else if err := h.refreshProgram(); err != nil {
 		return err
 	}
 	return h.store.Keep(undo)
 }
 
-func exactRequest(changes []agent.Change, files map[packages.Package]string) (request packages.Request) {
-	for _, c := range changes {
-		switch c.Action {
-		case agent.Erase:
-			request.Remove = append(request.Remove, packages.Outgoing(c).String())
-		case agent.Downgrade:
-			request.Downgrade = append(request.Downgrade, files[packages.Incoming(c)])
-		default:
-			request.Install = append(request.Install, files[packages.Incoming(c)])
-		}
+// noteRollbackOptions stores for the install what a job says of going back from an unfinished one.
+func (h *Host) noteRollbackOptions(job agent.Job, run *agent.Run, undo *store.Set) error {
+	if err := h.refreshProgram(); err != nil {
+		return err
 	}
-	return request
+	disableExcludes := rollbackOptions(undo, job).DisableExcludes
+	if run.Rollback {
+		undo.Options.DisableExcludes = disableExcludes
+		return h.store.Keep(undo)
+	}
+	staged, err := h.store.Set(run.To)
+	if err != nil || staged.Undo.Options.DisableExcludes == disableExcludes {
+		return err
+	}
+	staged.Undo.Options.DisableExcludes = disableExcludes
+	return h.store.SaveSet(staged)
 }
 
 // eraseKernels ends a rollback, at the boot that follows it. A failure keeps the run from being confirmed, and harms nothing else.
 func (h *Host) eraseKernels(ctx context.Context, run *agent.Run) {
 	ctx, stop := h.limited(ctx, run)
 	defer stop()
-	running := h.boot.Running()
+	running, going := h.boot.Running(), outgoing(run.Kernels)
 	var err error
-	if slices.ContainsFunc(run.Kernels, func(c agent.Change) bool { return strings.HasPrefix(running, packages.WithoutEpoch(c.From)+".") }) {
+	if slices.ContainsFunc(going, func(p packages.Package) bool { return strings.HasPrefix(running, unameOf(p)) }) {
 		err = problem.New("the host has booted kernel %s again, and not the previous one", running).Then("choose that in its boot loader, then run this again")
-	} else if err = packages.Force(ctx, run.Kernels, nil); err != nil {
+	} else if err = packages.Force(ctx, packages.Move{Before: going, SideBySide: going.Names()}, nil); err != nil {
 		err = fmt.Errorf("erase the new kernel: %w", errors.Join(context.Cause(ctx), err))
 	}
 	if run.Kernels = nil; err != nil {

@@ -6,11 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/kernel"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // headroom is what has to be left once the packages are in. rpm's own test is content with nothing.
@@ -24,25 +22,32 @@ func (h *Host) checkStoreRoom(bytes int64, purpose string) error {
 	return kernel.CheckFree(h.path(dir), bytes+store.ReserveBytes, purpose)
 }
 
-func (h *Host) checkBeforeDownload(ctx context.Context, plan *agent.Plan) (errs []error) {
-	if len(plan.Changes) > 0 {
-		errs = append(errs, h.checkStoreRoom(plan.DownloadBytes, "the download and the install's records"))
+func (h *Host) checkBeforeDownload(ctx context.Context, move packages.Move, downloadBytes int64) (errs []error) {
+	if !move.Empty() {
+		errs = append(errs, h.checkStoreRoom(downloadBytes, "the download and the install's records"))
 	}
-	if slices.ContainsFunc(plan.Changes, func(c agent.Change) bool { return release.IsKernel(c.Name) && c.Action != agent.Erase }) {
-		errs = append(errs, h.boot.CheckSpace(ctx), h.boot.CheckLoader(ctx))
+	if bringsKernel(move) {
+		errs = append(errs, checkBootRoom(ctx, h.boot, move), h.boot.CheckLoader(ctx))
 	}
 	return errs
 }
 
-// checkRoom makes sure that some changes from a set leave room for the scriptlets, the RPM database and the config.
-func (h *Host) checkRoom(ctx context.Context, t *transaction, set *store.Set, changes []agent.Change) error {
-	var files []string
-	all := filesOf(set)
-	for _, p := range packages.Needed(changes) {
-		files = append(files, all[p])
+func bringsKernel(move packages.Move) bool { return len(move.Added().Named(move.Kernels...)) > 0 }
+
+// checkBootRoom counts on the room of a retired kernel, whose files go before the new ones are written.
+func checkBootRoom(ctx context.Context, boot kernel.Boot, move packages.Move) error {
+	var retired []string
+	if !move.Back { // a rollback erases nothing before its reboot
+		for _, p := range retiredKernels(move) {
+			retired = append(retired, unameOf(p))
+		}
 	}
-	replaced := packages.Needed(t.Installed.Inverse(changes))
-	growth, err := packages.Growth(ctx, files, replaced)
+	return boot.CheckSpace(ctx, slices.Compact(slices.Sorted(slices.Values(retired))))
+}
+
+// checkRoom makes sure that a move leaves room for the scriptlets, the RPM database and the config.
+func (h *Host) checkRoom(ctx context.Context, move packages.Move, files store.Files) error {
+	growth, err := packages.Growth(ctx, files.Paths().Of(move.Added()), move.Removed())
 	return cmp.Or(err,
 		kernel.CheckFree(h.path("/usr"), growth+headroom, "the packages and their scriptlets"),
 		kernel.CheckFree(h.path("/etc"), headroom, "the scriptlets and the config"),

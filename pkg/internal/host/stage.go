@@ -51,13 +51,16 @@ func (h *Host) stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 	return staging, nil
 }
 
-// withWaiting adds to a request's outcome what is staged after it, for the Node to show. An armed set shows as armed.
+// withWaiting adds to a request's outcome what is staged for later runs after it, for the Node to show. An armed set shows as armed.
 func (h *Host) withWaiting(staging *agent.Staging, err error) (*agent.Staging, error) {
 	arm, _ := h.store.Arm()
 	for _, to := range h.store.Staged() {
 		set, _ := h.store.Set(to)
-		if err == nil && set != nil && len(set.Changes) > 0 && (!arm.Waiting() || arm.To != to) && (staging.Waiting == nil || set.StagedAt.After(staging.Waiting.Since)) {
-			staging.Waiting = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Changes), Patching: set.Options.Patching.String()}
+		if err != nil || set == nil || !set.Fixed || set.Move.Empty() || arm.Waiting() && arm.To == to {
+			continue
+		}
+		if staging.Waiting == nil || set.StagedAt.After(staging.Waiting.Since) {
+			staging.Waiting = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Move.Changes()), Patching: set.Options.Patching.String()}
 		}
 	}
 	return staging, err

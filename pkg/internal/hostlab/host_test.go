@@ -7,10 +7,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -107,9 +109,26 @@ func (h *host) read(name string) string {
 	return strings.TrimSpace(string(data))
 }
 
+// start begins a command on the host, and returns what waits for it.
+// systemd stops every process as it shuts down. nsenter then stops too, and would keep the host from ever ending.
+func start(cmd *exec.Cmd) (wait func() error) {
+	if err := cmd.Start(); err != nil {
+		return func() error { return err }
+	}
+	go func() {
+		for cmd.Process.Signal(syscall.SIGCONT) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return cmd.Wait
+}
+
 func (h *host) try(script string) (string, error) {
-	output, err := hosts.OnNode(h.t.Context(), h.name, "bash", "-ec", script).CombinedOutput()
-	return strings.TrimSpace(string(output)), err
+	var output strings.Builder
+	cmd := hosts.OnNode(h.t.Context(), h.name, "bash", "-ec", script)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	err := start(cmd)()
+	return strings.TrimSpace(output.String()), err
 }
 
 func (h *host) sh(script string) string {
@@ -147,8 +166,8 @@ func (h *host) has(names, want string) {
 
 func (h *host) eventually(what string, holds func() bool) {
 	h.t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(start) > 2*time.Minute {
+	for began := time.Now(); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Since(began) > 2*time.Minute {
 			h.t.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // call sends one request as the admin's side does.
@@ -20,10 +21,8 @@ func (h *host) call(request agent.Request, answer any) error {
 	cmd := hosts.OnNode(h.t.Context(), h.name, agent.InstalledProgram, "host", "agent")
 	requests, events := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	cmd.Stderr = cmd.Stdout
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	defer func() { _, _ = requests.Close(), cmd.Wait() }()
+	wait := start(cmd)
+	defer func() { _, _ = requests.Close(), wait() }()
 	client := &agent.Client{Events: bufio.NewReader(events), Requests: requests, Hangup: func() {}}
 	return client.Call(h.t.Context(), request, answer, func(string) {})
 }
@@ -41,9 +40,13 @@ func (h *host) lastEntry() agent.Entry {
 	return entries[len(entries)-1]
 }
 
-// newJob is one command's, for the test's own unsigned packages.
+// newJob is one command's, for the test's own unsigned packages. Its release asks for no others, as no repository has them.
 func newJob(patching agent.Patching) agent.Job {
-	return agent.Job{To: 18, Change: rand.Text(), Packages: agent.PackageOptions{Patching: patching, NoGPGCheck: true}}
+	options := agent.PackageOptions{Patching: patching, NoGPGCheck: true}
+	for _, list := range []string{"node", "support", "support-arch", "support-rhel"} {
+		options.Overrides = append(options.Overrides, release.Change{List: list, Set: &[]string{}})
+	}
+	return agent.Job{To: 18, Change: rand.Text(), Packages: options}
 }
 
 func security() agent.Job   { return newJob(agent.Patching{Security: true}) }

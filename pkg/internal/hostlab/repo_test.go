@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/rpmpack"
 )
@@ -29,6 +30,8 @@ type rpm struct {
 	files             []string
 	config, noReplace string
 	post              string
+	// undated leaves out the time of the build, as some vendors' tools do.
+	undated bool
 	// stream is NAME:STREAM for a module's package.
 	stream string
 	// erratum is the ID of the advisory that it came with. One with no severity is a bug fix.
@@ -77,6 +80,9 @@ func (p rpm) build() []byte {
 	about := rpmpack.RPMMetaData{
 		Name: p.name, Version: version, Release: release, Arch: p.architecture(), Epoch: rpmpack.NoEpoch, Summary: "A sample",
 		Requires: relations(p.requires), Provides: relations(append(p.provides, p.name+" = "+p.version)), Obsoletes: relations(p.obsoletes), Recommends: relations(p.recommends),
+	}
+	if !p.undated {
+		about.BuildTime = time.Unix(1e9, 0)
 	}
 	if epoch != "0" {
 		about.Epoch = uint32(must(strconv.Atoi(epoch)))

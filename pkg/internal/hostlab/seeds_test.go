@@ -70,7 +70,7 @@ func (s *story) setUp() {
 			}
 		}
 	}
-	s.options.NoGPGCheck = true
+	s.options = security().Packages
 	s.options.Patching, s.dnfOptions = s.patching(updates)
 	if s.oneIn(5) {
 		s.options.Exclude = []string{oneOf(s.dice, s.offered...).name}

@@ -21,6 +21,7 @@ const (
 var (
 	openvSwitchStream = regexp.MustCompile(`^openvswitch\d+\.\d+$`)
 	kernelPackage     = regexp.MustCompile(`^kernel(-(rt|64k|debug))?(-(core|devel|modules(-core|-extra)?))?$`)
+	bootLoader        = regexp.MustCompile(`^(shim|grub2)(-.+)?$`)
 	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?)$`)
 )
 
@@ -136,12 +137,15 @@ func (n Needs) Retires(name string) bool {
 	return openvSwitchStream.MatchString(name) && !slices.Contains(wanted, name) && slices.ContainsFunc(wanted, openvSwitchStream.MatchString)
 }
 
-// IsKernel reports whether versions of the package are installed side by side.
-func IsKernel(name string) bool { return kernelPackage.MatchString(name) }
+// OfTheKernel knows RHEL's own kernel packages by their names. Only dnf can say which packages stay side by side.
+func OfTheKernel(name string) bool { return kernelPackage.MatchString(name) }
+
+// BootLoader reports whether a package is part of shim or GRUB. A new shim makes the firmware refuse older ones of both.
+func BootLoader(name string) bool { return bootLoader.MatchString(name) }
 
 // BootCritical reports whether a change to the package takes effect only with a reboot.
 func BootCritical(name string) bool {
-	return IsKernel(name) || bootCritical.MatchString(name) || openvSwitchStream.MatchString(name)
+	return OfTheKernel(name) || bootCritical.MatchString(name) || openvSwitchStream.MatchString(name)
 }
 
 // OneWayFamily is glibc, dbus or selinux-policy for a package that is part of those, and otherwise empty.

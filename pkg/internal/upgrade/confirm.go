@@ -83,6 +83,9 @@ func (n *Node) awaitProof(ctx context.Context) (missing string, _ error) {
 // judge names what is missing by the last look, or fails if waiting is of no use. exiting has when each service was first seen to exit.
 func (n *Node) judge(ctx context.Context, exiting map[string]time.Time) (string, error) {
 	facts, run := n.facts, n.facts.Run
+	if run != nil { // it may have been finished at boot, with nobody listening
+		n.warn(run.Warnings...)
+	}
 	if facts.Stopping {
 		return "the host to finish shutting down", nil
 	}

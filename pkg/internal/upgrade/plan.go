@@ -157,7 +157,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 		return fmt.Errorf("list the node's pods: %w", err)
 	}
 	n.job = agent.Job{
-		To: n.job.To, Packages: n.Options.Packages, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
+		To: n.job.To, Packages: n.Options.Packages, Change: n.Options.Change, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
 		Fresh: n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
 		Back:  n.job.Back, Named: n.Options.Named, Record: n.recordToUndo(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,

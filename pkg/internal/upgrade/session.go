@@ -27,6 +27,8 @@ type Options struct {
 	// To is a release to prepare for; zero is the cluster's.
 	To       release.Minor
 	Packages agent.PackageOptions
+	// Change is the ID under which the run stages its sets.
+	Change string
 	// Back turns an upgrade, or its plan, into a rollback.
 	Back     bool
 	Rollback agent.RollbackOptions

@@ -73,7 +73,9 @@ func (n *Node) hasLeftovers() bool {
 	armed, _ := nodestate.ReadArmed(n.node)
 	staged, _ := nodestate.ReadStaged(n.node)
 	noteOutlivesSet := staged != nil && !slices.Contains(n.facts.Staged, staged.To) // a set that other options chose is no leftover
-	return noteOutlivesSet || n.facts.Run != nil || !n.Result.Plan.StagedAt.IsZero() || armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
+	spentSet := n.Result.Plan.StaleSet || !n.Result.Plan.StagedAt.IsZero()
+	spentArming := armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
+	return noteOutlivesSet || n.facts.Run != nil || spentSet || spentArming
 }
 
 // stopHeardBy is long after every run that a request to stop was meant for has seen it.

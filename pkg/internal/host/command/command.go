@@ -26,10 +26,13 @@ func (o Output) All() string { return o.Stdout + "\n" + o.Stderr }
 // Run runs a program in the C locale, so that its output can be read.
 func Run(ctx context.Context, argv ...string) (Output, error) { return RunWith(ctx, nil, argv...) }
 
+// Environment is this process's, in the C locale.
+func Environment() []string { return append(os.Environ(), "LC_ALL=C", "LANGUAGE=") }
+
 // RunWith is Run with more environment, which is how secrets travel.
 func RunWith(ctx context.Context, env []string, argv ...string) (Output, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append(append(os.Environ(), "LC_ALL=C", "LANGUAGE="), env...)
+	cmd.Env = append(Environment(), env...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
 	var stdout, stderr bytes.Buffer

@@ -1,128 +1,72 @@
-// Package errata tells which advisories a transaction fixes, from the metadata that dnf or yum has cached.
-// Their own lists cannot: they name no repository that lacks the data, and no advisory that is for packages the host does not have.
+// Package errata tells which advisories a transaction fixes, and which it leaves open.
 package errata
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"strings"
-	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 )
 
-// Catalog is what a host's repositories say of the packages that it has.
-type Catalog struct {
-	advisories map[string]*advisory
-	// named has every advisory and CVE, whatever its packages.
-	named   map[string]bool
-	gaps    []agent.Gap
-	checked time.Time
-}
-
-type advisory struct {
-	agent.Advisory
-	fixedIn []packages.Package
-}
-
-// Host is what decides whether an advisory can apply.
-type Host struct {
-	Installed packages.Installed
-	// Takes is false for a build that is not meant for this release.
-	Takes  func(packages.Package) bool
-	Stream func(module string) string
-}
-
-// follows takes any stream's fix for a module's package that has been left with none: it is open all the same.
-func (h Host) follows(module, stream, installed string) bool {
-	if module == "" {
-		return true
-	}
-	enabled := h.Stream(module)
-	return enabled == stream || enabled == "" && strings.Contains(installed, ".module")
-}
-
-// Read never fails: a repository that cannot be read is a gap.
-func Read(ctx context.Context, repos []packages.Metadata, host Host) *Catalog {
-	c := &Catalog{advisories: map[string]*advisory{}, named: map[string]bool{}}
-	has := byName(host.Installed)
-	for _, repo := range repos {
-		if err := readUpdates(ctx, repo.Dir, func(u *update) { c.add(u, host, has) }); err != nil {
-			c.gaps = append(c.gaps, agent.Gap{Repo: repo.Repo, Reason: err.Error()})
-		} else if c.checked.IsZero() || repo.Checked.Before(c.checked) {
-			c.checked = repo.Checked
+// Assess sorts the advisories that apply to a host by what it will have after a move. takes is false for a build that is not meant for the release.
+func Assess(advisories *packages.Advisories, move packages.Move, takes func(packages.Package) bool) *agent.Errata {
+	errata := &agent.Errata{Fixes: []agent.Advisory{}, Open: []agent.Advisory{}, Unknown: advisories.Gaps}
+	before, after := byName(move.Before), byName(move.After)
+	for _, advisory := range advisories.List {
+		applying := slices.DeleteFunc(slices.Clone(advisory.Fixes), func(fix packages.Fix) bool { return !takes(fix.Package) || !before.lacks(fix) })
+		left := slices.DeleteFunc(slices.Clone(applying), func(fix packages.Fix) bool { return !after.lacks(fix) })
+		if len(left) > 0 {
+			errata.Open = append(errata.Open, about(advisory.Advisory, left))
+		} else if len(applying) > 0 {
+			errata.Fixes = append(errata.Fixes, about(advisory.Advisory, applying))
 		}
 	}
-	if len(repos) == 0 {
-		c.gaps = []agent.Gap{{Repo: "*", Reason: "none is enabled"}}
-	}
-	return c
+	slices.SortFunc(errata.Fixes, agent.WorstFirst)
+	slices.SortFunc(errata.Open, agent.WorstFirst)
+	return errata
 }
 
-func byName(installed packages.Installed) map[string]packages.Installed {
-	named := map[string]packages.Installed{}
-	for _, p := range installed {
+func about(advisory agent.Advisory, fixes []packages.Fix) agent.Advisory {
+	var names []string
+	for _, fix := range fixes {
+		names = append(names, cmp.Or(fix.Replaces, fix.Package.Name))
+	}
+	advisory.Packages = slices.Compact(slices.Sorted(slices.Values(names)))
+	return advisory
+}
+
+// host has the builds of each name.
+type host map[string]packages.List
+
+func byName(list packages.List) host {
+	named := host{}
+	for _, p := range list {
 		named[p.Name] = append(named[p.Name], p)
 	}
 	return named
 }
 
-func (c *Catalog) add(u *update, host Host, has map[string]packages.Installed) {
-	id := strings.TrimSpace(u.ID)
-	a := cmp.Or(c.advisories[id], &advisory{Advisory: agent.Advisory{ID: id, Type: u.Type}})
-	if severity := strings.TrimSpace(u.Severity); severity != "None" {
-		a.Severity = cmp.Or(a.Severity, severity)
-	}
-	c.named[id] = true
-	for _, reference := range u.References {
-		if reference.Type == "cve" && !slices.Contains(a.CVEs, reference.ID) {
-			a.CVEs, c.named[reference.ID] = append(a.CVEs, reference.ID), true
-		}
-	}
-	for _, collection := range u.Collections {
-		for _, listed := range collection.Packages {
-			p := packages.Package{Name: listed.Name, Arch: listed.Arch, Version: cmp.Or(listed.Epoch, "0") + ":" + listed.Version + "-" + listed.Release}
-			if module := collection.Module; lags(has[p.Name], p) && host.Takes(p) && host.follows(module.Name, module.Stream, has[p.Name].Version(p.Name)) {
-				a.fixedIn, c.advisories[id] = append(a.fixedIn, p), a
-			}
-		}
-	}
+// lacks goes by the newest of several versions, as with kernels.
+func (h host) lacks(fix packages.Fix) bool {
+	newest := h[fix.Package.Name].Where(fix.Package.SameSlot).Version(fix.Package.Name)
+	return len(h[fix.Replaces]) > 0 || newest != "" && packages.Newer(fix.Package.Version, newest)
 }
 
-// lags goes by the newest of several versions, as with kernels.
-func lags(has packages.Installed, fix packages.Package) bool {
-	newest := slices.DeleteFunc(slices.Clone(has), func(p packages.Package) bool {
-		return p.Arch != fix.Arch && (fix.Arch == "src" || p.Arch != "noarch" && fix.Arch != "noarch")
-	}).Version(fix.Name)
-	return newest != "" && packages.Newer(fix.Version, newest)
-}
-
-// Unheard lists those of some advisories and CVEs that no repository names.
-func (c *Catalog) Unheard(ids []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return c.named[id] })
-}
-
-// Checked is when the repository that was read longest ago was last compared with its server.
-func (c *Catalog) Checked() time.Time { return c.checked.UTC().Truncate(time.Second) }
-
-// Assess sorts the advisories by what the host will have after a transaction.
-func (c *Catalog) Assess(after packages.Installed) *agent.Errata {
-	errata, will := &agent.Errata{Fixes: []agent.Advisory{}, Open: []agent.Advisory{}, Unknown: c.gaps}, byName(after)
-	for _, a := range c.advisories {
-		list, about := &errata.Fixes, a.fixedIn
-		if left := slices.DeleteFunc(slices.Clone(about), func(fix packages.Package) bool { return !lags(will[fix.Name], fix) }); len(left) > 0 {
-			list, about = &errata.Open, left
-		}
-		described := a.Advisory
-		for _, p := range about {
-			described.Packages = append(described.Packages, p.Name)
-		}
-		described.Packages = slices.Compact(slices.Sorted(slices.Values(described.Packages)))
-		*list = append(*list, described)
+// Remaining restates what was known of one move for another that does only part of it. That needs no repository.
+func Remaining(known *agent.Errata, whole, part packages.Move) *agent.Errata {
+	if known == nil {
+		return nil
 	}
-	slices.SortFunc(errata.Fixes, agent.WorstFirst)
-	slices.SortFunc(errata.Open, agent.WorstFirst)
-	return errata
+	outdated := whole.Added().Where(func(p packages.Package) bool {
+		has := part.After.Where(p.SameSlot).Version(p.Name)
+		return has != "" && packages.Newer(p.Version, has)
+	})
+	notErased := whole.Erased().Where(func(p packages.Package) bool { return !whole.IsSideBySide(p) && part.After.Version(p.Name) != "" })
+	leftOut, touched := outdated.With(notErased).Names(), part.Touched()
+
+	rest := known.Without(func(name string) bool { return slices.Contains(leftOut, name) })
+	// Somebody else has updated or erased all the packages of these.
+	rest.Fixes = slices.DeleteFunc(rest.Fixes, func(a agent.Advisory) bool { return len(touched.Named(a.Packages...)) == 0 })
+	return rest
 }

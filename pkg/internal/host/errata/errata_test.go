@@ -2,8 +2,6 @@ package errata
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,63 +9,60 @@ import (
 	"rhel-upgrade/pkg/internal/host/packages"
 )
 
-func cached(t *testing.T, file, updates string) []packages.Metadata {
-	dir := t.TempDir()
-	index := `<repomd xmlns="http://linux.duke.edu/metadata/repo"><data type="updateinfo"><location href="repodata/` + file + `"/></data></repomd>`
-	if os.WriteFile(filepath.Join(dir, "repomd.xml"), []byte(index), 0o600) != nil || os.WriteFile(filepath.Join(dir, file), []byte(updates), 0o600) != nil {
-		t.Fatal("cannot write")
-	}
-	return []packages.Metadata{{Repo: "base", Dir: dir}}
+func builds(text string) packages.List {
+	return packages.ParseList(strings.ReplaceAll(text, ", ", "\n"))
 }
 
-// erratum takes each package as name, arch, epoch and version.
-func erratum(id, module string, builds ...string) string {
-	for _, build := range builds {
-		f := strings.Fields(build)
-		module += fmt.Sprintf(`<package name=%q arch=%q epoch=%q version=%q release="1"/>`, f[0], f[1], f[2], f[3])
+func advisory(id, fixedIn, replaces string) packages.Advisory {
+	a := packages.Advisory{Advisory: agent.Advisory{ID: id}}
+	for _, p := range builds(fixedIn) {
+		a.Fixes = append(a.Fixes, packages.Fix{Package: p, Replaces: replaces})
 	}
-	return `<update type="security"><id>` + id + `</id><pkglist><collection>` + module + `</collection></pkglist></update>`
+	return a
 }
 
-var host = Host{
-	Installed: packages.Installed{
-		{Name: "kernel", Arch: "x86_64", Version: "1-1"}, {Name: "kernel", Arch: "x86_64", Version: "3-1"},
-		{Name: "tar", Arch: "x86_64", Version: "2:1-1"}, {Name: "perl", Arch: "x86_64", Version: "5-1"},
-		{Name: "runc", Arch: "x86_64", Version: "1-1.module+el8"}, {Name: "crun", Arch: "x86_64", Version: "1-1.rhaos4.18"},
-	},
-	Takes:  func(p packages.Package) bool { return !strings.Contains(p.Version, "99") },
-	Stream: func(module string) string { return map[string]string{"perl": "5"}[module] },
+func described(errata *agent.Errata) (text string) {
+	for _, list := range [][]agent.Advisory{errata.Fixes, errata.Open} {
+		for _, a := range list {
+			text += fmt.Sprint(a.ID, a.Packages)
+		}
+		text += "/"
+	}
+	return text
+}
+
+var (
+	same = builds("kernel x86_64 1-1, kernel x86_64 3-1, perl x86_64 5-1")
+	move = packages.Move{Before: same.With(builds("tar x86_64 2:1-1, old x86_64 1-1")), After: same.With(builds("tar x86_64 2:2-1, new x86_64 2-1"))}
+)
+
+func assessed() *agent.Errata {
+	return Assess(&packages.Advisories{List: []packages.Advisory{
+		advisory("has-a-newer-kernel", "kernel x86_64 2-1", ""),
+		advisory("lower-epoch", "tar x86_64 9-1", ""),
+		advisory("other-arch", "tar i686 2:2-1", ""),
+		advisory("later-release", "tar x86_64 2:99-1", ""),
+		advisory("absent", "httpd x86_64 1-1", ""),
+		advisory("fixed", "tar noarch 2:2-1, httpd x86_64 1-1", ""),
+		advisory("beyond", "tar x86_64 2:3-1", ""),
+		advisory("half", "tar x86_64 2:2-1, perl x86_64 5.1-1", ""),
+		advisory("renamed", "new x86_64 2-1, new i686 2-1", "old"),
+	}}, move, func(p packages.Package) bool { return !strings.Contains(p.Version, "99") })
 }
 
 func TestWhichAdvisoriesApply(t *testing.T) {
-	catalog := Read(t.Context(), cached(t, "u.xml", "<updates>"+
-		erratum("has-a-newer-kernel", "", "kernel x86_64 0 2")+erratum("lower-epoch", "", "tar x86_64 0 9")+
-		erratum("other-arch", "", "tar i686 2 2", "tar src 2 2")+erratum("other-stream", `<module name="perl" stream="6"/>`, "perl x86_64 0 6")+
-		erratum("no-stream", `<module name="container-tools" stream="rhel8"/>`, "runc x86_64 0 2", "crun x86_64 0 2")+
-		erratum("later-release", "", "tar x86_64 2 99")+erratum("absent", "", "httpd x86_64 0 1")+
-		erratum("fixed", "", "tar noarch 2 2", "httpd x86_64 0 1")+erratum("beyond", "", "tar x86_64 2 3")+
-		erratum("half", `<module name="perl" stream="5"/>`, "tar x86_64 2 2", "perl x86_64 0 5.1")+"</updates>"), host)
-	errata := catalog.Assess(host.Installed.After([]agent.Change{{Action: agent.Upgrade, Name: "tar", Arch: "x86_64", From: "2:1-1", To: "2:2-1"}}))
-	got := ""
-	for _, list := range [][]agent.Advisory{errata.Fixes, errata.Open} {
-		for _, a := range list {
-			got += fmt.Sprint(a.ID, a.Packages)
-		}
-		got += "/"
-	}
-	if got != "fixed[tar]/beyond[tar]half[perl]no-stream[runc]/" || errata.Unknown != nil || fmt.Sprint(catalog.Unheard([]string{"absent", "typo"})) != "[typo]" {
-		t.Errorf("%s, %v", got, errata.Unknown)
+	if got := described(assessed()); got != "fixed[tar]renamed[old]/beyond[tar]half[perl]/" {
+		t.Error(got)
 	}
 }
 
-func TestWhatCannotBeReadIsUnknown(t *testing.T) {
-	for want, repos := range map[string][]packages.Metadata{
-		"no errata data": cached(t, "u.xml", "<updates/>"), "unexpected EOF": cached(t, "u.xml", "<updates>"+erratum("a", "")),
-		"cannot be read": cached(t, "u.xml.gz", "not gzip"), "unknown format": cached(t, "u.xml.zck", ""),
-		"not read it yet": {{Repo: "base"}}, "none is enabled": nil,
-	} {
-		if gaps := Read(t.Context(), repos, host).Assess(nil).Unknown; len(gaps) != 1 || !strings.Contains(gaps[0].Reason, want) {
-			t.Errorf("%s: %v", want, gaps)
-		}
+func TestPartOfAMoveFixesOnlyItsOwn(t *testing.T) {
+	heldOld := packages.Move{Before: move.Before, After: same.With(builds("tar x86_64 2:2-1, old x86_64 1-1"))}
+	if got := described(Remaining(assessed(), move, heldOld)); got != "fixed[tar]/beyond[tar]half[perl]renamed[old]/" {
+		t.Error(got)
+	}
+	tarByHand := packages.Move{Before: heldOld.After, After: move.After}
+	if got := described(Remaining(assessed(), move, tarByHand)); got != "renamed[old]/beyond[tar]half[perl]/" {
+		t.Error(got)
 	}
 }

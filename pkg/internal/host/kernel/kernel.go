@@ -48,16 +48,23 @@ func (b Boot) initramfs(version string) string {
 	return filepath.Join(b.Root, "/boot/initramfs-"+version+".img")
 }
 
-// CheckSpace makes sure that /boot can take one more kernel. rpm cannot: it does not know how large the initramfs will be.
-func (b Boot) CheckSpace(ctx context.Context) error {
-	version := b.Default(ctx)
-	var needed int64
-	for _, file := range []string{b.initramfs(version), b.image(version)} {
+// room is what a kernel takes in /boot. kdump adds an initramfs of its own at the kernel's first boot.
+func (b Boot) room(version string) (bytes int64) {
+	for _, file := range []string{b.image(version), b.initramfs(version), b.initramfs(version + "kdump")} {
 		if info, err := os.Stat(file); err == nil {
-			needed += info.Size() * 5 / 4
+			bytes += info.Size()
 		}
 	}
-	return CheckFree(filepath.Join(b.Root, "/boot"), needed, "a new kernel and its initramfs")
+	return bytes
+}
+
+// CheckSpace makes sure that /boot can take one more kernel, once some are retired. rpm cannot: it does not know how large the initramfs will be.
+func (b Boot) CheckSpace(ctx context.Context, retired []string) error {
+	needed := max(b.room(b.Default(ctx)), b.room(b.Running())) * 5 / 4
+	for _, version := range retired {
+		needed -= b.room(version)
+	}
+	return CheckFree(filepath.Join(b.Root, "/boot"), max(needed, 0), "a new kernel and its initramfs")
 }
 
 // CheckFree makes sure that a directory's file system has room.

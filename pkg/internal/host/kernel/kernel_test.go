@@ -42,13 +42,13 @@ func TestAMissingEmptyOrTruncatedInitramfsStopsTheReboot(t *testing.T) {
 
 func TestBootNeedsRoomForAnotherInitramfs(t *testing.T) {
 	b := boot(t, map[string]string{"boot/vmlinuz-5.14.0": "k", "boot/initramfs-5.14.0.img": "i"})
-	if err := b.CheckSpace(t.Context()); err != nil {
+	if err := b.CheckSpace(t.Context(), nil); err != nil {
 		t.Error(err)
 	}
 	if err := os.Truncate(b.initramfs("5.14.0"), 15<<40); err != nil { // sparse, and larger than the disk
 		t.Fatal(err)
 	}
-	if err := b.CheckSpace(t.Context()); err == nil || !strings.Contains(err.Error(), "/boot has") {
+	if err := b.CheckSpace(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "/boot has") {
 		t.Error(err)
 	}
 }

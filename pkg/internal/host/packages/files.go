@@ -27,9 +27,9 @@ func Replaceable(ctx context.Context, names []string) ([]string, error) {
 }
 
 // Describe says which package each RPM file holds, in order.
-func Describe(ctx context.Context, files []string) ([]Package, error) {
-	output, err := command.Run(ctx, append([]string{"rpm", "-qp", "--nosignature", "--qf", queryFormat}, files...)...)
-	list := parsePackages(output.Stdout)
+func Describe(ctx context.Context, files []string) (List, error) {
+	output, err := command.Run(ctx, append([]string{"rpm", "-qp", "--nosignature", "--qf", QueryFormat}, files...)...)
+	list := ParseList(output.Stdout)
 	if err == nil && len(list) != len(files) {
 		err = fmt.Errorf("rpm described %d of %d files", len(list), len(files))
 	}
@@ -46,8 +46,8 @@ func Contents(ctx context.Context, files []string) ([]string, error) {
 }
 
 // Growth is how much more room some RPM files take, unpacked, than the installed packages that they replace.
-func Growth(ctx context.Context, files []string, replaced []Package) (growth int64, _ error) {
-	for sign, argv := range map[int64][]string{1: append([]string{"-qp"}, files...), -1: append([]string{"-q"}, specs(replaced)...)} {
+func Growth(ctx context.Context, files []string, replaced List) (growth int64, _ error) {
+	for sign, argv := range map[int64][]string{1: append([]string{"-qp"}, files...), -1: append([]string{"-q"}, replaced.ForRPM()...)} {
 		if len(argv) == 1 {
 			continue
 		}
@@ -67,11 +67,11 @@ func Growth(ctx context.Context, files []string, replaced []Package) (growth int
 var damage = regexp.MustCompile(`(?m)^(?:missing|S.{8}|..5.{6}|.{4}L.{4}) +(/.*)$|^(Unsatisfied dependencies for .*):$`)
 
 // Damage lists the programs and data of some installed packages that are not as packaged, and the packages that lack another.
-func Damage(ctx context.Context, list []Package) (found []string, _ error) {
+func Damage(ctx context.Context, list List) (found []string, _ error) {
 	if len(list) == 0 {
 		return nil, nil
 	}
-	output, err := command.Run(ctx, append([]string{"rpm", "--verify", "--noscripts", "--"}, specs(list)...)...)
+	output, err := command.Run(ctx, append([]string{"rpm", "--verify", "--noscripts", "--"}, list.ForRPM()...)...)
 	if err != nil && (output.Stdout == "" || ctx.Err() != nil) { // any difference is an exit status of 1
 		return nil, err
 	}

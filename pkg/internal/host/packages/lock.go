@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"rhel-upgrade/pkg/internal/host/command"
@@ -17,7 +18,9 @@ import (
 
 const lockPatience = 30 * time.Second
 
-var pidFiles = []string{"/var/lib/dnf/rpmdb_lock.pid", "/var/cache/dnf/metadata_lock.pid", "/var/cache/dnf/download_lock.pid", "/run/yum.pid"}
+var pidFiles = []string{
+	"/var/lib/dnf/rpmdb_lock.pid", "/var/cache/dnf/metadata_lock.pid", "/var/cache/dnf/download_lock.pid", "/var/log/log_lock.pid", "/run/yum.pid",
+}
 
 // AwaitLock waits a while for another package manager to finish.
 func (m *Manager) AwaitLock(ctx context.Context) error {
@@ -39,27 +42,59 @@ func (m *Manager) AwaitLock(ctx context.Context) error {
 	}
 }
 
+// lockHolder removes the lock files that no longer mean anything, as dnf would believe them.
 func (m *Manager) lockHolder() string {
-	var pids []int
-	for _, file := range pidFiles {
-		data, _ := os.ReadFile(filepath.Join(m.Root, file))
-		if pid, err := strconv.Atoi(strings.TrimSpace(string(data))); err == nil {
-			pids = append(pids, pid)
+	processes, err := procfs.NewFS(filepath.Join(m.Root, "/proc"))
+	if err != nil {
+		return ""
+	}
+	for _, name := range pidFiles {
+		file := filepath.Join(m.Root, name)
+		data, _ := os.ReadFile(file)
+		pid, _ := strconv.Atoi(strings.TrimSpace(string(data)))
+		process, running := statOf(processes, pid)
+		switch {
+		case !running:
+		case reusesTheID(process, file):
+			_ = os.Remove(file) // if that fails, dnf names the process
+		default:
+			return describe(process)
 		}
 	}
 	if file, err := os.Open(filepath.Join(m.Root, "/var/lib/rpm/.rpm.lock")); err == nil {
 		defer file.Close()
 		lock := unix.Flock_t{Type: unix.F_RDLCK}
 		if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK {
-			pids = append(pids, int(lock.Pid))
-		}
-	}
-	for _, pid := range pids {
-		if name, err := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); err == nil {
-			return fmt.Sprintf("process %d (%s)", pid, strings.TrimSpace(string(name)))
+			if process, running := statOf(processes, int(lock.Pid)); running {
+				return describe(process)
+			}
 		}
 	}
 	return ""
+}
+
+func statOf(processes procfs.FS, pid int) (stat procfs.ProcStat, running bool) {
+	process, err := processes.Proc(pid)
+	if err == nil {
+		stat, err = process.Stat()
+	}
+	return stat, err == nil
+}
+
+func describe(process procfs.ProcStat) string {
+	return fmt.Sprintf("process %d (%s)", process.PID, process.Comm)
+}
+
+// reusesTheID reports whether a process began after a lock file was written, and so cannot have written it.
+// A clock that has been set forward makes it look so too, which is why a package manager is always believed.
+func reusesTheID(process procfs.ProcStat, file string) bool {
+	if strings.Contains(process.Comm, "dnf") || strings.Contains(process.Comm, "yum") {
+		return false
+	}
+	info, statErr := os.Stat(file)
+	started, startErr := process.StartTime()
+	const rounding = time.Second // of the time of the boot
+	return statErr == nil && startErr == nil && time.UnixMilli(int64(started*1000)).After(info.ModTime().Add(rounding))
 }
 
 // ForgetLocks removes the lock files that a power cut leaves, whose process ids now mean something else.

@@ -13,63 +13,45 @@ import (
 	"rhel-upgrade/pkg/internal/host/command"
 )
 
-// An active stream of this module hides the release's runc, podman and conmon from the solver.
-const (
-	containerTools = "container-tools"
-	moduleFile     = "/etc/dnf/modules.d/container-tools.module"
-	moduleDisabled = "[container-tools]\nname=container-tools\nstream=\nprofiles=\nstate=disabled\n"
-)
+// ContainerTools is a module whose active stream hides the release's runc, podman and conmon from the solver.
+const ContainerTools = "container-tools"
 
-var stateDisabled = regexp.MustCompile(`(?m)^state\s*=\s*disabled`)
+const modulesDir = "/etc/dnf/modules.d"
 
-// mustDisableModule also holds with no file for the module, whose default stream is then active.
-func (m *Manager) mustDisableModule() bool {
-	_, noModules := os.Stat(filepath.Join(m.Root, filepath.Dir(moduleFile)))
-	data, _ := os.ReadFile(filepath.Join(m.Root, moduleFile))
-	return m.NoContainerTools && noModules == nil && !stateDisabled.Match(data)
-}
-
-// Stream is the one that is enabled for a module, or empty.
-func (m *Manager) Stream(name string) string {
-	sections := readRepos(filepath.Join(m.Root, filepath.Dir(moduleFile), filepath.Base(name)+".module"))
-	if setAside := name == containerTools && m.NoContainerTools; setAside || len(sections) == 0 || sections[0].settings["state"] != "enabled" {
-		return ""
-	}
-	return sections[0].settings["stream"]
-}
-
-// DisableModule stores what `dnf module disable` would, which needs the repositories.
-func (m *Manager) DisableModule() error {
-	if !m.mustDisableModule() {
+// DisableContainerTools stores what `dnf module disable` would, which needs the repositories.
+func (m *Manager) DisableContainerTools() error {
+	if _, noModules := os.Stat(filepath.Join(m.Root, modulesDir)); noModules != nil || !m.NoContainerTools {
 		return nil
 	}
-	return m.writeModule(containerTools, moduleDisabled)
+	return m.writeModule(ContainerTools, "", "disabled")
 }
+
+// decided matches the state of a module for which the admin has chosen since the packages were staged.
+var decided = regexp.MustCompile(`(?m)^state\s*=\s*(enabled|disabled)`)
 
 // EnableStreams stores what dnf would have, had it taken the packages from a repository: a file says nothing of its module.
 // Without it, dnf would let a later update replace those packages from outside their stream.
 func (m *Manager) EnableStreams(streams []string) (err error) {
 	for _, stream := range streams {
 		name, stream, _ := strings.Cut(stream, ":")
-		err = errors.Join(err, m.writeModule(name, fmt.Sprintf("[%s]\nname=%[1]s\nstream=%s\nprofiles=\nstate=enabled\n", name, stream)))
+		if state, _ := os.ReadFile(m.moduleFile(name)); !decided.Match(state) {
+			err = errors.Join(err, m.writeModule(name, stream, "enabled"))
+		}
 	}
 	return err
 }
 
-func (m *Manager) writeModule(name, state string) error {
-	dir := filepath.Join(m.Root, filepath.Dir(moduleFile))
+func (m *Manager) moduleFile(name string) string {
+	return filepath.Join(m.Root, modulesDir, filepath.Base(name)+".module")
+}
+
+func (m *Manager) writeModule(name, stream, state string) error {
+	dir := filepath.Join(m.Root, modulesDir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	file := filepath.Join(dir, filepath.Base(name)+".module")
+	file := m.moduleFile(name)
 	defer command.Relabel(dir, file)
-	return renameio.WriteFile(file, []byte(state), 0o644, renameio.WithTempDir(dir))
-}
-
-// asIfModuleDisabled lets the programs that run starts, and only those, see the module as disabled.
-func (m *Manager) asIfModuleDisabled(run func() error) error {
-	if !m.mustDisableModule() {
-		return run()
-	}
-	return withFileReplaced(filepath.Join(m.Root, moduleFile), moduleDisabled, run)
+	text := fmt.Sprintf("[%s]\nname=%[1]s\nstream=%s\nprofiles=\nstate=%s\n", name, stream, state)
+	return renameio.WriteFile(file, []byte(text), 0o644, renameio.WithTempDir(dir))
 }

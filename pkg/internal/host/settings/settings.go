@@ -21,7 +21,7 @@ import (
 // Host is the system to change.
 type Host struct {
 	Root      string
-	Installed packages.Installed
+	Installed packages.List
 }
 
 // NoContainerTools disables that dnf module. The package manager sees to it, since a plan has to allow for it too.

@@ -21,7 +21,7 @@ func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
 		// As openshift-ansible leaves a host: with a rule for the directory alone.
 		"bin/matchpathcon": "#!/bin/sh\ncase $2 in */nss) echo u:r:ipsec_key_file_t:s0;; esac\nwhile read -r call; do case $call in semanage*) echo u:r:ipsec_key_file_t:s0;; esac; done <\"$CALLS\"\n",
 	})
-	h := Host{Root: root, Installed: packages.Installed{{Name: "libreswan", Version: "4-1"}, {Name: "podman", Version: "4:5.2.2-1"}}}
+	h := Host{Root: root, Installed: packages.List{{Name: "libreswan", Version: "4-1"}, {Name: "podman", Version: "4:5.2.2-1"}}}
 	t.Setenv("PATH", filepath.Join(h.Root, "bin"))
 	t.Setenv("CALLS", filepath.Join(h.Root, "calls"))
 	read := func(name string) string {

@@ -23,7 +23,7 @@ const Dir = "/var/lib/rhel-upgrade"
 
 const (
 	// Version 2 only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
-	formatVersion = 2
+	recordVersion = 2
 	runFile       = "run.json"
 	armFile       = "arm.json"
 )
@@ -36,11 +36,11 @@ func (s Store) path(parts ...string) string {
 }
 
 // Run returns the record of an install, or nil.
-func (s Store) Run() (*agent.Run, error) { return load[agent.Run](s.path(runFile)) }
+func (s Store) Run() (*agent.Run, error) { return load[agent.Run](s.path(runFile), recordVersion) }
 
 // SaveRun stores the record of an install.
 func (s Store) SaveRun(run *agent.Run) error {
-	run.Version = formatVersion
+	run.Version = recordVersion
 	return s.save(s.path(runFile), run)
 }
 
@@ -48,11 +48,11 @@ func (s Store) SaveRun(run *agent.Run) error {
 func (s Store) RemoveRun() error { return os.RemoveAll(s.path(runFile)) }
 
 // Arm returns what the host is armed for, or nil.
-func (s Store) Arm() (*agent.Arm, error) { return load[agent.Arm](s.path(armFile)) }
+func (s Store) Arm() (*agent.Arm, error) { return load[agent.Arm](s.path(armFile), recordVersion) }
 
 // SaveArm stores what the host is armed for.
 func (s Store) SaveArm(arm *agent.Arm) error {
-	arm.Version = formatVersion
+	arm.Version = recordVersion
 	return s.save(s.path(armFile), arm)
 }
 
@@ -87,7 +87,7 @@ func (s Store) Lock(ctx context.Context) (unlock func(), err error) {
 	}
 }
 
-func load[T any](path string) (*T, error) {
+func load[T any](path string, newest int) (*T, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -96,8 +96,8 @@ func load[T any](path string) (*T, error) {
 	}
 	var header struct{ Version int }
 	var value T
-	if err = json.Unmarshal(data, &header); err == nil && (header.Version < 1 || header.Version > formatVersion) {
-		return nil, problem.New("%s has format %d, and this rhel-upgrade reads formats up to %d", path, header.Version, formatVersion).
+	if err = json.Unmarshal(data, &header); err == nil && (header.Version < 1 || header.Version > newest) {
+		return nil, problem.New("%s has format %d, and this rhel-upgrade reads formats up to %d", path, header.Version, newest).
 			Then("use the release of rhel-upgrade that wrote it, or a newer one")
 	}
 	if err == nil {

@@ -55,6 +55,8 @@ func describeEntry(node string, e agent.Entry) string {
 	writeChanges(&text, e.Changes)
 	layout.Field(&text, "Fixed", describeAdvisories(e.Fixes, len(e.Fixes))...)
 	layout.Field(&text, "Restored", e.Restored...)
+	layout.Field(&text, "Set aside", e.SetAside...)
+	layout.Field(&text, "Warning", e.Warnings...)
 	layout.Field(&text, "Waived", e.Waived...)
 	if e.OutOfServiceSeconds > 0 {
 		layout.Field(&text, "Service", "out for "+(time.Duration(e.OutOfServiceSeconds)*time.Second).String())

@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -122,6 +123,11 @@ def package_flags(args: Document, scratch: Path) -> list[str]:
     return flags
 
 
+def change_id() -> str:
+    """Is the same in all tasks of one run of a playbook, so that a node installs what that run has staged."""
+    return Path(constants.DEFAULT_LOCAL_TMP).name
+
+
 def make_room_for_plan(file: Path) -> None:
     """One variable names the plan to save and the plan to follow, so what is there may have been approved."""
     if file.exists():
@@ -196,6 +202,8 @@ class ActionModule(ActionBase):
             words.append("--yes")
         if rebooting and args["until"]:
             words.append(f"--until={args['until']}")
+        if command == "upgrade":
+            words.append(f"--change={change_id()}")
         if command in ("upgrade", "plan"):
             words += package_flags(args, scratch)
         if args["reason"] and words[0] not in ("verify", "history"):

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package command
+
+import "errors"
+
+// WithMount needs Linux.
+func WithMount(string, string, func() error) error { return errors.ErrUnsupported }

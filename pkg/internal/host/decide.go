@@ -1,0 +1,123 @@
+package host
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+// decision is what a job does to the host's packages.
+type decision struct {
+	packages.Transaction
+	// set is the staged set that it comes from. It is nil if it comes from the repositories.
+	set *store.Set
+	// staleSet says that there is a staged set which no run will install.
+	staleSet bool
+}
+
+// decide takes what is left of the staged set if that binds the job, and otherwise asks the repositories.
+// With an error it still returns what is known.
+func (h *Host) decide(ctx context.Context, t *transaction, job agent.Job, staged *store.Set, run *agent.Run) (decision, error) {
+	d := decision{Transaction: packages.Transaction{Move: packages.Standstill(t.Installed)}}
+	if h.binds(staged, job, run) {
+		d.set = staged
+		move, err := h.whatIsLeft(ctx, t, job, staged, run)
+		if err != nil {
+			return d, err
+		}
+		// A run keeps to its own set even if that has no packages, so that it needs the repositories only once.
+		ownAndEmpty := staged.Change == job.Change && staged.Chosen.Empty()
+		if !move.Empty() || run.Cut() || ownAndEmpty {
+			d.Move, d.Streams = move, staged.Streams
+			return d, nil
+		}
+		d.set, d.staleSet, t.warnings = nil, true, nil
+		for _, hold := range t.held {
+			t.warn("%s; the hold is kept, which leaves nothing of the staged set", hold)
+		}
+		if err := t.useOptions(job.Packages); err != nil {
+			return d, err
+		}
+	}
+	d.staleSet = d.staleSet || staged != nil && !staged.Fixed
+
+	choose := t.choose
+	if job.Approved != nil {
+		choose = func(ctx context.Context) (*packages.Transaction, error) { return t.chooseApproved(ctx, *job.Approved) }
+	}
+	chosen, err := choose(ctx)
+	if err == nil {
+		d.Transaction = *chosen
+	}
+	return d, err
+}
+
+// binds reports whether a staged set fixes a job's versions. One that a mere run has left only saves a download.
+func (h *Host) binds(set *store.Set, job agent.Job, run *agent.Run) bool {
+	switch {
+	case set == nil:
+		return false
+	case run.Cut():
+		return true
+	case job.Fresh, run.InEffect(h.bootID()) && run.To == job.To:
+		return false
+	case job.Approved != nil:
+		return isApproved(set.Chosen, *job.Approved) || isApproved(set.Move, *job.Approved)
+	case !set.Fixed && (set.Change == "" || set.Change != job.Change):
+		return false
+	}
+	asked := choices(job.Packages)
+	return reflect.DeepEqual(asked, agent.PackageOptions{}) || reflect.DeepEqual(asked, choices(set.Options))
+}
+
+// choices leaves out the options that only let something through.
+func choices(options agent.PackageOptions) agent.PackageOptions {
+	options.NoGPGCheck, options.AllowErase, options.WithoutDrivers = false, nil, nil
+	return options
+}
+
+// stagedOptions are those that a set was staged with, and what a job lets through. A signature check is waived only by the run that says so.
+func stagedOptions(set *store.Set, job agent.Job) agent.PackageOptions {
+	options := set.Options
+	options.NoGPGCheck = job.Packages.NoGPGCheck
+	options.AllowErase = union(options.AllowErase, job.Packages.AllowErase)
+	options.WithoutDrivers = union(options.WithoutDrivers, job.Packages.WithoutDrivers)
+	return options
+}
+
+func union(first, second []string) []string {
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(text string) bool { return slices.Contains(first, text) }))
+}
+
+// whatIsLeft is a staged set's transaction on the host as it is now.
+func (h *Host) whatIsLeft(ctx context.Context, t *transaction, job agent.Job, set *store.Set, run *agent.Run) (move packages.Move, err error) {
+	if err := t.useOptions(stagedOptions(set, job)); err != nil {
+		return move, err
+	}
+	if run.Cut() {
+		if err := checkIrreplaceableFiles(set); err != nil {
+			return move, err
+		}
+		return h.finishing(ctx, t, skipping(set, job)), nil
+	}
+	if err := set.Files.Check(); err != nil {
+		return move, err
+	}
+	move, err = t.fit(ctx, set)
+	switch {
+	case job.Approved != nil && len(t.held) > 0:
+		return move, problem.New("the host cannot get the approved transaction: %s", strings.Join(t.held, "; ")).Then("lift that hold; or %s", planAnew)
+	case err != nil:
+		cause := problem.From(err)
+		return move, problem.New("the staged set does not fit the host as it is now: %s", cause.Cause).
+			Then("%s; or choose anew with rhel-upgrade stage for this node", cause.Next)
+	}
+	t.noteLeftOut(set.Chosen, move)
+	return move, nil
+}

@@ -1,0 +1,93 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/problem"
+)
+
+const liftHoldsToGoBack = "lift that hold, or add --disable-excludes, which ignores every hold for this rollback"
+
+// whatGoesBack is a rollback's transaction on the host as it is now. It warns of all that does not end as it was.
+func (h *Host) whatGoesBack(ctx context.Context, t *transaction, undo *store.Set, run *agent.Run) (move packages.Move, err error) {
+	if err := checkIrreplaceableFiles(undo); err != nil {
+		return move, err
+	}
+	if run.Cut() {
+		move = h.finishing(ctx, t, undo)
+	} else if move, err = t.fitRollback(ctx, undo); err != nil {
+		return move, err
+	}
+	if move.Empty() && len(t.held) > 0 && !run.Cut() {
+		return move, problem.New("nothing can go back: %s", strings.Join(t.held, "; ")).Then(liftHoldsToGoBack)
+	}
+	if stays := union(undo.Stays, undo.Chosen.Touched().Where(leftByRollbacks).Names()); len(stays) > 0 {
+		t.warn("the boot loader stays at its new version (%s): once a new shim has booted, Secure Boot may refuse an older shim or GRUB", strings.Join(stays, ", "))
+	}
+	for _, p := range move.Removed() {
+		if undo.Chosen.UpdatedSince(p, t.Installed) != "" {
+			t.warn("%s has been updated since the upgrade, and goes back all the same", p.Name)
+		}
+	}
+	return move, nil
+}
+
+// fitRollback reaches the packages from before the upgrade, less those that the admin has held or erased since.
+func (t *transaction) fitRollback(ctx context.Context, undo *store.Set) (packages.Move, error) {
+	back := undo.Chosen
+	if back.OnHost(t.Installed, leftByRollbacks).Empty() {
+		return packages.Standstill(t.Installed), nil
+	}
+	if err := t.open(ctx, undo.Files.Source()); err != nil {
+		return back, err
+	}
+	back.Describe(t.session.Traits())
+	holds, err := t.session.Holds(ctx, back.Touched().Names())
+	if err != nil {
+		return back, err
+	}
+	erased := back.Added().Where(func(p packages.Package) bool { return t.erasedSince(back, p) })
+	for _, name := range erased.Names() {
+		t.warn("%s does not come back, as you have erased it, or the package that took its place", name)
+	}
+	held := holds.Against(back.OnHost(t.Installed, func(p packages.Package) bool { return leftByRollbacks(p) || erased.Has(p) }))
+	t.noteHeld(held, holds)
+	for _, hold := range t.held {
+		t.warn("%s; the hold is kept, and it does not go back", hold)
+	}
+	return back.OnHost(t.Installed, func(p packages.Package) bool {
+		heldInPlace := !back.IsSideBySide(p) && slices.ContainsFunc(held, p.SameSlot)
+		return leftByRollbacks(p) || erased.Has(p) || held.Has(p) || heldInPlace
+	}), nil
+}
+
+// testRollback has dnf check the signatures and the dependencies, and rpm try the transaction.
+func (t *transaction) testRollback(ctx context.Context, move packages.Move) error {
+	if move.Empty() {
+		return nil
+	}
+	request := packages.Exactly(move.Changes())
+	request.MayErase, request.MayEraseRunningKernel = true, true
+	tested, err := t.session.Test(ctx, request)
+	var obstacle string
+	if unsolvable, is := errors.AsType[*packages.Unsolvable](err); is {
+		obstacle = "the rollback has no transaction: " + problem.From(t.explain(ctx, unsolvable)).Cause
+	} else if err != nil {
+		return err
+	} else if extra, _ := differences(tested.Move, move.Changes()); extra != nil {
+		obstacle = "a rollback would also " + extra[0]
+	}
+	switch {
+	case obstacle == "":
+		return nil
+	case len(t.held) > 0:
+		return problem.New("%s, and so %s", strings.Join(t.held, "; "), obstacle).Then(liftHoldsToGoBack)
+	}
+	return problem.New("on the host as it is now, %s", obstacle).Then("undo by hand what has been installed or erased since the upgrade, then run this again")
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"slices"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// storedSet has the fields of every version.
+type storedSet struct {
+	Set
+	Changes []agent.Change `json:"changes"`
+	Undo    *storedSet     `json:"undo"`
+}
+
+// loadSet reads a set of any version. back says that it is one that undoes another.
+func loadSet(path string, back bool) (*Set, error) {
+	stored, err := load[storedSet](path, setVersion)
+	if stored == nil {
+		return nil, err
+	}
+	return stored.migrated(stored.Version, back), nil
+}
+
+func (stored *storedSet) migrated(version int, back bool) *Set {
+	set := &stored.Set
+	if stored.Undo != nil {
+		set.Undo = stored.Undo.migrated(version, true)
+	}
+	if version < setVersion {
+		set.Chosen = moveOf(stored.Changes, back)
+		set.Move = set.Chosen
+		for i, file := range set.Files {
+			set.Files[i].Repo = set.Chosen.Origins[file.Package()].Repo
+		}
+	}
+	return set
+}
+
+// moveOf has only the packages that change. Those are never all of a host's, so dnf is always asked again.
+func moveOf(changes []agent.Change, back bool) packages.Move {
+	move := packages.Move{Back: back, Obsoleted: map[string]string{}, Origins: map[packages.Package]packages.Origin{}}
+	for _, c := range changes {
+		sideBySide := wasSideBySide(c, changes)
+		if sideBySide {
+			move.SideBySide = append(move.SideBySide, c.Name)
+		}
+		if release.OfTheKernel(c.Name) {
+			move.Kernels = append(move.Kernels, c.Name)
+		}
+		had := packages.List{packages.Outgoing(c)}
+		if c.Action == agent.Install && sideBySide && c.From != "" {
+			move.Before = move.Before.With(had)
+			move.After = move.After.With(had)
+		} else if c.Action != agent.Install {
+			move.Before = move.Before.With(had)
+		}
+		if c.Action != agent.Erase {
+			move.After = move.After.With(packages.List{packages.Incoming(c)})
+			move.Origins[packages.Incoming(c)] = packages.Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
+		}
+		if c.ReplacedBy != "" {
+			move.Obsoleted[c.Name] = c.ReplacedBy
+		}
+	}
+	for _, c := range changes {
+		if c.Action == agent.Erase {
+			move.After = move.After.Without(packages.List{packages.Outgoing(c)})
+		}
+	}
+	return move
+}
+
+// wasSideBySide is the best that can be told without dnf, which an interrupted install may have left unable to run.
+func wasSideBySide(c agent.Change, all []agent.Change) bool {
+	var installs, erases, beside bool
+	for _, other := range all {
+		switch {
+		case other.Name != c.Name:
+		case other.Action == agent.Install:
+			installs, beside = true, beside || other.From != ""
+		case other.Action == agent.Erase:
+			erases = true
+		default:
+			return false
+		}
+	}
+	return release.OfTheKernel(c.Name) || beside || installs && erases
+}
+
+// leftByARun tells from the history what a set of version 1 or 2 does not say. In doubt, the set binds.
+func (s Store) leftByARun(set *Set) bool {
+	history, err := s.History(set.StagedAt)
+	if err != nil {
+		return false
+	}
+	chose := func(e agent.Entry) bool {
+		return e.Release == set.To && (e.Command == "stage" || e.Command == "arm" || e.Plan != "")
+	}
+	ran := func(e agent.Entry) bool { return e.Release == set.To && e.Command == "upgrade" }
+	return slices.ContainsFunc(history.Entries, ran) && !slices.ContainsFunc(history.Entries, chose)
+}

@@ -1,0 +1,215 @@
+//go:build lab
+
+package hostlab
+
+import (
+	"testing"
+
+	"rhel-upgrade/pkg/internal/agent"
+)
+
+// withErrata has alpha and beta at 1-1, and an erratum for each on offer.
+func withErrata(t *testing.T) *host {
+	h := newHost(t)
+	h.give(pkg("alpha 1-1"), pkg("beta 1-1"))
+	h.offer(firstErrata...)
+	return h
+}
+
+var (
+	firstErrata = []rpm{pkg("alpha 1-1"), pkg("beta 1-1"), pkg("alpha 1-2 A2"), pkg("beta 1-2 B2")}
+	laterErrata = append([]rpm{pkg("alpha 1-3 A3")}, firstErrata...)
+)
+
+func TestWhatAStoppedRunLeftDecidesNothing(t *testing.T) {
+	h := withErrata(t)
+	h.stopAfterStaging(security()).succeeds()
+	h.offer(pkg("alpha 1-1"), pkg("beta 1-1"), pkg("alpha 1-3 A3")) // beta's erratum is withdrawn
+	h.run(security()).succeeds()
+	h.has("alpha beta", "alpha-1-3 beta-1-1")
+}
+
+func TestWhatAStoppedRunLeftSavesADownload(t *testing.T) {
+	h := withErrata(t)
+	h.stopAfterStaging(security()).succeeds()
+	h.sh("rm /srv/site/*.rpm") // the metadata stays
+	h.run(security()).succeeds()
+	h.has("alpha beta", "alpha-1-2 beta-1-2")
+}
+
+func TestARunKeepsToItsOwnSet(t *testing.T) {
+	h := withErrata(t)
+	job := security()
+	h.stopAfterStaging(job).succeeds()
+	h.offer(laterErrata...)
+	h.run(job).succeeds()
+	h.has("alpha beta", "alpha-1-2 beta-1-2")
+}
+
+func TestAStagedSetFixesTheVersionsAndHidesNoErrata(t *testing.T) {
+	h := withErrata(t)
+	h.stage(security()).succeeds()
+	h.offer(laterErrata...)
+	if errata := h.plan(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || ids(errata.Open) != "A3" || errata.Unknown != nil {
+		t.Errorf("with the repository: %+v", errata)
+	}
+	h.sh("rm -r /srv/site")
+	if errata := h.run(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || errata.Unknown == nil {
+		t.Errorf("without it: %+v", errata)
+	}
+	h.has("alpha beta", "alpha-1-2 beta-1-2")
+}
+
+func TestASetWithNothingLeftIsNoSet(t *testing.T) {
+	h := withErrata(t)
+	h.stage(security()).succeeds()
+	h.sh("dnf -q -y upgrade")
+	h.offer(laterErrata...)
+	h.run(security()).succeeds()
+	h.has("alpha beta", "alpha-1-3 beta-1-2")
+}
+
+var holds = map[string]func(*host, string){"exclude": (*host).exclude, "version lock": (*host).lock}
+
+func TestAHoldAfterStagingHolds(t *testing.T) {
+	t.Parallel()
+	for kind, hold := range holds {
+		t.Run(kind, func(t *testing.T) {
+			h := withErrata(t)
+			h.stage(security()).succeeds()
+			hold(h, "beta")
+			h.sh("rm -r /srv/site")
+			o := h.run(security()).succeeds().says("beta is .*" + kind)
+			h.has("alpha beta", "alpha-1-2 beta-1-1")
+			if fixed := ids(h.lastEntry().Fixes); fixed != "A2" || ids(o.plan.Errata.Open) != "B2" {
+				t.Errorf("the history has %s as fixed, and the plan %+v", fixed, o.plan.Errata)
+			}
+		})
+	}
+}
+
+func TestAHoldJustBeforeTheInstallStopsIt(t *testing.T) {
+	h := withErrata(t)
+	job := security()
+	o := h.stopAfterStaging(job).succeeds()
+	h.exclude("beta")
+	h.install(job, o)
+	o.fails().says("holds have changed")
+	h.has("alpha beta", "alpha-1-1 beta-1-1")
+	h.is("systemctl is-active kubelet", "active")
+}
+
+func TestAHoldUnderASavedPlanIsRefusedByName(t *testing.T) {
+	h := withErrata(t)
+	job := security()
+	job.Approved = &h.plan(job).succeeds().plan.Changes
+	h.stage(job).succeeds()
+	h.lock("beta")
+	h.run(job).fails().says("approved transaction: beta is held back by a version lock")
+	h.sh("rm -r /var/lib/rhel-upgrade/staged")
+	h.run(job).fails().says("approved transaction: beta-1-2.x86_64 is held back by a version lock")
+	h.has("alpha beta", "alpha-1-1 beta-1-1")
+}
+
+// failAt has a package's %pre fail, until the hook is removed.
+func (h *host) failAt(name string) {
+	h.write(stepHook, "#!/bin/sh\n[ \"$1 $2\" != 'pre "+name+"' ]\n")
+}
+
+func TestAHoldAfterAFailedInstallHolds(t *testing.T) {
+	h := withErrata(t)
+	h.failAt("beta")
+	h.run(security()).fails()
+	h.exclude("beta")
+	h.sh("rm " + stepHook)
+	h.run(security()).succeeds().says("beta is excluded")
+	h.has("alpha beta", "alpha-1-2 beta-1-1")
+}
+
+func TestAHoldDoesNotLeaveAHalfInstalledHostBroken(t *testing.T) {
+	h := newHost(t)
+	app := func(version string) rpm { return rpm{name: "app", version: version, requires: []string{"lib = " + version}} }
+	h.give(app("1-1"), pkg("lib 1-1"))
+	h.offer(app("1-2"), pkg("lib 1-2"))
+	h.failAt("app")
+	h.run(allUpdates()).fails()
+	h.exclude("app")
+	h.sh("rm " + stepHook)
+	h.run(allUpdates()).succeeds().says("app.* cannot be finished without it")
+	h.has("app lib", "app-1-2 lib-1-2")
+}
+
+func TestAnErasedPackageStaysErased(t *testing.T) {
+	h := withErrata(t)
+	h.give(pkg("gamma 1-1"))
+	h.offer(append(firstErrata, pkg("gamma 1-1"), pkg("gamma 1-2 C2"))...)
+	h.stage(security()).succeeds()
+	h.sh("rpm -e beta")
+	h.run(security()).succeeds().says("beta is left out")
+	h.has("alpha beta gamma", "alpha-1-2 gamma-1-2")
+
+	h.sh("rpm -e gamma")
+	h.run(back()).succeeds().says("gamma does not come back")
+	h.has("alpha beta gamma", "alpha-1-1")
+}
+
+func TestARollbackKeepsToHoldsUntilTheyAreLifted(t *testing.T) {
+	h := withErrata(t)
+	h.run(security()).succeeds()
+	h.exclude("beta")
+	h.run(back()).succeeds().says("beta is excluded")
+	h.has("alpha beta", "alpha-1-1 beta-1-2")
+	h.run(back()).fails().says("beta is excluded", "--disable-excludes")
+
+	job := back()
+	job.Packages.DisableExcludes = true
+	h.run(job).succeeds()
+	h.has("alpha beta", "alpha-1-1 beta-1-1")
+}
+
+func TestExcludingTheBadBuildAloneDoesNotStopItsRollback(t *testing.T) {
+	h := withErrata(t)
+	h.run(security()).succeeds()
+	h.exclude("beta-1-2")
+	h.run(back()).succeeds()
+	h.run(security()).succeeds()
+	h.has("alpha beta", "alpha-1-2 beta-1-1")
+}
+
+func TestAHeldPackageIsNotObsoleted(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("old 1-1"))
+	h.offer(rpm{name: "new", version: "2-1", obsoletes: []string{"old"}})
+	h.stage(allUpdates()).succeeds()
+	h.exclude("old")
+	h.run(allUpdates())
+	h.has("old new", "old-1-1")
+}
+
+func TestAnHeirComesInOneArchitectureAndFixesItsErratum(t *testing.T) {
+	h := newHost(t)
+	heir := func(arch string) rpm {
+		p := library("libnew", "2-1", arch)
+		p.obsoletes, p.erratum, p.severity = []string{"libold"}, "N2", "Critical"
+		return p
+	}
+	h.give(library("libold", "1-1", "x86_64"))
+	h.offer(heir("x86_64"), heir("i686"))
+	o := h.run(security()).succeeds()
+	h.is("rpm -qa libold libnew", "libnew-2-1.x86_64")
+	if ids(o.plan.Errata.Fixes) != "N2" {
+		t.Errorf("%+v", o.plan.Errata)
+	}
+}
+
+func TestAStreamThatTheAdminHasLeftIsNotInstalledOrEnabled(t *testing.T) {
+	h := withErrata(t)
+	h.offer(append(firstErrata, rpm{name: "modular", version: "1-1", stream: "tools:a"})...)
+	job := newJob(agent.Patching{Security: true})
+	job.Packages.Add = []string{"modular"}
+	h.stage(job).succeeds()
+	h.sh("dnf -q -y module disable tools")
+	h.run(job).succeeds().says("modular is of the module stream tools:a")
+	h.has("alpha modular", "alpha-1-2")
+	h.is("grep state /etc/dnf/modules.d/tools.module", "state=disabled")
+}
