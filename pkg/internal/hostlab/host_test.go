@@ -167,7 +167,7 @@ func (h *host) has(names, want string) {
 func (h *host) eventually(what string, holds func() bool) {
 	h.t.Helper()
 	for began := time.Now(); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(began) > 2*time.Minute {
+		if time.Since(began) > time.Minute {
 			h.t.Fatalf("gave up waiting until %s", what)
 		}
 	}

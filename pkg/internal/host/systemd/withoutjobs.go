@@ -137,6 +137,6 @@ func defused(raw []byte) []byte {
 	message.Headers[dbus.FieldSignature] = dbus.MakeVariant(dbus.SignatureOf(with.body...))
 	message.Body = with.body
 	var encoded bytes.Buffer
-	_ = message.EncodeTo(&encoded, binary.NativeEndian) // it has just been decoded, and only strings have changed
+	_ = message.EncodeTo(&encoded, binary.LittleEndian) // it has just been decoded, and only strings have changed
 	return encoded.Bytes()
 }
