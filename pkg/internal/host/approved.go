@@ -51,7 +51,9 @@ func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Chang
 func differences(move packages.Move, expected []agent.Change) (extra, lacking []string) {
 	// An earlier release's plan has as From the newest version of any architecture.
 	same := func(c, other agent.Change) bool {
-		sameFrom := c.From == other.From || c.Action != agent.Erase && (other.From == move.Before.Version(c.Name) || c.Action == agent.Install)
+		newest := move.Before.Version(c.Name)
+		besideSome := c.Action == agent.Install && (other.From == "" || newest != "")
+		sameFrom := c.From == other.From || c.Action != agent.Erase && other.From == newest || besideSome
 		return c.Action == other.Action && c.Name == other.Name && c.Arch == other.Arch && c.To == other.To && sameFrom
 	}
 	changes := move.Changes()

@@ -87,6 +87,11 @@ func (in *installer) transact(ctx context.Context, move packages.Move, resumed b
 		}
 		return in.t.Install(ctx, move, in.set.Files.Paths())
 	}
+	if resumed && in.run.Rollback {
+		if err := in.finishBootLoader(ctx); err != nil {
+			return packages.Outcome{Began: true}, err
+		}
+	}
 	err := packages.Force(ctx, move, in.set.Files.Paths())
 	if err == nil && in.run.Rollback && in.set.Move.ChangesKernel() {
 		err = in.boot.Choose(ctx, in.set.Kernel)

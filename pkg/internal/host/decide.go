@@ -84,6 +84,9 @@ func choices(options agent.PackageOptions) agent.PackageOptions {
 
 // stagedOptions are those that a set was staged with, and what a job lets through. A signature check is waived only by the run that says so.
 func stagedOptions(set *store.Set, job agent.Job) agent.PackageOptions {
+	if job.Approved != nil {
+		return job.Packages
+	}
 	options := set.Options
 	options.NoGPGCheck = job.Packages.NoGPGCheck
 	options.AllowErase = union(options.AllowErase, job.Packages.AllowErase)

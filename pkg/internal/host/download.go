@@ -177,5 +177,5 @@ func (h *Host) checkSet(ctx context.Context, t *transaction, job agent.Job, set 
 		return err
 	}
 	errs := h.checkPrograms(config, job.To, among(coming))
-	return errors.Join(append(errs, t.checkPins(set.Move.After), h.checkUnits(config, coming), h.checkRoom(ctx, set.Move, set.Files))...)
+	return errors.Join(append(errs, t.checkPins(set.Move.After), t.checkDrivers(ctx, set.Move), h.checkUnits(config, coming), h.checkRoom(ctx, set.Move, set.Files))...)
 }

@@ -42,12 +42,26 @@ func (t *transaction) needsKernel(p, kernel packages.Package) bool {
 	return slices.ContainsFunc(t.traitsOf(p).Requires, exactly.MatchString)
 }
 
-// worksOnlyWith is false for a driver that names the kernel's symbols: that one is linked into every kernel that has them.
-func (t *transaction) worksOnlyWith(driver, kernel packages.Package) bool {
-	traits := t.traitsOf(driver)
-	bySymbols := slices.ContainsFunc(traits.Requires, func(need string) bool { return strings.HasPrefix(need, "kernel(") })
-	inItsDirectory := slices.ContainsFunc(traits.Modules, func(file string) bool { return strings.Contains(file, "/modules/"+unameOf(kernel)) })
-	return len(traits.Modules) > 0 && (t.needsKernel(driver, kernel) || inItsDirectory && !bySymbols)
+// symbolsOf lists those of the kernel that a driver requires. Such a driver is linked into every kernel that has them all.
+func (t *transaction) symbolsOf(driver packages.Package) []string {
+	return slices.DeleteFunc(slices.Clone(t.traitsOf(driver).Requires), func(need string) bool { return !strings.HasPrefix(need, "kernel(") })
+}
+
+// isDriverFor goes by what a driver requires, or else by the directory of its modules. all has the kernel's parts.
+func (t *transaction) isDriverFor(driver, kernel packages.Package, all packages.List) bool {
+	modules, symbols := t.traitsOf(driver).Modules, t.symbolsOf(driver)
+	switch {
+	case len(modules) == 0:
+		return false
+	case t.needsKernel(driver, kernel):
+		return true
+	case len(symbols) == 0:
+		return slices.ContainsFunc(modules, func(file string) bool { return strings.Contains(file, "/modules/"+unameOf(kernel)) })
+	}
+	for _, part := range all.Where(func(p packages.Package) bool { return p.Version == kernel.Version }) {
+		symbols = slices.DeleteFunc(symbols, func(symbol string) bool { return slices.Contains(t.traitsOf(part).Symbols, symbol) })
+	}
+	return len(symbols) == 0
 }
 
 // A vendor may put the driver's version and the kernel's into the name, as in kmod-gpu-550.90-4.18.0-553.
@@ -72,8 +86,8 @@ func (t *transaction) lacking(move packages.Move) (parts, drivers packages.List)
 	}
 	// What comes is meant for the new kernel, unless it says that it is for another.
 	forNext := move.After.Where(func(p packages.Package) bool {
-		forAnother := slices.ContainsFunc(t.Installed.Named(current.Name), func(kernel packages.Package) bool { return t.worksOnlyWith(p, kernel) })
-		return t.worksOnlyWith(p, next) || !forAnother && !move.Before.Has(p)
+		forAnother := slices.ContainsFunc(t.Installed.Named(current.Name), func(kernel packages.Package) bool { return t.isDriverFor(p, kernel, t.Installed) })
+		return t.isDriverFor(p, next, move.After) || !forAnother && !move.Before.Has(p)
 	})
 	for _, p := range t.Installed {
 		switch {
@@ -82,7 +96,7 @@ func (t *transaction) lacking(move packages.Move) (parts, drivers packages.List)
 			if !move.After.Has(packages.Package{Name: p.Name, Arch: p.Arch, Version: next.Version}) {
 				parts = append(parts, p)
 			}
-		case t.worksOnlyWith(p, current):
+		case t.isDriverFor(p, current, t.Installed):
 			if !slices.ContainsFunc(forNext, func(other packages.Package) bool { return t.sameDriver(p, other) }) {
 				drivers = append(drivers, p)
 			}

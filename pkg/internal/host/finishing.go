@@ -39,11 +39,11 @@ func (h *Host) finishing(ctx context.Context, t *transaction, set *store.Set) pa
 		}
 		return packages.MatchesAny(set.Skip, p.Name) || move.Back && leftByRollbacks(p)
 	})
-	whole := move.Redone(t.Installed, settled.Has)
+	whole := move.Redone(t.Installed, t.withPredecessors(settled, move).Has)
 
 	erased := move.Added().Where(func(p packages.Package) bool { return t.erasedSince(move, p) })
 	held := holds.Against(move).Without(settled)
-	begun := held.Where(func(p packages.Package) bool { return t.mustChange(p.Name) || h.begunOn(ctx, t, set, p) })
+	begun := held.Where(func(p packages.Package) bool { return t.cannotStay(p, move) || h.begunOn(ctx, t, set, p) })
 	for _, p := range begun {
 		t.warn("%s is %s, but the install has begun and cannot be finished without it", p.Name, holds[p])
 	}
@@ -52,7 +52,7 @@ func (h *Host) finishing(ctx context.Context, t *transaction, set *store.Set) pa
 	if len(optional) == 0 {
 		return whole
 	}
-	part := move.Redone(t.Installed, settled.With(optional).Has)
+	part := move.Redone(t.Installed, t.withPredecessors(settled.With(optional), move).Has)
 	if broken, err := brokenByLeavingOut(ctx, whole, part, set.Files.Paths()); broken != "" || err != nil {
 		t.warn("%s is held or has been erased, but the install has begun and cannot be finished without it: %s", someOf(optional), reasonOf(broken, err))
 		return whole
@@ -65,6 +65,19 @@ func (h *Host) finishing(ctx context.Context, t *transaction, set *store.Set) pa
 		t.warn("%s has been erased since, and the install is finished without it", p.Name)
 	}
 	return part
+}
+
+// withPredecessors adds to some packages that do not come those that the release would have swapped for them.
+func (t *transaction) withPredecessors(leftOut packages.List, move packages.Move) packages.List {
+	return leftOut.With(move.Erased().Where(func(p packages.Package) bool { return len(leftOut.Named(t.needs.Successor(p.Name))) > 0 }))
+}
+
+// cannotStay reports whether the release needs a package to change, or the package that it is swapped for is gone already.
+func (t *transaction) cannotStay(p packages.Package, move packages.Move) bool {
+	predecessorGone := slices.ContainsFunc(move.Erased(), func(old packages.Package) bool {
+		return t.needs.Successor(old.Name) == p.Name && !t.Installed.Has(old)
+	})
+	return t.mustChange(p.Name) || t.mustChange(move.Obsoleted[p.Name]) || predecessorGone
 }
 
 func reasonOf(broken string, err error) string {
@@ -115,4 +128,23 @@ func brokenByLeavingOut(ctx context.Context, whole, part packages.Move, files pa
 		}
 	}
 	return "", err
+}
+
+// finishBootLoader is for the rollback of an interrupted install. The boot loader does not go back, so what rpm has begun of it goes forward.
+func (in *installer) finishBootLoader(ctx context.Context) error {
+	staged, err := in.store.Set(in.run.To)
+	if staged == nil || staged.Undo == nil || !staged.Undo.StagedAt.Equal(in.set.StagedAt) {
+		return err
+	}
+	staying := staged.Move.Touched().Where(func(p packages.Package) bool {
+		return (leftByRollbacks(p) || slices.Contains(in.set.Stays, p.Name)) && !packages.MatchesAny(in.set.Skip, p.Name)
+	})
+	if !slices.ContainsFunc(staying, func(p packages.Package) bool { return in.begunOn(ctx, in.t, staged, p) }) {
+		return nil
+	}
+	if err := checkIrreplaceableFiles(staged); err != nil {
+		return err
+	}
+	forward := staged.Move.Redone(in.t.Installed, func(p packages.Package) bool { return !staying.Has(p) })
+	return packages.Force(ctx, forward, staged.Files.Paths())
 }

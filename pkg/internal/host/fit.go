@@ -48,7 +48,8 @@ func (t *transaction) reopen(ctx context.Context, set *store.Set) (request packa
 	})
 	request = packages.Request{Install: byName.Specs(), Upgrade: agent.Patching{All: true}, MayErase: true}
 	for _, p := range chosen.Erased() {
-		if slices.Contains(t.retired(), p.Name) && chosen.Obsoleted[p.Name] == "" {
+		succeeded := t.Installed.With(byName).Version(t.needs.Successor(p.Name)) != ""
+		if succeeded && slices.Contains(t.retired(), p.Name) && chosen.Obsoleted[p.Name] == "" {
 			request.Remove = append(request.Remove, p.Name)
 		}
 	}
@@ -147,7 +148,7 @@ func (t *transaction) unlistedErasures(ctx context.Context, move, chosen package
 	listed := chosen.Erased()
 	return move.Erased().Where(func(p packages.Package) bool {
 		isListed := listed.Has(p) || !move.IsSideBySide(p) && len(listed.Named(p.Name)) > 0
-		return !isListed || holds[p] != ""
+		return !isListed || holds[p] != "" || t.needs.Retires(p.Name) && !t.swapped(p, move)
 	}), err
 }
 

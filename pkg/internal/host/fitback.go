@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
@@ -28,7 +27,11 @@ func (h *Host) whatGoesBack(ctx context.Context, t *transaction, undo *store.Set
 		return move, problem.New("nothing can go back: %s", strings.Join(t.held, "; ")).Then(liftHoldsToGoBack)
 	}
 	if stays := union(undo.Stays, undo.Chosen.Touched().Where(leftByRollbacks).Names()); len(stays) > 0 {
-		t.warn("the boot loader stays at its new version (%s): once a new shim has booted, Secure Boot may refuse an older shim or GRUB", strings.Join(stays, ", "))
+		outcome := "stays at its new version"
+		if run.Cut() { // the install may not have got to it
+			outcome = "does not go back"
+		}
+		t.warn("the boot loader %s (%s): once a new shim has booted, Secure Boot may refuse an older shim or GRUB", outcome, strings.Join(stays, ", "))
 	}
 	for _, p := range move.Removed() {
 		if undo.Chosen.UpdatedSince(p, t.Installed) != "" {
@@ -61,10 +64,24 @@ func (t *transaction) fitRollback(ctx context.Context, undo *store.Set) (package
 	for _, hold := range t.held {
 		t.warn("%s; the hold is kept, and it does not go back", hold)
 	}
-	return back.OnHost(t.Installed, func(p packages.Package) bool {
-		heldInPlace := !back.IsSideBySide(p) && slices.ContainsFunc(held, p.SameSlot)
-		return leftByRollbacks(p) || erased.Has(p) || held.Has(p) || heldInPlace
-	}), nil
+	staying := held.With(erased)
+	stays := func(p packages.Package) bool { return leftByRollbacks(p) || staying.Has(p) }
+	staying = staying.With(t.withNoRoomToReturn(ctx, back.OnHost(t.Installed, stays)))
+	return back.OnHost(t.Installed, stays), nil
+}
+
+// withNoRoomToReturn lists a retired kernel and what belongs to it, if /boot cannot take it beside the new one. The rollback boots neither.
+func (t *transaction) withNoRoomToReturn(ctx context.Context, move packages.Move) packages.List {
+	if !bringsKernel(move) || checkBootRoom(ctx, t.boot, move) == nil {
+		return nil
+	}
+	return move.Added().Where(func(p packages.Package) bool {
+		if !t.goesWithItsKernel(p, move.Reverse()) {
+			return false
+		}
+		t.warn("%s, which the upgrade retired, does not come back: /boot has no room for that kernel", p)
+		return true
+	})
 }
 
 // testRollback has dnf check the signatures and the dependencies, and rpm try the transaction.

@@ -74,7 +74,7 @@ func TestOnlyExpectedErasuresPass(t *testing.T) {
 		"kernel-core x86_64 4.18.0-553.el8_10, kpatch-patch-4_18_0-553_5_1 x86_64 1-1":     false,
 	} {
 		move := packages.Move{
-			Before: builds(gone), After: builds("kernel-core x86_64 5-1, new x86_64 1-1"),
+			Before: builds(gone), After: builds("kernel-core x86_64 5-1, new x86_64 1-1, openshift-kubelet x86_64 4.18-1, openvswitch3.1 i686 1-1"),
 			SideBySide: []string{"kernel-core", "kmod-hba"}, Kernels: []string{"kernel-core"}, Obsoleted: map[string]string{"old": "new"},
 		}
 		if err := tr.checkErasures(move); (err == nil) != passes {

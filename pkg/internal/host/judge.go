@@ -61,7 +61,7 @@ func (t *transaction) checkErasures(move packages.Move) error {
 		heir := move.Obsoleted[p.Name]
 		obsoleted := heir != "" && (!t.needs.Lists(p.Name) || t.needs.Lists(heir))
 		retired := move.IsSideBySide(p) && len(move.Added().Named(p.Name)) > 0 || t.goesWithItsKernel(p, move)
-		if obsoleted || retired || t.needs.Retires(p.Name) || packages.MatchesAny(t.Options.AllowErase, p.Name) {
+		if obsoleted || retired || t.swapped(p, move) || packages.MatchesAny(t.Options.AllowErase, p.Name) {
 			continue
 		}
 		unexpected = append(unexpected, p.Name)

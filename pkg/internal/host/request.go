@@ -57,8 +57,15 @@ func (t *transaction) request(ctx context.Context) packages.Request {
 // retired names the installed packages that the release swaps for others.
 func (t *transaction) retired() []string {
 	return slices.DeleteFunc(t.Installed.Names(), func(name string) bool {
-		return !t.needs.Retires(name) || packages.MatchesAny(t.Options.Exclude, name)
+		successor := t.needs.Successor(name)
+		doesWithout := packages.MatchesAny(t.Options.Exclude, successor) && t.Installed.Version(successor) == ""
+		return successor == "" || doesWithout || packages.MatchesAny(t.Options.Exclude, name)
 	})
+}
+
+// swapped reports whether a move erases a package for the one that the release has in its place.
+func (t *transaction) swapped(p packages.Package, move packages.Move) bool {
+	return t.needs.Retires(p.Name) && move.After.Version(t.needs.Successor(p.Name)) != ""
 }
 
 var versionPart = regexp.MustCompile(`-\d+[.:*-].*$`)

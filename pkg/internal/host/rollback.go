@@ -172,11 +172,10 @@ func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, plan *agent.Plan
 	return nil
 }
 
-// rollbackOptions are those of the upgrade, with what the job lets through.
+// rollbackOptions are those of the upgrade, but only the job itself can let anything through.
 func rollbackOptions(undo *store.Set, job agent.Job) agent.PackageOptions {
 	options := undo.Options
-	options.NoGPGCheck = job.Packages.NoGPGCheck
-	options.DisableExcludes = options.DisableExcludes || job.Packages.DisableExcludes
+	options.NoGPGCheck, options.DisableExcludes = job.Packages.NoGPGCheck, job.Packages.DisableExcludes
 	return options
 }
 
@@ -219,7 +218,7 @@ func (h *Host) noteRollbackOptions(job agent.Job, run *agent.Run, undo *store.Se
 	if err := h.refreshProgram(); err != nil {
 		return err
 	}
-	disableExcludes := rollbackOptions(undo, job).DisableExcludes
+	disableExcludes := job.Packages.DisableExcludes
 	if run.Rollback {
 		undo.Options.DisableExcludes = disableExcludes
 		return h.store.Keep(undo)

@@ -37,19 +37,21 @@ func (in *installer) keepEdits(ctx context.Context, resumed bool) (err error) {
 
 // seeToEdits comes once the packages are in.
 func (in *installer) seeToEdits(ctx context.Context, resumed bool) error {
-	if resumed {
-		if err := edits.Rescue(ctx, in.set.Edits); err != nil {
-			return err
-		}
-	}
-	in.nameSetAside(ctx)
 	// A package that is held, or has been erased, keeps its files as they are.
 	touched := in.move.Touched()
 	if resumed {
 		touched = touched.With(in.set.Move.Erased())
 	}
-	due := slices.DeleteFunc(slices.Clone(in.set.PutBack), func(edit edits.Edit) bool { return len(touched.Named(edit.Package)) == 0 })
-	restored, err := edits.PutBack(ctx, due, in.move.Added())
+	ofTouched := func(list []edits.Edit) []edits.Edit {
+		return slices.DeleteFunc(slices.Clone(list), func(edit edits.Edit) bool { return len(touched.Named(edit.Package)) == 0 })
+	}
+	if resumed {
+		if err := edits.Rescue(ctx, ofTouched(in.set.Edits)); err != nil {
+			in.warn("an edited config file may be lost: " + err.Error())
+		}
+	}
+	in.nameSetAside(ctx)
+	restored, err := edits.PutBack(ctx, ofTouched(in.set.PutBack), in.move.Added())
 	for _, path := range in.unmanaged(restored) {
 		in.warn("your " + path + " is back as it was before the upgrade")
 	}

@@ -145,7 +145,7 @@ func (h *Host) fetchUndo(ctx context.Context, t *transaction, set, old *store.Se
 	back, stays := t.wayBack(ctx, set.Move)
 	undo = &store.Set{
 		To: set.To, StagedAt: now(), Chosen: back, Move: back, Stays: stays, Kernel: h.boot.Running(),
-		Options: agent.PackageOptions{NoGPGCheck: t.Options.NoGPGCheck, DisableExcludes: t.Options.DisableExcludes, Overrides: t.Options.Overrides},
+		Options: agent.PackageOptions{NoGPGCheck: t.Options.NoGPGCheck, Overrides: t.Options.Overrides},
 		Errata:  set.Errata.Undone(stays),
 	}
 	var missing packages.List

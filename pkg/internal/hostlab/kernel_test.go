@@ -102,13 +102,21 @@ func TestAKernelWithoutItsDriverIsRefused(t *testing.T) {
 	}
 }
 
-func TestADriverThatFollowsTheKernelsSymbolsNeedsNoNewBuild(t *testing.T) {
+func TestADriverThatFollowsTheKernelsSymbolsNeedsThemAll(t *testing.T) {
+	withSymbol := func(build int, checksum string) rpm {
+		p := kernel(build)
+		p.provides = append(p.provides, "kernel(printk) = "+checksum)
+		return p
+	}
 	h := hostWithKernels(t, 1)
 	tracking := driver(1)
-	tracking.requires = []string{"kernel(printk)"}
-	h.give(rpm{name: "symbols", version: "1-1", provides: tracking.requires}, tracking)
-	h.offer(kernel(2))
-	h.plan(security()).succeeds()
+	tracking.requires = []string{"kernel(printk) = 0x1"}
+	h.give(withSymbol(2, "0x1"), tracking)
+	h.reboot()
+	h.offer(withSymbol(3, "0x1"))
+	h.stage(security()).succeeds()
+	h.offer(withSymbol(4, "0x2"))
+	h.stage(security()).fails().says(tracking.name)
 }
 
 func TestADriverInstalledAfterArmingKeepsTheOldKernel(t *testing.T) {
@@ -172,4 +180,26 @@ func TestTheRoomInBootCountsKdumpAndTheRetiredKernel(t *testing.T) {
 	h.give(kernel(1))
 	h.sh("cd /boot; grubby --set-default /boot/vmlinuz-" + uname(3) + "; fallocate -l 10M initramfs-" + uname(1) + ".img; mv filler initramfs-" + uname(1) + "kdump.img")
 	h.plan(security()).succeeds()
+}
+
+func TestRollingBackAnInterruptedInstallFinishesTheBootLoader(t *testing.T) {
+	h := newHost(t)
+	h.give(program("grub2-common", "1-1"), pkg("alpha 1-1"))
+	h.offer(program("grub2-common", "1-2"), pkg("alpha 1-1"), pkg("alpha 1-2"))
+	h.write(stepHook, "#!/bin/sh\n[ \"$1 $2\" = 'post grub2-common' ] || exit 0; rm $0; : >/opt/grub2-common/program; pkill -KILL -x dnf\n")
+	h.run(allUpdates()).fails()
+	h.run(back()).succeeds().says("boot loader does not go back")
+	h.has("grub2-common alpha", "alpha-1-1 grub2-common-1-2")
+	h.sh("rpm --verify grub2-common")
+}
+
+func TestARollbackDoesWithoutARetiredKernelThatHasNoRoom(t *testing.T) {
+	h := hostWithKernels(t, 1, 2, 3)
+	h.give(driver(1))
+	h.offer(kernel(1), driver(1), kernel(4))
+	h.run(security()).succeeds()
+	h.sh("cp -a /boot /root/boot; mount -t tmpfs -o size=16M tmpfs /boot; cp -a /root/boot/. /boot; fallocate -l 10M /boot/initramfs-" + uname(4) + ".img")
+	if changes := h.stopAfterStaging(back()).succeeds().says("no room").plan.Changes; fmt.Sprint(changes) != "[erase kernel.x86_64 5.0-4]" {
+		t.Error(changes)
+	}
 }

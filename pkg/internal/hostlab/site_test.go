@@ -145,3 +145,17 @@ func TestEachErratumThatDnfListsIsTaken(t *testing.T) {
 	}
 	h.has("lettered2", "lettered2-v1.1-el8")
 }
+
+func TestFinishingGoesOnWithoutAPackageThatWasErasedWithItsFiles(t *testing.T) {
+	h := newHost(t)
+	inDirectory := func(version string) rpm { return rpm{name: "agent", version: version, config: "/etc/agent/conf"} }
+	h.give(inDirectory("1-1"), pkg("alpha 1-1"))
+	h.offer(inDirectory("1-2"), pkg("alpha 1-2"))
+	h.sh("echo ours >/etc/agent/conf")
+	h.failAt("agent")
+	h.run(allUpdates()).fails()
+	h.sh("rpm -e agent; rm -r /etc/agent " + stepHook)
+	h.run(allUpdates()).succeeds().says("agent has been erased since")
+	h.has("agent alpha", "alpha-1-2")
+	h.sh("test ! -e /etc/agent")
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 // withErrata has alpha and beta at 1-1, and an erratum for each on offer.
@@ -128,7 +129,9 @@ func TestAHoldAfterAFailedInstallHolds(t *testing.T) {
 
 func TestAHoldDoesNotLeaveAHalfInstalledHostBroken(t *testing.T) {
 	h := newHost(t)
-	app := func(version string) rpm { return rpm{name: "app", version: version, requires: []string{"lib = " + version}} }
+	app := func(version string) rpm {
+		return rpm{name: "app", version: version, requires: []string{"lib = " + version}}
+	}
 	h.give(app("1-1"), pkg("lib 1-1"))
 	h.offer(app("1-2"), pkg("lib 1-2"))
 	h.failAt("app")
@@ -163,6 +166,8 @@ func TestARollbackKeepsToHoldsUntilTheyAreLifted(t *testing.T) {
 
 	job := back()
 	job.Packages.DisableExcludes = true
+	h.stopAfterStaging(job).succeeds()
+	h.run(back()).fails() // the option does not outlive its run
 	h.run(job).succeeds()
 	h.has("alpha beta", "alpha-1-1 beta-1-1")
 }
@@ -212,4 +217,54 @@ func TestAStreamThatTheAdminHasLeftIsNotInstalledOrEnabled(t *testing.T) {
 	h.run(job).succeeds().says("modular is of the module stream tools:a")
 	h.has("alpha modular", "alpha-1-2")
 	h.is("grep state /etc/dnf/modules.d/tools.module", "state=disabled")
+}
+
+func TestAnOldOpenVSwitchStaysIfTheNewOneIsHeld(t *testing.T) {
+	h := withErrata(t)
+	h.sh("rpm -e --justdb openvswitch3.1")
+	h.give(pkg("openvswitch2.17 1-1"))
+	h.offer(append(firstErrata, pkg("openvswitch3.1 1-1"))...)
+	job := security()
+	job.Packages.Overrides = append(job.Packages.Overrides, release.Change{List: "support", Add: []string{"openvswitch3.1"}})
+	h.arm(job).succeeds()
+	h.exclude("openvswitch3.1")
+	h.reboot()
+	h.has("alpha 'openvswitch*'", "alpha-1-2 openvswitch2.17-1-1")
+}
+
+func TestFinishingDoesNotObsoleteAHeldPackage(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("app 1-1"), pkg("app-libs 1-1"), pkg("alpha 1-1"))
+	h.offer(rpm{name: "app", version: "1-2", obsoletes: []string{"app-libs"}}, pkg("alpha 1-2"))
+	h.failAt("app")
+	h.run(allUpdates()).fails()
+	h.exclude("app-libs")
+	h.sh("rm " + stepHook)
+	h.run(allUpdates()).succeeds()
+	h.has("alpha 'app*'", "alpha-1-2 app-1-1 app-libs-1-1")
+}
+
+func TestASavedPlanDoesNotBringBackADriverThatWasErased(t *testing.T) {
+	h := newHost(t)
+	h.give(sideBySide("kmod-hba", "1-1"))
+	h.offer(sideBySide("kmod-hba", "1-2"))
+	job := allUpdates()
+	job.Approved = &h.plan(job).succeeds().plan.Changes
+	h.sh("rpm -e kmod-hba")
+	h.run(job).fails().says("not the approved one")
+}
+
+func TestTheErrataOfAModuleThatIsSetAsideAreOpen(t *testing.T) {
+	h := newHost(t)
+	tool := func(version, erratum string) rpm {
+		return rpm{name: "buildah", version: version, stream: "container-tools:a", erratum: erratum, severity: "Low"}
+	}
+	h.give(tool("1-1.module+el8", ""))
+	h.offer(tool("1-1.module+el8", ""), tool("1-2.module+el8", "M2"))
+	for _, state := range []string{"enable container-tools:a", "disable container-tools"} {
+		h.sh("dnf -q -y module " + state)
+		if errata := h.plan(security()).succeeds().plan.Errata; ids(errata.Open) != "M2" {
+			t.Errorf("after %s: %+v", state, errata)
+		}
+	}
 }

@@ -22,7 +22,7 @@ var (
 	openvSwitchStream = regexp.MustCompile(`^openvswitch\d+\.\d+$`)
 	kernelPackage     = regexp.MustCompile(`^kernel(-(rt|64k|debug))?(-(core|devel|modules(-core|-extra)?))?$`)
 	bootLoader        = regexp.MustCompile(`^(shim|grub2)(-.+)?$`)
-	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?)$`)
+	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?|audit)$`)
 )
 
 // Red Hat supports no downgrade of these, each with the packages that are built with it.
@@ -129,12 +129,18 @@ func (n Needs) Spec(name string) string {
 }
 
 // Retires reports whether the release swaps an installed package for another.
-func (n Needs) Retires(name string) bool {
+func (n Needs) Retires(name string) bool { return n.Successor(name) != "" }
+
+// Successor is that other, or empty.
+func (n Needs) Successor(name string) string {
 	wanted := slices.Concat(n.Node, n.Support)
-	if name == Hyperkube {
-		return slices.ContainsFunc(wanted, func(spec string) bool { return strings.HasPrefix(spec, Kubelet) })
+	if name == Hyperkube && slices.ContainsFunc(wanted, func(spec string) bool { return strings.HasPrefix(spec, Kubelet) }) {
+		return Kubelet
 	}
-	return openvSwitchStream.MatchString(name) && !slices.Contains(wanted, name) && slices.ContainsFunc(wanted, openvSwitchStream.MatchString)
+	if i := slices.IndexFunc(wanted, openvSwitchStream.MatchString); i >= 0 && openvSwitchStream.MatchString(name) && !slices.Contains(wanted, name) {
+		return wanted[i]
+	}
+	return ""
 }
 
 // OfTheKernel knows RHEL's own kernel packages by their names. Only dnf can say which packages stay side by side.
@@ -144,6 +150,7 @@ func OfTheKernel(name string) bool { return kernelPackage.MatchString(name) }
 func BootLoader(name string) bool { return bootLoader.MatchString(name) }
 
 // BootCritical reports whether a change to the package takes effect only with a reboot.
+// audit is among them because its scriptlet stops it by a signal, and is not let start it again.
 func BootCritical(name string) bool {
 	return OfTheKernel(name) || bootCritical.MatchString(name) || openvSwitchStream.MatchString(name)
 }

@@ -170,6 +170,7 @@ func Rescue(ctx context.Context, list []Edit) (err error) {
 			return err == nil && string(text) == string(wanted)
 		})
 		if unreadable == nil && !survives {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(edit.Path), 0o755))
 			_, copyErr := command.Run(ctx, "cp", "--archive", "--backup=numbered", "--no-target-directory", "--", edit.Copy, edit.Path+Saved)
 			err = errors.Join(err, copyErr)
 		}

@@ -81,7 +81,9 @@ func (m Move) goingAhead(stays func(Package) bool) (added, erased List) {
 		if exchanged && len(staying.Named(m.counterparts(p.Name)...)) > 0 {
 			return false
 		}
-		return !slices.ContainsFunc(staying, p.SameSlot)
+		// rpm would erase what the new version obsoletes.
+		ousts := !m.Back && slices.ContainsFunc(staying, func(old Package) bool { return m.Obsoleted[old.Name] == p.Name })
+		return !ousts && !slices.ContainsFunc(staying, p.SameSlot)
 	}
 	// An old version is retired only to make room for a new one.
 	noRoomNeeded := func(p Package) bool { return !m.Back && m.IsSideBySide(p) && len(staying.Named(p.Name)) > 0 }

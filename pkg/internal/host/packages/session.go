@@ -140,6 +140,8 @@ type Traits struct {
 	// Requires has those of its requirements that mention a kernel, and Modules the paths of its kernel modules.
 	Requires []string `json:"requires"`
 	Modules  []string `json:"modules"`
+	// Symbols are those of the kernel that it provides, as far as an installed package requires them.
+	Symbols []string `json:"symbols"`
 }
 
 // Holds completes, for each held build, a sentence that begins with its name and "is".

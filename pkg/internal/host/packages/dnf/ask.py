@@ -9,7 +9,7 @@ import json
 import os
 import re
 import sys
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
 import dnf
 import dnf.lock
@@ -102,6 +102,7 @@ class Dnf:
             for repo in base.repos.iter_enabled():
                 self._fetch_metadata(repo, proxies.get(repo.id), refresh)
         base.fill_sack()
+        self._set_aside = disable_modules
         for name in disable_modules:  # for this process only
             with contextlib.suppress(dnf.exceptions.MarkingErrors):  # no repository has it
                 dnf.module.module_base.ModuleBase(base).disable([name])
@@ -162,6 +163,7 @@ class Dnf:
         side_by_side = self._side_by_side().apply()
         kernels = side_by_side.filter(provides=KERNEL_PROVIDES).filter(name__not__glob="*-devel").apply()
         with_modules = packages.filter(file__glob="*/lib/modules/*.ko*").apply()
+        symbols = self._required_symbols()
         traits = {}
         for package in packages:
             found = {
@@ -169,10 +171,15 @@ class Dnf:
                 "kernel": package in kernels,
                 "requires": [need for need in map(str, package.requires) if "kernel" in need],
                 "modules": list(filter(KERNEL_MODULE.search, package.files)) if package in with_modules else [],
+                "symbols": list(symbols.intersection(map(str, package.provides))) if symbols else [],
             }
             if any(found.values()):
                 traits[spec_of(package)] = found
         return traits
+
+    def _required_symbols(self) -> Set[str]:
+        drivers = self._all().installed().filter(requires__glob="kernel(*")
+        return {need for driver in drivers for need in map(str, driver.requires) if need.startswith("kernel(")}
 
     # The site's holds.
 
@@ -436,7 +443,7 @@ class Dnf:
         modular = self._all().installed().filter(release__glob="*.module*")
         headers = [header for package in modular for header in rpm.TransactionSet().dbMatch("name", package.name)]
         for name, stream in set(filter(None, map(stream_of, headers))):
-            if not self._chosen_stream(name):
+            if name in self._set_aside or not self._chosen_stream(name):
                 with contextlib.suppress(dnf.exceptions.Error):  # no repository has it
                     dnf.module.module_base.ModuleBase(self.base).enable([f"{name}:{stream}"])
 

@@ -28,10 +28,17 @@ func matches(patterns []string, p packages.Package) bool {
 	return slices.ContainsFunc(spellings(p), func(spelling string) bool { return packages.MatchesAny(patterns, spelling) })
 }
 
-// locks are the entries of the lock file that are about a name.
-func (s *session) locks(name string) []string {
+// locks are the entries of the lock file that are about a name: the builds to keep to, and those to keep away.
+func (s *session) locks(name string) (kept, withdrawn []string) {
 	data, _ := os.ReadFile(filepath.Join(s.Root, lockFile))
-	return regexp.MustCompile(`(?m)^(\d+:)?`+regexp.QuoteMeta(name)+`-\d\S*`).FindAllString(string(data), -1)
+	for _, entry := range regexp.MustCompile(`(?m)^!?(\d+:)?`+regexp.QuoteMeta(name)+`-\d\S*`).FindAllString(string(data), -1) {
+		if pattern, negated := strings.CutPrefix(entry, "!"); negated {
+			withdrawn = append(withdrawn, pattern)
+		} else {
+			kept = append(kept, pattern)
+		}
+	}
+	return kept, withdrawn
 }
 
 const lockedText = "held back by a version lock in " + lockFile
@@ -42,12 +49,14 @@ func (s *session) holdOn(p packages.Package, repo string) string {
 		return ""
 	}
 	// A lock keeps its own build in place, and all others away.
-	if locks := s.locks(p.Name); len(locks) > 0 && matches(locks, p) == s.Installed.Has(p) {
+	kept, withdrawn := s.locks(p.Name)
+	if installed := s.Installed.Has(p); len(kept) > 0 && matches(kept, p) == installed || !installed && matches(withdrawn, p) {
 		return lockedText
 	}
 	for _, r := range s.sections {
 		applies := r.id == mainSection || r.id == repo || repo == "" && s.inUse(r) && !s.Installed.Has(p)
-		if applies && matches(listed(r.settings["exclude"]), p) {
+		included := listed(r.settings["includepkgs"])
+		if applies && matches(listed(r.settings["exclude"]), p) || r.id == repo && len(included) > 0 && !matches(included, p) {
 			return "excluded in " + r.file + " [" + r.id + "]"
 		}
 	}

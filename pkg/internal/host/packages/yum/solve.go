@@ -36,7 +36,7 @@ func (s *session) solve(ctx context.Context, request packages.Request, flags ...
 	for _, p := range move.Added() {
 		if _, known := s.traits[p]; !known { // a repository's package is taken to be of the same kind as the host's of that name
 			sibling := s.traits[packages.Package{Name: p.Name, Arch: p.Arch, Version: s.Installed.Version(p.Name)}]
-			s.traits[p] = packages.Traits{SideBySide: sibling.SideBySide, Kernel: sibling.Kernel}
+			s.traits[p] = packages.Traits{SideBySide: sibling.SideBySide, Kernel: sibling.Kernel, Symbols: sibling.Symbols}
 		}
 	}
 	move.Describe(s.traits)

@@ -13,12 +13,15 @@ import (
 
 const (
 	traitsFormat = "package " + packages.QueryFormat +
-		`[provides %{PROVIDENAME}\n][requires %{REQUIRENAME} %{REQUIREFLAGS:depflags} %{REQUIREVERSION}\n][file %{FILENAMES}\n]`
+		`[provides %{PROVIDENAME} %{PROVIDEFLAGS:depflags} %{PROVIDEVERSION}\n][requires %{REQUIRENAME} %{REQUIREFLAGS:depflags} %{REQUIREVERSION}\n][file %{FILENAMES}\n]`
 	// defaultSideBySide is yum's own value of installonlypkgs.
 	defaultSideBySide = "kernel kernel-devel kernel-source installonlypkg(kernel) installonlypkg(kernel-module) installonlypkg(vm)"
 )
 
-var kernelModule = regexp.MustCompile(`/lib/modules/.*\.ko(\.\w+)?$`)
+var (
+	kernelModule   = regexp.MustCompile(`/lib/modules/.*\.ko(\.\w+)?$`)
+	requiredSymbol = regexp.MustCompile(`(?m)^requires (kernel\(.*)$`)
+)
 
 func (s *session) readTraits(ctx context.Context) error {
 	queries := [][]string{{"--all"}}
@@ -43,6 +46,10 @@ func (s *session) readTraits(ctx context.Context) error {
 
 func parseTraits(text string, sideBySide []string) map[packages.Package]packages.Traits {
 	all := map[packages.Package]packages.Traits{}
+	required := map[string]bool{}
+	for _, match := range requiredSymbol.FindAllStringSubmatch(text, -1) {
+		required[strings.TrimSpace(match[1])] = true
+	}
 	var current packages.List
 	for line := range strings.Lines(text) {
 		kind, value, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -53,9 +60,12 @@ func parseTraits(text string, sideBySide []string) map[packages.Package]packages
 			continue
 		}
 		traits := all[current[0]]
+		name, _, _ := strings.Cut(value, " ")
 		switch {
-		case kind == "provides" && slices.Contains(sideBySide, value):
-			traits.SideBySide, traits.Kernel = true, traits.Kernel || value == "kernel"
+		case kind == "provides" && slices.Contains(sideBySide, name):
+			traits.SideBySide, traits.Kernel = true, traits.Kernel || name == "kernel"
+		case kind == "provides" && required[value]:
+			traits.Symbols = append(traits.Symbols, value)
 		case kind == "requires" && strings.Contains(value, "kernel"):
 			traits.Requires = append(traits.Requires, value)
 		case kind == "file" && kernelModule.MatchString(value):

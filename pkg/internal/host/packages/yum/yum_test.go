@@ -172,20 +172,35 @@ func TestAHeldFileIsNotGivenToYum(t *testing.T) {
 	}
 }
 
+func TestAWithdrawnBuildAndOneThatIsNotIncludedAreHeld(t *testing.T) {
+	m := hostWith(t, map[string]string{lockFile: "!0:tar-1-2.*\n", "etc/yum.repos.d/site.repo": "[site]\nincludepkgs=tar\n"})
+	source := packages.Source{Offline: true}
+	for _, p := range packages.ParseList("tar x86_64 1-2\ntar x86_64 1-3\nzip x86_64 1-2\n") {
+		source.Files = append(source.Files, packages.File{Package: p, Repo: "site"})
+	}
+	holds, _ := open(t, m, source).Holds(t.Context(), []string{"tar", "zip"})
+	if got := fmt.Sprint(holds); got != "map[tar-1-2.x86_64:"+lockedText+" zip-1-2.x86_64:excluded in /etc/yum.repos.d/site.repo [site]]" {
+		t.Error(got)
+	}
+}
+
 func TestTraitsAreReadFromRPM(t *testing.T) {
 	got := parseTraits(`package kernel x86_64 3-1
-provides kernel
+provides kernel = 3-1
+provides kernel(printk) = 0x1
+provides kernel(other) = 0x2
 package gpg-pubkey (none) 1-1
 provides kernel
 package kmod-gpu x86_64 1-1
 provides installonlypkg(kernel-module)
 requires kernel = 3-1
+requires kernel(printk) = 0x1
 requires bash
 file /lib/modules/3-1.x86_64/gpu.ko.xz
 package tar x86_64 1-1
 file /usr/bin/tar
 `, listed(defaultSideBySide))
-	if want := "map[kernel-3-1.x86_64:{true true [] []} kmod-gpu-1-1.x86_64:{true false [kernel = 3-1] [/lib/modules/3-1.x86_64/gpu.ko.xz]}]"; fmt.Sprint(got) != want {
+	if want := "map[kernel-3-1.x86_64:{true true [] [] [kernel(printk) = 0x1]} kmod-gpu-1-1.x86_64:{true false [kernel = 3-1 kernel(printk) = 0x1] [/lib/modules/3-1.x86_64/gpu.ko.xz] []}]"; fmt.Sprint(got) != want {
 		t.Error(got)
 	}
 }
