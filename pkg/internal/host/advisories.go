@@ -17,9 +17,14 @@ import (
 // errataPatience is how long a job that needs no repository waits for them all the same.
 const errataPatience = 2 * time.Minute
 
+// longestRun is how long a run goes by the errata that it read when it staged. It plans again with the node drained, and should not wait then.
+const longestRun = 24 * time.Hour
+
 // planErrata says what a decision fixes and leaves open, by what the repositories say now.
-func (t *transaction) planErrata(ctx context.Context, d decision) (*agent.Errata, error) {
-	if !t.online {
+func (t *transaction) planErrata(ctx context.Context, job agent.Job, d decision) (*agent.Errata, error) {
+	if d.set != nil && d.set.Change == job.Change && time.Since(d.set.Asked) < longestRun {
+		return errata.Remaining(d.set.Errata, d.set.Chosen, d.Move), nil
+	} else if !t.online {
 		return t.errataIfReachable(ctx, d), nil
 	}
 	patching := t.Options.Patching
@@ -59,7 +64,8 @@ func unknownErrata(d decision, reason string) *agent.Errata {
 	if d.set != nil && d.set.Errata != nil {
 		known = errata.Remaining(d.set.Errata, d.set.Chosen, d.Move)
 	}
-	known.Unknown = append(slices.Clone(known.Unknown), agent.Gap{Repo: "*", Reason: reason})
+	others := slices.DeleteFunc(slices.Clone(known.Unknown), func(gap agent.Gap) bool { return gap.Repo == "*" })
+	known.Unknown = append(others, agent.Gap{Repo: "*", Reason: reason})
 	return known
 }
 

@@ -28,14 +28,15 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 		set = new(*old)
 		set.Options = stagedOptions(old, job)
 	}
+	if set.Change != job.Change || plan.Errata != nil && plan.Errata.AsOf.IsZero() {
+		set.Asked = now()
+	}
 	set.Change, set.FallbackConfig = job.Change, job.FallbackConfig
 	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.Waiting() && arm.To == job.To
 	if fromOld && run.Cut() { // a half-installed host cannot be tested on
 		return skipping(set, job), nil
 	}
-	if !fromOld || plan.Errata != nil && plan.Errata.AsOf.IsZero() {
-		set.Errata = plan.Errata.Kept(now())
-	}
+	set.Errata = plan.Errata.Kept(now())
 
 	job.Packages = set.Options
 	t, err := h.transaction(ctx, job)

@@ -140,7 +140,7 @@ func (h *Host) planPackages(ctx context.Context, t *transaction, job agent.Job, 
 		errs = append(errs, t.checkApproved(d.Move, *job.Approved))
 	}
 	var err error
-	plan.Errata, err = t.planErrata(ctx, d) // last, as that ends the session
+	plan.Errata, err = t.planErrata(ctx, job, d) // last, as that ends the session
 	return append(errs, err)
 }
 

@@ -33,8 +33,9 @@ type Set struct {
 	Move    packages.Move `json:"move"`
 	Files   Files         `json:"files"`
 	Streams []string      `json:"streams,omitempty"`
-	// Errata is what it was last known to do.
+	// Errata is what it was last known to do, and Asked is when the run Change asked the repositories about that.
 	Errata *agent.Errata `json:"errata,omitempty"`
+	Asked  time.Time     `json:"asked,omitzero"`
 
 	// Began is when its install did, and Edits are the config files that the admin had edited by then.
 	Began time.Time    `json:"began,omitzero"`
