@@ -268,3 +268,16 @@ func TestTheErrataOfAModuleThatIsSetAsideAreOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestALockedPackageThatAnUpdateNeedsIsNamed(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("app 1-1"), pkg("lib 1-1"), pkg("current 1-1"))
+	h.offer(rpm{name: "app", version: "1-2", requires: []string{"lib >= 1-2"}}, pkg("lib 1-2"), pkg("current 1-1"))
+	h.lock("lib current")
+	job := security()
+	job.Packages.Patching = agent.Patching{}
+	job.Packages.Overrides = append(job.Packages.Overrides, release.Change{List: "support", Add: []string{"app", "lib", "current"}})
+	h.plan(job).fails().says("the new app needs another version of lib, which is held back by a version lock", "--exclude app")
+	job.Packages.Exclude = []string{"app"}
+	h.plan(job).succeeds().says("lib is held back", "current is held back")
+}

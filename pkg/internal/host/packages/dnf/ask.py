@@ -234,7 +234,10 @@ class Dnf:
         return next((how for held, how in self._holds if package in held), "")
 
     def holds(self, names: List[str]) -> Dict[str, str]:
-        holds = {spec_of(package): self._hold_on(package) for package in self._all().filter(name=names)}
+        """A build that is installed goes by that copy. Any other is held only if all its copies are."""
+        builds = self._all().filter(name=names)
+        held_first = sorted(builds.available(), key=self._hold_on, reverse=True)
+        holds = {spec_of(package): self._hold_on(package) for package in [*held_first, *builds.installed()]}
         return {spec: how for spec, how in holds.items() if how}
 
     # Transactions.
@@ -327,6 +330,10 @@ class Dnf:
         for packages, _ in self._holds:
             held = held.union(packages)
         held = held.difference(self.base.sack.query(flags=hawkey.IGNORE_MODULAR_EXCLUDES)).apply()
+        # To ask for a held package by name is to ask for the installed build.
+        held_names = {package.name for package in held}
+        self.base.reset(goal=True)
+        self._mark({**request, "install": [spec for spec in request.get("install", []) if spec not in held_names]})
         self.base.sack.remove_excludes(held)
         try:
             self._resolve(request.get("mayErase", False))
