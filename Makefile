@@ -61,7 +61,7 @@ simulate:
 	go test -count=1 -timeout 0 ./pkg/internal/simulation -run TestSimulation -seeds $(SEEDS)
 
 host-test: lab
-	$(LAB_TEST) $(TEST_FLAGS) ./pkg/internal/hostlab
+	$(LAB_TEST) ./pkg/internal/hostlab $(TEST_FLAGS)
 
 HOST_SEEDS ?= 300
 host-seeds: lab
