@@ -47,7 +47,7 @@ func (h *Host) packageFaults(ctx context.Context, run *agent.Run) (faults []stri
 	}
 	move, _ := withoutKernelErasures(set.Move) // a kernel too many does no harm
 	settled := func(p packages.Package) bool {
-		return packages.MatchesAny(set.Skip, p.Name) || move.UpdatedSince(p, t.Installed) != "" || move.Added().Has(p) && t.erasedSince(move, p)
+		return packages.MatchesAny(set.Skip, p.Name) || move.UpdatedSince(p, t.Installed) != "" || move.Added().Has(p) && t.erasedAfterTheAttempt(set, p)
 	}
 	if left := undone(move.OnHost(t.Installed, settled), t.Installed); left != "" && !untouched(move, t.Installed) {
 		faults = append(faults, "only part of the transaction is in: it did not "+left)

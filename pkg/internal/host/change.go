@@ -50,6 +50,7 @@ func (in *installer) changePackages(ctx context.Context) error {
 	if err == nil {
 		return cmp.Or(in.t.checkPins(after), in.seeToEdits(ctx, resumed))
 	}
+	in.noteSurvivors(before, after)
 	in.nameSetAside(ctx)
 	if !resumed && after.Equal(before) {
 		damage, unknown := in.damage(ctx, after.Named(move.Touched().Names()...), in.set)

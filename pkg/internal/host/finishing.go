@@ -41,7 +41,7 @@ func (h *Host) finishing(ctx context.Context, t *transaction, set *store.Set) pa
 	})
 	whole := move.Redone(t.Installed, t.withPredecessors(settled, move).Has)
 
-	erased := move.Added().Where(func(p packages.Package) bool { return t.erasedSince(move, p) })
+	erased := move.Added().Where(func(p packages.Package) bool { return t.erasedAfterTheAttempt(set, p) })
 	held := holds.Against(move).Without(settled)
 	begun := held.Where(func(p packages.Package) bool { return t.cannotStay(p, move) || h.begunOn(ctx, t, set, p) })
 	for _, p := range begun {
@@ -65,6 +65,20 @@ func (h *Host) finishing(ctx context.Context, t *transaction, set *store.Set) pa
 		t.warn("%s has been erased since, and the install is finished without it", p.Name)
 	}
 	return part
+}
+
+// erasedAfterTheAttempt is erasedSince for an interrupted install. rpm erases an obsoleted package even if its heir fails,
+// so that is the admin's doing only if the package is known to have survived.
+func (t *transaction) erasedAfterTheAttempt(set *store.Set, p packages.Package) bool {
+	hadItself := slices.ContainsFunc(set.Move.Before, p.SameSlot)
+	return t.erasedSince(set.Move, p) && (hadItself || len(set.Survived.Named(set.Move.Counterparts(p.Name)...)) > 0)
+}
+
+// noteSurvivors is for an attempt that has failed.
+func (in *installer) noteSurvivors(before, after packages.List) {
+	erasedByTheAdmin := in.set.Survived.Without(before)
+	in.set.Survived = erasedByTheAdmin.With(in.set.Move.Removed().Where(after.Has))
+	_ = in.saveSet() // the cause of the failure matters more
 }
 
 // withPredecessors adds to some packages that do not come those that the release would have swapped for them.

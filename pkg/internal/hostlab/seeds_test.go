@@ -51,6 +51,8 @@ type story struct {
 	// edited has the admin's files, and held the names that they hold.
 	edited map[string]string
 	held   []string
+	// keptAway are the names that one repository excludes.
+	keptAway []string
 }
 
 func (s *story) setUp() {
@@ -116,6 +118,7 @@ func (s *story) holdOne() string {
 		s.held = append(s.held, name)
 	default:
 		s.sh("grep -q ^exclude= " + siteRepo + " || echo exclude= >>" + siteRepo + "; sed -i 's/^exclude=/&" + name + " /' " + siteRepo)
+		s.keptAway = append(s.keptAway, name)
 	}
 	return name
 }
@@ -309,13 +312,24 @@ func (s *story) rollBack(before []string) {
 		s.byHand("remove " + touched)
 	}
 	family, upgraded := s.familyOf(touched), s.packages()
+	// An obsoleted package that its repository excludes cannot come back either, so its heir stays.
+	var barred []string
+	for _, name := range s.keptAway {
+		if strings.HasSuffix(name, "-old") && !slices.Equal(named(before, s.familyOf(name).has), named(upgraded, s.familyOf(name).has)) {
+			barred = append(barred, name)
+			family.next = append(slices.Clone(family.next), s.familyOf(name).all()...)
+		}
+	}
 	s.sh("rm -rf /srv/site /var/cache/dnf")
 
 	o := s.runDisturbed(back, func(o *outcome) {
-		if touched == "" || erased {
+		if touched != "" && !erased {
+			barred = append(barred, touched)
+		}
+		if barred == nil {
 			o.succeeds()
 		} else if o.err != nil {
-			o.says(regexp.QuoteMeta(touched) + `\b.* (excluded|version lock)`)
+			o.says("(" + strings.Join(barred, "|") + `)\b.* (excluded|version lock)`)
 		}
 	})
 	now := s.packages()

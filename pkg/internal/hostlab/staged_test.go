@@ -281,3 +281,19 @@ func TestALockedPackageThatAnUpdateNeedsIsNamed(t *testing.T) {
 	job.Packages.Exclude = []string{"app"}
 	h.plan(job).succeeds().says("lib is held back", "current is held back")
 }
+
+func TestAPackageThatRPMErasedForAFailedHeirIsNotTakenForTheAdminsErasure(t *testing.T) {
+	t.Parallel()
+	for want, job := range map[string]agent.Job{"new-2-1": allUpdates(), "old-1-1": back()} {
+		t.Run(want, func(t *testing.T) {
+			h := newHost(t)
+			h.give(pkg("old 1-1"))
+			h.offer(pkg("old 1-1"), rpm{name: "new", version: "2-1", obsoletes: []string{"old"}})
+			h.failAt("new")
+			h.run(allUpdates()).fails()
+			h.sh("rm " + stepHook)
+			h.run(job).succeeds()
+			h.has("old new", want)
+		})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -84,6 +85,9 @@ func FailureOf(output command.Output, err error) *Failure {
 	}
 	if lockHeld.MatchString(text) {
 		return &Failure{Kind: Locked, Detail: text}
+	}
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited && exit.ExitCode() < 0 {
+		return &Failure{Detail: "it was ended by " + exit.String()}
 	}
 	if strings.TrimSpace(output.Stderr) == "" {
 		return &Failure{Detail: errors.Join(errors.New(output.Stdout), err).Error()}

@@ -8,8 +8,8 @@ import (
 // This file is for the two moves that dnf cannot be asked to work out again: one that was interrupted, whose database
 // it would believe, and a rollback. Both are to reach a list, less whatever the admin has decided since.
 
-// counterparts are the names that take a package's place in a move, or whose place it takes.
-func (m Move) counterparts(name string) (names []string) {
+// Counterparts are the names that take a package's place in a move, or whose place it takes.
+func (m Move) Counterparts(name string) (names []string) {
 	for old, heir := range m.Obsoleted {
 		switch name {
 		case old:
@@ -22,7 +22,7 @@ func (m Move) counterparts(name string) (names []string) {
 }
 
 // ErasedSince reports whether a host has lost all that a new build was to follow.
-// rpm adds the new before it takes away the old, so that is somebody's own doing, even in an interrupted install.
+// rpm adds a new version before it takes away the old, so the loss of both is somebody's own doing, even in an interrupted install.
 func (m Move) ErasedSince(p Package, now List) bool {
 	if m.Origins[p].Dependency || slices.ContainsFunc(now, p.SameSlot) {
 		return false
@@ -30,7 +30,7 @@ func (m Move) ErasedSince(p Package, now List) bool {
 	if slices.ContainsFunc(m.Before, p.SameSlot) {
 		return true
 	}
-	others := m.counterparts(p.Name)
+	others := m.Counterparts(p.Name)
 	return len(others) > 0 && len(now.Named(others...)) == 0
 }
 
@@ -78,7 +78,7 @@ func (m Move) goingAhead(stays func(Package) bool) (added, erased List) {
 			return !staying.Has(p)
 		}
 		exchanged := !slices.ContainsFunc(m.Before, p.SameSlot) || !slices.ContainsFunc(m.After, p.SameSlot)
-		if exchanged && len(staying.Named(m.counterparts(p.Name)...)) > 0 {
+		if exchanged && len(staying.Named(m.Counterparts(p.Name)...)) > 0 {
 			return false
 		}
 		// rpm would erase what the new version obsoletes.
@@ -109,7 +109,7 @@ func (m Move) Then(earlier Move) Move {
 // Arrived reports whether a host has a move's new build of a package, or one that comes in exchange for it.
 func (m Move) Arrived(p Package, now List) bool {
 	coming := m.Added()
-	return slices.ContainsFunc(coming.Where(p.SameSlot).With(coming.Named(m.counterparts(p.Name)...)), now.Has)
+	return slices.ContainsFunc(coming.Where(p.SameSlot).With(coming.Named(m.Counterparts(p.Name)...)), now.Has)
 }
 
 // IsHeir reports whether a package obsoletes another in the move.

@@ -40,6 +40,8 @@ type Set struct {
 	// Began is when its install did, and Edits are the config files that the admin had edited by then.
 	Began time.Time    `json:"began,omitzero"`
 	Edits []edits.Edit `json:"edits,omitempty"`
+	// Survived has those of the packages that Move takes away which a failed attempt has left in place.
+	Survived packages.List `json:"survived,omitempty"`
 	// Skip has the globs of the packages that an interrupted install is finished without.
 	Skip []string `json:"skip,omitempty"`
 	// TrustExtracted says that update-ca-trust has succeeded since the download.
