@@ -66,8 +66,8 @@ func (t *transaction) noteHeld(held packages.List, holds packages.Holds) {
 
 // erasedSince is false for a new package that is wanted for its own sake, whatever has become of the one that it obsoletes.
 func (t *transaction) erasedSince(move packages.Move, p packages.Package) bool {
-	isNew := !slices.ContainsFunc(move.Before, p.SameSlot)
-	return move.ErasedSince(p, t.Installed) && !(isNew && !move.Back && t.asksFor(p.Name))
+	wantedAnyway := !move.Back && !slices.ContainsFunc(move.Before, p.SameSlot) && t.asksFor(p.Name)
+	return move.ErasedSince(p, t.Installed) && !wantedAnyway
 }
 
 // isNoUpdate reports whether dnf takes a build only if it is named: an older one, or one that follows no installed package.

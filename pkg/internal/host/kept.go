@@ -50,7 +50,7 @@ func (in *installer) turnKeptSet() error {
 		return in.keepUndo(in.run.To, in.run.Record)
 	}
 	kept := *in.set
-	kept.Began, kept.Edits = time.Time{}, nil
+	kept.Began, kept.Edits, kept.Survived, kept.Skip = time.Time{}, nil, nil, nil
 	if len(in.t.held) == 0 { // otherwise the rest can follow once the hold is lifted
 		kept.Used, kept.Files, kept.PutBack = true, nil, nil
 		kept.Move.Before, kept.Move.After = outgoing(in.run.Kernels), nil

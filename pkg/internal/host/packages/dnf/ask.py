@@ -107,7 +107,8 @@ class Dnf:
             with contextlib.suppress(dnf.exceptions.MarkingErrors):  # no repository has it
                 dnf.module.module_base.ModuleBase(base).disable([name])
 
-        self._holds = self._find_holds({repo.id: self._all().filter(reponame=repo.id) for repo in base.repos.iter_enabled()})
+        by_repo = {repo.id: self._all().filter(reponame=repo.id) for repo in base.repos.iter_enabled()}
+        self._holds = self._find_holds(by_repo)
         return self._traits(self._all().installed())
 
     def _fetch_metadata(self, repo: Package, proxy: Optional[str], refresh: bool) -> None:
