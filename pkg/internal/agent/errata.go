@@ -61,9 +61,9 @@ func (e *Errata) Kept(now time.Time) *Errata {
 	return &Errata{Fixes: e.Fixes, Open: e.Open, Unknown: e.Unknown, AsOf: cmp.Or(e.AsOf, now)}
 }
 
-// Undone is how things stand once the transaction has been rolled back, but for the packages that stay.
-func (e *Errata) Undone(stays []string) *Errata {
-	undone := e.Without(func(name string) bool { return !slices.Contains(stays, name) })
+// Undone is how things stand once some packages of the transaction have gone back.
+func (e *Errata) Undone(goingBack []string) *Errata {
+	undone := e.Without(func(name string) bool { return slices.Contains(goingBack, name) })
 	if undone != nil {
 		undone.Fixes = []Advisory{}
 	}

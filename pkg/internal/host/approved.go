@@ -14,6 +14,10 @@ import (
 
 const planAnew = "make and approve a new plan for this node, or leave it out by naming the others with --node"
 
+func cannotGetApproved(cause, next string) error {
+	return problem.New("the host cannot get the approved transaction: %s", cause).Then("%s; or %s", next, planAnew)
+}
+
 // chooseApproved asks for the approved versions themselves. A host that has them all needs no repository.
 func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Change) (*packages.Transaction, error) {
 	request := packages.Exactly(t.Installed.Pending(approved))
@@ -36,7 +40,7 @@ func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Chang
 		if unsolvable, is := errors.AsType[*packages.Unsolvable](err); is && unsolvable.ByAHold() {
 			cause.Next = "lift that hold"
 		}
-		return nil, problem.New("the host cannot get the approved transaction: %s", cause.Cause).Then("%s; or %s", cmp.Or(cause.Next, "remove that cause"), planAnew)
+		return nil, cannotGetApproved(cause.Cause, cmp.Or(cause.Next, "remove that cause"))
 	}
 	for _, c := range approved { // dnf takes all that it is asked for as the admin's own choice
 		if origin, comes := solution.Origins[packages.Incoming(c)]; comes {
@@ -51,10 +55,12 @@ func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Chang
 func differences(move packages.Move, expected []agent.Change) (extra, lacking []string) {
 	// An earlier release's plan has as From the newest version of any architecture.
 	same := func(c, other agent.Change) bool {
+		if c.Action != other.Action || c.Name != other.Name || c.Arch != other.Arch || c.To != other.To {
+			return false
+		}
 		newest := move.Before.Version(c.Name)
 		besideSome := c.Action == agent.Install && (other.From == "" || newest != "")
-		sameFrom := c.From == other.From || c.Action != agent.Erase && other.From == newest || besideSome
-		return c.Action == other.Action && c.Name == other.Name && c.Arch == other.Arch && c.To == other.To && sameFrom
+		return c.From == other.From || c.Action != agent.Erase && other.From == newest || besideSome
 	}
 	changes := move.Changes()
 	for _, c := range changes {

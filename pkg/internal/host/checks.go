@@ -24,18 +24,22 @@ func (h *Host) checkFIPS(config *machineconfig.Config) error {
 }
 
 // checkEarlierTransaction finds what somebody else's interrupted dnf or yum left behind.
-// A vendor may mean two versions to stand side by side without telling dnf, so those that do not matter here are only named.
 func (h *Host) checkEarlierTransaction(t *transaction, move packages.Move) error {
 	if journals, _ := filepath.Glob(h.path("/var/lib/yum/transaction-all*[0-9]")); len(journals) > 0 {
 		return problem.New("an earlier yum transaction did not finish").Then("run yum-complete-transaction on the host")
 	}
+	touched := move.Touched().Names()
+	return t.checkDuplicates(func(name string) bool {
+		return release.BootCritical(name) || t.needs.Lists(name) || slices.Contains(touched, name)
+	})
+}
+
+// checkDuplicates only names those that do not matter, as a vendor may mean two versions to stand side by side without telling dnf.
+func (t *transaction) checkDuplicates(matters func(name string) bool) error {
 	if t.session == nil {
 		return nil // the plan is refused already
 	}
 	doubled := t.Installed.Where(func(p packages.Package) bool { return !t.traitsOf(p).SideBySide }).Doubled()
-	matters := func(name string) bool {
-		return release.BootCritical(name) || t.needs.Lists(name) || len(move.Touched().Named(name)) > 0
-	}
 	if slices.ContainsFunc(doubled, matters) {
 		return problem.New("an earlier transaction did not finish: two versions are installed of %s", strings.Join(doubled, ", ")).
 			Then("run dnf remove --duplicates on the host")

@@ -115,7 +115,7 @@ func (h *Host) whatIsLeft(ctx context.Context, t *transaction, job agent.Job, se
 	move, err = t.fit(ctx, set)
 	switch {
 	case job.Approved != nil && len(t.held) > 0:
-		return move, problem.New("the host cannot get the approved transaction: %s", strings.Join(t.held, "; ")).Then("lift that hold; or %s", planAnew)
+		return move, cannotGetApproved(strings.Join(t.held, "; "), "lift that hold")
 	case err != nil:
 		cause := problem.From(err)
 		return move, problem.New("the staged set does not fit the host as it is now: %s", cause.Cause).

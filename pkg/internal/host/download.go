@@ -81,7 +81,7 @@ func carryOver(old, set *store.Set) (same bool) {
 
 // download brings the files of a plan that an old set does not have already.
 func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan, old *store.Set) (files store.Files, fetched bool, _ error) {
-	origins := originsOf(plan.Changes)
+	origins := packages.OriginsOf(plan.Changes)
 	var missing packages.List
 	for _, c := range plan.Changes {
 		if c.Action != agent.Erase {
@@ -98,16 +98,6 @@ func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan, o
 	request := packages.Request{Install: missing.Specs(), Remove: packages.Exactly(plan.Changes).Remove}
 	fresh, err := t.fetch(ctx, request, missing, origins, h.store.DownloadDir(plan.To))
 	return slices.Concat(files, fresh), true, err
-}
-
-func originsOf(changes []agent.Change) map[packages.Package]packages.Origin {
-	origins := map[packages.Package]packages.Origin{}
-	for _, c := range changes {
-		if c.Action != agent.Erase {
-			origins[packages.Incoming(c)] = packages.Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
-		}
-	}
-	return origins
 }
 
 func bytesOf(list packages.List, origins map[packages.Package]packages.Origin) (bytes int64) {
@@ -163,7 +153,7 @@ func (t *transaction) testPlanned(ctx context.Context, planned []agent.Change, f
 		return tested.Move, problem.New("the host has changed after the plan was made: the transaction differs in %s", strings.Join(slices.Concat(extra, lacking), ", ")).
 			Then("run this again")
 	}
-	tested.Origins = originsOf(planned)
+	tested.Origins = packages.OriginsOf(planned)
 	return tested.Move, t.checkHeldErasures(ctx, tested.Move)
 }
 

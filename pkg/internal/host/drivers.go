@@ -38,8 +38,12 @@ func (t *transaction) kernelsOf(move packages.Move) (current, next packages.Pack
 
 // needsKernel reports whether a package requires that very kernel.
 func (t *transaction) needsKernel(p, kernel packages.Package) bool {
+	requires := t.traitsOf(p).Requires
+	if len(requires) == 0 {
+		return false
+	}
 	exactly := regexp.MustCompile(` = (\d+:)?` + regexp.QuoteMeta(packages.WithoutEpoch(kernel.Version)) + `(\.` + kernel.Arch + `|[ )]|$)`)
-	return slices.ContainsFunc(t.traitsOf(p).Requires, exactly.MatchString)
+	return slices.ContainsFunc(requires, exactly.MatchString)
 }
 
 // symbolsOf lists those of the kernel that a driver requires. Such a driver is linked into every kernel that has them all.

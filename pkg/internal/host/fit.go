@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -47,9 +47,10 @@ func (t *transaction) reopen(ctx context.Context, set *store.Set) (request packa
 		return t.mustChange(p.Name) || !held.Has(p) && t.isNoUpdate(chosen, p)
 	})
 	request = packages.Request{Install: byName.Specs(), Upgrade: agent.Patching{All: true}, MayErase: true}
+	willHave, retired := t.Installed.With(byName), t.retired()
 	for _, p := range chosen.Erased() {
-		succeeded := t.Installed.With(byName).Version(t.needs.Successor(p.Name)) != ""
-		if succeeded && slices.Contains(t.retired(), p.Name) && chosen.Obsoleted[p.Name] == "" {
+		succeeded := willHave.Version(t.needs.Successor(p.Name)) != ""
+		if succeeded && slices.Contains(retired, p.Name) && chosen.Obsoleted[p.Name] == "" {
 			request.Remove = append(request.Remove, p.Name)
 		}
 	}
@@ -58,9 +59,7 @@ func (t *transaction) reopen(ctx context.Context, set *store.Set) (request packa
 
 func (t *transaction) noteHeld(held packages.List, holds packages.Holds) {
 	for _, p := range held {
-		if note := p.Name + " is " + holds[p]; !slices.Contains(t.held, note) {
-			t.held = append(t.held, note)
-		}
+		t.held = union(t.held, []string{p.Name + " is " + holds[p]})
 	}
 }
 
@@ -181,20 +180,21 @@ func (t *transaction) noteLeftOut(chosen, move packages.Move) {
 	for _, hold := range t.held {
 		t.warn("%s; the hold is kept, and it is left out of the staged set", hold)
 	}
-	var erased []string
+	var unfit packages.List
 	for _, p := range chosen.Added().Without(move.After) {
-		if t.erasedSince(chosen, p) {
-			erased = append(erased, p.Name)
+		held := slices.ContainsFunc(t.held, func(note string) bool { return strings.HasPrefix(note, p.Name+" is ") })
+		switch {
+		case t.erasedSince(chosen, p):
+			t.warn("%s is left out of the staged set, as the package that it was to replace has been erased since", p.Name)
+		case !held && chosen.UpdatedSince(p, t.Installed) == "":
+			unfit = append(unfit, p)
 		}
 	}
-	for _, name := range slices.Compact(erased) {
-		t.warn("%s is left out of the staged set, as the package that it was to replace has been erased since", name)
+	const askedAgain = "the host's holds or packages have changed since this set was staged, so %s has worked it out again: it "
+	switch {
+	case len(unfit) > 0:
+		t.warn(askedAgain+"leaves out %s", t.Program(), strings.Join(unfit.Names(), ", "))
+	case !move.Same(chosen) && len(t.held) == 0:
+		t.warn(askedAgain+"takes %d of the set's %d packages", t.Program(), len(move.Added()), len(chosen.Added()))
 	}
-	if !move.Same(chosen) && len(t.held) == 0 {
-		t.warn("the host's packages have changed since this set was staged, so %s has worked it out again: %s", t.Program(), countOf(move, chosen))
-	}
-}
-
-func countOf(part, whole packages.Move) string {
-	return fmt.Sprintf("it takes %d of the set's %d packages", len(part.Added()), len(whole.Added()))
 }

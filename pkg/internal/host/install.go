@@ -179,7 +179,9 @@ func (in *installer) complete(phase agent.Phase) error {
 	if err := in.turnKeptSet(); err != nil {
 		return err
 	}
-	in.entry.Fixes = errata.Remaining(in.set.Errata, in.set.Chosen, in.move).Fixed()
+	if !in.run.Rollback {
+		in.entry.Fixes = errata.Remaining(in.set.Errata, in.set.Chosen, in.move).Fixed()
+	}
 	in.tell(agent.Completed, nil)
 	if in.run.Unattended {
 		return in.forget(in.run.To)

@@ -25,6 +25,10 @@ func (h *Host) wholeUndo(staged *store.Set, record time.Time) (*store.Set, error
 	}
 	undo.Chosen, undo.Kernel = undo.Chosen.Then(first.Chosen), first.Kernel
 	undo.Move = undo.Chosen
+	if undo.Errata != nil {
+		undo.Errata = new(*undo.Errata)
+		undo.Errata.Fixes = slices.Concat(first.Errata.Fixed(), undo.Errata.Fixes)
+	}
 	undo.Stays, undo.PutBack = union(first.Stays, undo.Stays), edits.Join(first.PutBack, undo.PutBack)
 	undo.Options.NoGPGCheck = undo.Options.NoGPGCheck || first.Options.NoGPGCheck
 	undo.Files, _ = slices.Concat(first.Files, undo.Files).Pick(undo.Chosen.Added())

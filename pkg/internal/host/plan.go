@@ -44,10 +44,15 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	plan := describeDecision(job, d, staged)
 	note := noteIn(plan)
 	note(undecided, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next), t.checkUnverified(d.set, run))
-	if run.Cut() {
+	switch {
+	case run.Cut() && d.set != nil: // checks for a healthy host must not stand in the way of mending
 		t.warn("%s", describeUnfinished(run))
 		t.warn("its staged set is installed again; of the package options only --exclude applies")
-	} else { // checks for a healthy host must not stand in the way of mending
+	case run.Cut():
+		t.warn("%s", describeUnfinished(run))
+		t.warn("its staged set is gone, so the packages are chosen anew; check the others with rpm --verify --all")
+		note(t.checkDuplicates(func(string) bool { return true }))
+	default:
 		note(h.checkBeforeDownload(ctx, d.Move, plan.DownloadBytes)...)
 		note(h.checkEarlierTransaction(t, d.Move))
 	}

@@ -68,10 +68,6 @@ func (t *transaction) swapped(p packages.Package, move packages.Move) bool {
 	return t.needs.Retires(p.Name) && move.After.Version(t.needs.Successor(p.Name)) != ""
 }
 
-var versionPart = regexp.MustCompile(`-\d+[.:*-].*$`)
-
-func nameIn(spec string) string { return versionPart.ReplaceAllString(spec, "") }
-
 // versionChosen reports whether --package names a version of a package.
 func (t *transaction) versionChosen(name string) bool {
 	return slices.ContainsFunc(t.Options.Add, func(spec string) bool {
@@ -149,7 +145,7 @@ func (t *transaction) solveWithoutHeld(ctx context.Context, request packages.Req
 
 // willDo reports whether the installed version is good enough for an entry of the release's lists.
 func (t *transaction) willDo(spec string) bool {
-	name := nameIn(spec)
+	name := packages.NameIn(spec)
 	installed := t.Installed.Version(name)
 	withinSpec, _ := path.Match(spec, name+"-"+packages.WithoutEpoch(installed))
 	return installed != "" && (spec == name || withinSpec) && !slices.Contains(t.Options.Add, spec)

@@ -122,7 +122,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	}
 	plan.Changes, plan.Warnings = move.Changes(), t.warnings
 	if !move.Empty() {
-		plan.Errata = undo.Errata
+		plan.Errata = undo.Errata.Undone(move.Touched().Names())
 	}
 	note(h.planConfig(ctx, plan, config))
 	if move.Empty() && !run.Cut() {

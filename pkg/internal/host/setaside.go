@@ -52,16 +52,25 @@ func (in *installer) seeToEdits(ctx context.Context, resumed bool) error {
 	}
 	in.nameSetAside(ctx)
 	restored, err := edits.PutBack(ctx, ofTouched(in.set.PutBack), in.move.Added())
-	for _, path := range in.unmanaged(restored) {
-		in.warn("your " + path + " is back as it was before the upgrade")
+	if len(restored) == 0 {
+		return err
+	}
+	managed := in.managedPaths()
+	for _, path := range restored {
+		if !slices.Contains(managed, path) {
+			in.warn("your " + path + " is back as it was before the upgrade")
+		}
 	}
 	return err
 }
 
-// unmanaged leaves out the paths that the machine config has, and so puts right.
-func (in *installer) unmanaged(paths []string) []string {
+// managedPaths are those that the machine config has, and so puts right.
+func (in *installer) managedPaths() []string {
 	config, err := in.expectedConfig(in.set.FallbackConfig)
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return err == nil && slices.Contains(config.Paths(), path) })
+	if err != nil {
+		return nil
+	}
+	return config.Paths()
 }
 
 // setAsideTexts take the file's own path, and then that of the one beside it.
@@ -78,10 +87,14 @@ func (in *installer) nameSetAside(ctx context.Context) {
 		in.warn("it cannot be told which config files rpm has moved aside: " + err.Error())
 	}
 	in.entry.SetAside = found
+	if len(found) == 0 {
+		return
+	}
+	managed := in.managedPaths()
 	for _, file := range found {
 		suffix := filepath.Ext(file)
 		path, text := strings.TrimSuffix(file, suffix), setAsideTexts[suffix]
-		if len(in.unmanaged([]string{path})) == 0 {
+		if slices.Contains(managed, path) {
 			text = "%s is as the machine config has it; rpm has left %s beside it"
 		}
 		in.run.Warnings = union(in.run.Warnings, []string{fmt.Sprintf(text, path, file)})

@@ -93,9 +93,7 @@ func (t *transaction) close() {
 func (t *transaction) traitsOf(p packages.Package) packages.Traits { return t.session.Traits()[p] }
 
 func (t *transaction) warn(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(t.warnings, warning) {
-		t.warnings = append(t.warnings, warning)
-	}
+	t.warnings = union(t.warnings, []string{fmt.Sprintf(format, args...)})
 }
 
 func (t *transaction) applySettings(ctx context.Context) error {

@@ -92,6 +92,11 @@ func (h *Host) findEarlier(ctx context.Context, t *transaction, job agent.Job, p
 	if err != nil {
 		return 0, problem.From(err)
 	}
+	for _, p := range missing {
+		if hold := origins[p].Hold; hold != "" {
+			t.warn("a rollback would need --disable-excludes to bring back %s, which is %s", p.Name, hold)
+		}
+	}
 	return have.Bytes() + toFetch, nil
 }
 
@@ -146,7 +151,7 @@ func (h *Host) fetchUndo(ctx context.Context, t *transaction, set, old *store.Se
 	undo = &store.Set{
 		To: set.To, StagedAt: now(), Chosen: back, Move: back, Stays: stays, Kernel: h.boot.Running(),
 		Options: agent.PackageOptions{NoGPGCheck: t.Options.NoGPGCheck, Overrides: t.Options.Overrides},
-		Errata:  set.Errata.Undone(stays),
+		Errata:  set.Errata,
 	}
 	var missing packages.List
 	undo.Files, missing = earlierFiles(old).Pick(back.Added())

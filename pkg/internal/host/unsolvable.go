@@ -46,7 +46,7 @@ func (t *transaction) explainUnmatched(ctx context.Context, all []packages.Unmat
 	var causes, absent []string
 	var next string
 	for _, unmatched := range all {
-		name := nameIn(unmatched.Spec)
+		name := packages.NameIn(unmatched.Spec)
 		switch {
 		case unmatched.Hold != "":
 			causes = append(causes, unmatched.Spec+" is "+unmatched.Hold)

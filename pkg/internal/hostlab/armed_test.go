@@ -61,9 +61,8 @@ func TestAnArmingSurvivesWhatTheAdminDoes(t *testing.T) {
 
 	h.bootsIntoNewRelease()
 	h.has("updated held erased lib picky heir latecomer plain", "heir-1-1 held-1-1 latecomer-1-1 lib-1-1 picky-1-1 plain-1-2 updated-1-3")
-	if warnings := strings.Join(h.lastEntry().Warnings, "\n"); !strings.Contains(warnings, "held is held back by a version lock") {
-		t.Errorf("the history says %q", warnings)
-	}
+	history := &outcome{h: h, said: h.lastEntry().Warnings}
+	history.says("held is held back by a version lock", "erased is left out", `leaves out heir, lib\b`).neverSays("updated")
 }
 
 func TestARunThatWouldVoidAnArmingIsRefused(t *testing.T) {

@@ -297,3 +297,35 @@ func TestAPackageThatRPMErasedForAFailedHeirIsNotTakenForTheAdminsErasure(t *tes
 		})
 	}
 }
+
+func TestAHalfInstalledHostThatHasLostItsSetIsFinished(t *testing.T) {
+	h := withErrata(t)
+	h.write(stepHook, "#!/bin/sh\n[ $1 = post ] || exit 0; rm $0; pkill -KILL -x dnf\n")
+	h.run(security()).fails()
+	h.sh("rm -r /var/lib/rhel-upgrade/staged")
+	h.run(security()).fails().says("two versions are installed", "dnf remove --duplicates")
+	h.sh("dnf -q -y remove --duplicates")
+	h.run(security()).succeeds().says("its staged set is gone").neverSays("installed again")
+	h.has("alpha beta", "alpha-1-2 beta-1-2")
+}
+
+func TestARollbackReopensOnlyTheErrataOfWhatGoesBack(t *testing.T) {
+	h := withErrata(t)
+	h.run(security()).succeeds()
+	h.exclude("beta")
+	if errata := h.run(back()).succeeds().plan.Errata; ids(errata.Open) != "A2" || len(errata.Fixes)+len(h.lastEntry().Fixes) > 0 {
+		t.Errorf("the plan has %+v, and the history %+v", errata, h.lastEntry().Fixes)
+	}
+}
+
+func TestAPlanSaysThatARepositorysExcludeWouldStopTheRollback(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("old 1-1"))
+	h.offer(pkg("old 1-1"), rpm{name: "new", version: "2-1", obsoletes: []string{"old"}})
+	h.sh("echo exclude=old >>" + siteRepo)
+	h.run(allUpdates()).succeeds().says("a rollback would need --disable-excludes.* old, which is excluded")
+	job := back()
+	job.Packages.DisableExcludes = true
+	h.run(job).succeeds()
+	h.has("old new", "old-1-1")
+}

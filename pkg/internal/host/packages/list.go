@@ -42,6 +42,11 @@ func (p *Package) UnmarshalText(text []byte) error {
 	return nil
 }
 
+var versionPart = regexp.MustCompile(`-\d+[.:*-].*$`)
+
+// NameIn is the name in a spec that may have a version, or the start of one.
+func NameIn(spec string) string { return versionPart.ReplaceAllString(spec, "") }
+
 // SameSlot reports whether two builds are versions of one package. rpm upgrades to and from noarch.
 func (p Package) SameSlot(other Package) bool {
 	return p.Name == other.Name && (p.Arch == other.Arch || p.Arch == "noarch" || other.Arch == "noarch")

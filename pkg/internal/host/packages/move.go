@@ -29,6 +29,19 @@ type Origin struct {
 	Bytes int64  `json:"bytes,omitempty"`
 	// Dependency marks a package of a new name that only comes because another wants it.
 	Dependency bool `json:"dependency,omitempty"`
+	// Hold is how the site holds a build that Session.Offered has found.
+	Hold string `json:"hold,omitempty"`
+}
+
+// OriginsOf has those of the packages that some changes bring.
+func OriginsOf(changes []agent.Change) map[Package]Origin {
+	origins := map[Package]Origin{}
+	for _, c := range changes {
+		if c.Action != agent.Erase {
+			origins[Incoming(c)] = Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
+		}
+	}
+	return origins
 }
 
 // Standstill is the move that changes nothing.

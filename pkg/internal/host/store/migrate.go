@@ -41,7 +41,7 @@ func (stored *storedSet) migrated(version int, back bool) *Set {
 
 // moveOf has only the packages that change. Those are never all of a host's, so dnf is always asked again.
 func moveOf(changes []agent.Change, back bool) packages.Move {
-	move := packages.Move{Back: back, Obsoleted: map[string]string{}, Origins: map[packages.Package]packages.Origin{}}
+	move := packages.Move{Back: back, Obsoleted: map[string]string{}, Origins: packages.OriginsOf(changes)}
 	for _, c := range changes {
 		sideBySide := wasSideBySide(c, changes)
 		if sideBySide {
@@ -59,7 +59,6 @@ func moveOf(changes []agent.Change, back bool) packages.Move {
 		}
 		if c.Action != agent.Erase {
 			move.After = move.After.With(packages.List{packages.Incoming(c)})
-			move.Origins[packages.Incoming(c)] = packages.Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
 		}
 		if c.ReplacedBy != "" {
 			move.Obsoleted[c.Name] = c.ReplacedBy

@@ -34,6 +34,7 @@ type Set struct {
 	Files   Files         `json:"files"`
 	Streams []string      `json:"streams,omitempty"`
 	// Errata is what it was last known to do, and Asked is when the run Change asked the repositories about that.
+	// A set that undoes another has the other's.
 	Errata *agent.Errata `json:"errata,omitempty"`
 	Asked  time.Time     `json:"asked,omitzero"`
 

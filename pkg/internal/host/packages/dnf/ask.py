@@ -403,7 +403,10 @@ class Dnf:
         return {spec: best[spec] for spec in specs if spec in best}
 
     def offered(self, specs: List[str]) -> Document:
-        return {spec: {"repo": p.reponame, "bytes": p.downloadsize} for spec, p in self._on_offer(specs).items()}
+        return {
+            spec: {"repo": package.reponame, "bytes": package.downloadsize, "hold": self._hold_on(package)}
+            for spec, package in self._on_offer(specs).items()
+        }
 
     def download(self, specs: List[str], directory: str) -> None:
         base = self.base

@@ -63,15 +63,13 @@ func (s *session) holdOn(p packages.Package, repo string) string {
 	return ""
 }
 
-var versionPart = regexp.MustCompile(`-\d+[.:*].*$`)
-
 // holdOnSpec is for what yum says is not available, which does not say why.
 func (s *session) holdOnSpec(spec string) string {
 	var build packages.Package
 	if build.UnmarshalText([]byte(spec)) == nil && !strings.Contains(spec, "*") {
 		return s.holdOn(build, "")
 	}
-	name := versionPart.ReplaceAllString(spec, "")
+	name := packages.NameIn(spec)
 	version := strings.TrimPrefix(strings.TrimPrefix(spec, name), "-")
 	return s.holdOn(packages.Package{Name: name, Version: version}, "")
 }
