@@ -16,6 +16,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/approval"
 	"rhel-upgrade/pkg/internal/cmdline"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
@@ -124,7 +125,7 @@ func savePlan(c *cli.Context, session *upgrade.Session, server string, results [
 			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, as a run on %s is unfinished", r.Node).Then("rhel-upgrade --node %s", r.Node)}
 		}
 		plan.Release, plan.Nodes = r.Plan.To, append(plan.Nodes, approval.Node{
-			Name: r.Node, Host: r.Host, Changes: append([]agent.Change{}, r.Plan.Changes...), InPlace: r.Plan.InPlace, RebootReasons: r.Plan.RebootReasons, Errata: r.Plan.Errata,
+			Name: r.Node, Host: r.Host, Changes: append([]hoststate.Change{}, r.Plan.Changes...), InPlace: r.Plan.InPlace, RebootReasons: r.Plan.RebootReasons, Errata: r.Plan.Errata,
 		})
 	}
 	if err := plan.Save(c.String("save")); err != nil {

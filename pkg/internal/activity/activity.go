@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/lease"
 )
 
@@ -22,7 +22,7 @@ type about struct {
 }
 
 // About is what a run that starts now says of itself in its Leases.
-func About(command string, by agent.Author) string {
+func About(command string, by hoststate.Author) string {
 	text, _ := json.Marshal(about{1, command, by.String(), by.Reason, time.Now().UTC().Truncate(time.Second)})
 	return string(text)
 }

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/nodestate"
 )
@@ -25,7 +25,7 @@ type Stopping struct {
 }
 
 // Stop marks each Node. A run writes to a Node before it cordons or installs, so it cannot pass over a mark that is there.
-func Stop(ctx context.Context, client *cluster.Client, nodes []string, by agent.Author) (*Stopping, error) {
+func Stop(ctx context.Context, client *cluster.Client, nodes []string, by hoststate.Author) (*Stopping, error) {
 	request := &nodestate.Stop{Version: nodestate.FormatVersion, At: time.Now().UTC(), By: by.String(), Reason: by.Reason}
 	records, alive := make([]lease.Record, len(nodes)), make([]bool, len(nodes))
 	var marks errgroup.Group

@@ -1,6 +1,10 @@
 package agent
 
 import (
+	"cmp"
+
+	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -29,13 +33,13 @@ type Facts struct {
 	// ForceFile says that ForceFilePath exists.
 	ForceFile bool `json:"forceFile"`
 	// Config is nil when the host has no currentconfig for MCD to use.
-	Config *ConfigInfo `json:"config,omitempty"`
-	Run    *Run        `json:"run,omitempty"`
+	Config *ConfigInfo    `json:"config,omitempty"`
+	Run    *hoststate.Run `json:"run,omitempty"`
 	// Installing says that one of our units is at work right now.
 	Installing bool `json:"installing"`
 	// Working names the process that this work has got to.
 	Working string          `json:"working,omitempty"`
-	Arm     *Arm            `json:"arm,omitempty"`
+	Arm     *hoststate.Arm  `json:"arm,omitempty"`
 	Staged  []release.Minor `json:"staged,omitempty"`
 	// Held says that the kubelet will not start, in this boot or any other, until an install is finished.
 	Held bool `json:"held"`
@@ -44,6 +48,18 @@ type Facts struct {
 	// FailedUnits have given up, and StartingUnits are not up yet.
 	FailedUnits   []string `json:"failedUnits,omitempty"`
 	StartingUnits []string `json:"startingUnits,omitempty"`
+}
+
+// InstallStatus is where the host stands with its install.
+func (f *Facts) InstallStatus() hoststate.Status { return f.Run.Status(f.BootID, f.Installing) }
+
+// InEffect reports whether it runs what that has installed.
+func (f *Facts) InEffect() bool { return f.InstallStatus() == hoststate.InEffect }
+
+// Overdue describes an install that has outlasted its limit, and is left running.
+func (f *Facts) Overdue(limit hoststate.Timeout) *problem.Problem {
+	return problem.New("the install has not ended after the %s of --install-timeout; it is waiting for %s", limit.Duration(), cmp.Or(f.Working, "nothing that can be named")).
+		Then("nothing was killed: let that finish, or end it on the host, then run this again")
 }
 
 // Exit is a service that will not stay up.

@@ -5,30 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
-
-// Author is who had something done to a host, and why.
-type Author struct {
-	// User is the cluster's name for them. It is empty for a command on the host itself.
-	User string `json:"user,omitempty"`
-	// From is their account and machine.
-	From   string `json:"from,omitempty"`
-	Reason string `json:"reason,omitempty"`
-	// Plan is the SHA-256 of the saved plan that was followed.
-	Plan string `json:"plan,omitempty"`
-	// Waived has the options with which they did without a check.
-	Waived []string `json:"waived,omitempty"`
-}
-
-// String names the person.
-func (a Author) String() string {
-	if a.User == "" {
-		return a.From
-	}
-	return a.User + ", from " + a.From
-}
 
 // Entry is one thing that was done to a host.
 type Entry struct {
@@ -36,15 +16,15 @@ type Entry struct {
 	ID      string    `json:"id"`
 	Time    time.Time `json:"time"`
 	Command string    `json:"command"`
-	Author
+	hoststate.Author
 	Release release.Minor `json:"release,omitzero"`
 	// Unattended says that the host did it as it booted.
 	Unattended bool `json:"unattended,omitempty"`
 	// InPlace says that it was installed with no drain and no reboot.
-	InPlace  bool       `json:"inPlace,omitempty"`
-	Changes  []Change   `json:"changes,omitempty"`
-	Fixes    []Advisory `json:"fixes,omitempty"`
-	Restored []string   `json:"restored,omitempty"`
+	InPlace  bool               `json:"inPlace,omitempty"`
+	Changes  []hoststate.Change `json:"changes,omitempty"`
+	Fixes    []Advisory         `json:"fixes,omitempty"`
+	Restored []string           `json:"restored,omitempty"`
 	// SetAside has the .rpmsave, .rpmnew and .rpmorig files that the install left.
 	SetAside []string `json:"setAside,omitempty"`
 	// Warnings are the install's own, such as the packages that it left out.
@@ -70,7 +50,7 @@ func (e *Entry) Absorb(later Entry) {
 	e.SetAside, e.Warnings = union(e.SetAside, later.SetAside), union(e.Warnings, later.Warnings)
 	e.Outcome, e.Problem, e.State = later.Outcome, later.Problem, later.State
 	e.OutOfServiceSeconds = cmp.Or(later.OutOfServiceSeconds, e.OutOfServiceSeconds)
-	if later.Changes != nil || later.Outcome == string(Aborted) {
+	if later.Changes != nil || later.Outcome == string(hoststate.Aborted) {
 		e.Changes, e.InPlace = later.Changes, later.InPlace
 	}
 	if later.Fixes != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -15,9 +16,9 @@ type Job struct {
 	// Change is the ID of the run. A set that a run has staged for itself binds that run alone.
 	Change string `json:"change,omitempty"`
 	// Fresh resolves anew even if a set is staged. What it stages binds later runs too.
-	Fresh          bool            `json:"fresh,omitempty"`
-	InstallTimeout Timeout         `json:"installTimeout,omitzero"`
-	Rollback       RollbackOptions `json:"rollback"`
+	Fresh          bool              `json:"fresh,omitempty"`
+	InstallTimeout hoststate.Timeout `json:"installTimeout,omitzero"`
+	Rollback       RollbackOptions   `json:"rollback"`
 	// Back makes this the job of returning to the packages from before the last upgrade.
 	Back bool `json:"back,omitempty"`
 	// Named says that the admin chose this node by its name, and not as one of many.
@@ -25,7 +26,7 @@ type Job struct {
 	// Record is that of Run, if going back must undo that upgrade and no earlier one.
 	Record time.Time `json:"record,omitzero"`
 	// Approved is the only transaction that may be planned, if it is not nil.
-	Approved *[]Change `json:"approved,omitempty"`
+	Approved *[]hoststate.Change `json:"approved,omitempty"`
 	// InPlace asks for an install with no reboot, where that is safe.
 	InPlace bool `json:"inPlace,omitempty"`
 

@@ -1,54 +1,18 @@
 package agent
 
 import (
-	"strings"
 	"time"
 
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
 
-// Action is what a transaction does to a package.
-type Action string
-
-// The actions.
-const (
-	Install   Action = "install"
-	Upgrade   Action = "upgrade"
-	Downgrade Action = "downgrade"
-	Erase     Action = "erase"
-)
-
-// Change is one line of a transaction. From and To are [epoch:]version-release.
-type Change struct {
-	Action Action `json:"action"`
-	Name   string `json:"name"`
-	Arch   string `json:"arch"`
-	From   string `json:"from,omitempty"`
-	To     string `json:"to,omitempty"`
-	Repo   string `json:"repo,omitempty"`
-	Bytes  int64  `json:"bytes,omitempty"`
-	// Dependency marks a new package that only comes because another needs it.
-	Dependency bool `json:"dependency,omitempty"`
-	// ReplacedBy names the package that obsoletes an erased one.
-	ReplacedBy string `json:"replacedBy,omitempty"`
-}
-
-// String is the change in a sentence.
-func (c Change) String() string {
-	return string(c.Action) + " " + c.Name + "." + c.Arch + " " + c.Versions()
-}
-
-// Versions has both, or the one that there is.
-func (c Change) Versions() string {
-	return strings.TrimSuffix(strings.TrimPrefix(c.From+" -> "+c.To, " -> "), " -> ")
-}
-
 // Plan is what a job would do to a host.
 type Plan struct {
 	To             release.Minor         `json:"to"`
-	Changes        []Change              `json:"changes,omitempty"`
+	Changes        []hoststate.Change    `json:"changes,omitempty"`
 	DownloadBytes  int64                 `json:"downloadBytes"`
 	StagedAt       time.Time             `json:"stagedAt,omitzero"`
 	Overwrites     []string              `json:"overwrites,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -43,7 +44,7 @@ type Request struct {
 	// BootID is the boot that an arm was planned in. In a later one, the reboot that it is for may have passed.
 	BootID string `json:"bootID,omitempty"`
 	// Run describes the install to start. It starts only in Run.BootID, so a repeated request cannot reboot twice.
-	Run *Run `json:"run,omitempty"`
+	Run *hoststate.Run `json:"run,omitempty"`
 	// Entry is to be added to the history. An arm takes its author from it.
 	Entry *Entry `json:"entry,omitempty"`
 	// Since leaves out the earlier entries of the history.

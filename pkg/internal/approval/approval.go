@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/internal/textfile"
@@ -31,8 +32,8 @@ type Plan struct {
 	// SHA256 stands for the rest.
 	SHA256 string `json:"-"`
 
-	Saved time.Time    `json:"saved"`
-	By    agent.Author `json:"by"`
+	Saved time.Time        `json:"saved"`
+	By    hoststate.Author `json:"by"`
 	// ClusterID is ClusterVersion's. Server is for people.
 	ClusterID string               `json:"clusterID"`
 	Server    string               `json:"server"`
@@ -47,8 +48,8 @@ type Plan struct {
 type Node struct {
 	Name string `json:"name"`
 	// Host is its name in the inventory, or its address, if it was chosen that way.
-	Host    string         `json:"host,omitempty"`
-	Changes []agent.Change `json:"changes"`
+	Host    string             `json:"host,omitempty"`
+	Changes []hoststate.Change `json:"changes"`
 	// InPlace is what was foreseen. The host decides when its turn comes.
 	InPlace       bool          `json:"inPlace,omitempty"`
 	RebootReasons []string      `json:"rebootReasons,omitempty"`

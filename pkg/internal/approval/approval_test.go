@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
 func TestOnlyThePlanAsItWasSavedIsRead(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "plan.json")
-	plan := &Plan{Release: 18, By: agent.Author{Reason: "<a> & é"}, Nodes: []Node{{Name: "a", Changes: []agent.Change{{Action: agent.Upgrade, Name: "tar", To: "2-1"}}}}}
+	plan := &Plan{Release: 18, By: hoststate.Author{Reason: "<a> & é"}, Nodes: []Node{{Name: "a", Changes: []hoststate.Change{{Action: hoststate.Upgrade, Name: "tar", To: "2-1"}}}}}
 	if err := plan.Save(name); err != nil {
 		t.Fatal(err)
 	}

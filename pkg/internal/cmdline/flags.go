@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 func Toggle(category, name, usage string) cli.Flag {
@@ -25,15 +26,15 @@ func DryRunFlag() cli.Flag { return Toggle("", "dry-run", "show the plan and cha
 
 func InstallTimeoutFlag() cli.Flag {
 	return &cli.DurationFlag{
-		Category: TimeCategory, Name: "install-timeout", Value: agent.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
+		Category: TimeCategory, Name: "install-timeout", Value: hoststate.DefaultInstallTimeout, Usage: "stop waiting for an install after `DURATION`; one that runs at boot is ended then",
 	}
 }
 
-func InstallTimeout(c *cli.Context) (agent.Timeout, error) {
+func InstallTimeout(c *cli.Context) (hoststate.Timeout, error) {
 	if c.IsSet("install-timeout") && c.Duration("install-timeout") <= 0 {
 		return 0, ErrNoTime
 	}
-	return agent.Timeout(c.Duration("install-timeout")), nil
+	return hoststate.Timeout(c.Duration("install-timeout")), nil
 }
 
 var ErrNoTime = Usage("a timeout must be longer than zero")

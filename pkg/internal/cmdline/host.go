@@ -12,6 +12,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/report/layout"
@@ -97,7 +98,7 @@ func hostUpgrade(c *cli.Context, h *host.Host) error {
 	return PrintResults(c, []noderesult.Result{result}, nodereport.Plans)
 }
 
-func installByHand(c *cli.Context, h *host.Host, job agent.Job, by agent.Author, result *noderesult.Result) error {
+func installByHand(c *cli.Context, h *host.Host, job agent.Job, by hoststate.Author, result *noderesult.Result) error {
 	switch {
 	case len(result.Problems) > 0:
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/report/layout"
 )
@@ -27,12 +28,12 @@ var waivers = []string{
 	"accept-new-host-keys", "allow-downgrade", "ignore-alert", "ignore-daemonset", "ignore-unit", "max-unavailable", "no-rollback", "no-tls-verify", "try-blocked-drain",
 }
 
-func Author(c *cli.Context, packages agent.PackageOptions) (agent.Author, error) {
+func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, error) {
 	account := fmt.Sprint("uid ", os.Getuid())
 	if current, err := user.Current(); err == nil {
 		account = current.Username
 	}
-	a := agent.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
+	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
 	if length := len([]rune(a.Reason)); length > longestReason {
 		return a, Usage("--reason has %d characters; keep it to %d", length, longestReason)
 	}

@@ -9,6 +9,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // examine looks for whatever speaks against leaving the host as it is.
@@ -19,7 +20,7 @@ func (h *Host) examine(ctx context.Context, job agent.Job) (*agent.Examination, 
 	}
 	undo, noUndo := h.undoFor(job, run)
 	found := &agent.Examination{CanRollBack: noUndo == nil && !undo.Used}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		if found.Faults, err = h.packageFaults(ctx, run); err != nil {
 			return nil, err
 		}
@@ -36,7 +37,7 @@ func (h *Host) examine(ctx context.Context, job agent.Job) (*agent.Examination, 
 }
 
 // packageFaults is empty if an interrupted install has been completed by hand, or wholly undone.
-func (h *Host) packageFaults(ctx context.Context, run *agent.Run) (faults []string, _ error) {
+func (h *Host) packageFaults(ctx context.Context, run *hoststate.Run) (faults []string, _ error) {
 	set, err := h.setOf(run)
 	if set == nil {
 		return []string{"the record of which packages were to change is gone"}, err
@@ -93,7 +94,7 @@ func (h *Host) abandon(ctx context.Context) (*agent.Staging, error) {
 	done := &agent.Staging{Changed: true}
 	set, setErr := h.setOf(run)
 	installed, err := packages.ReadInstalled(ctx)
-	if run.Cut() {
+	if run.HalfInstalled() {
 		err = errors.Join(h.moveOnToDefaultKernel(ctx, set), err)
 	}
 	if err := errors.Join(setErr, err); err != nil {
@@ -102,7 +103,7 @@ func (h *Host) abandon(ctx context.Context) (*agent.Staging, error) {
 	if !run.Changed || run.Rollback || set == nil || untouched(set.Move, installed) {
 		return done, errors.Join(h.store.RemoveRun(), h.tidy())
 	}
-	if run.Cut() { // the admin has completed the packages, and no later run would see that the settings are owed
+	if run.HalfInstalled() { // the admin has completed the packages, and no later run would see that the settings are owed
 		t, err := h.transaction(ctx, agent.Job{To: run.To, Packages: set.Options})
 		if err != nil {
 			return nil, err

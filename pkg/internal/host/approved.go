@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -19,7 +19,7 @@ func cannotGetApproved(cause, next string) error {
 }
 
 // chooseApproved asks for the approved versions themselves. A host that has them all needs no repository.
-func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Change) (*packages.Transaction, error) {
+func (t *transaction) chooseApproved(ctx context.Context, approved []hoststate.Change) (*packages.Transaction, error) {
 	request := packages.Exactly(t.Installed.Pending(approved))
 	request.MayErase = true // so that the refusal can name what would go
 	if request.Empty() {
@@ -52,37 +52,37 @@ func (t *transaction) chooseApproved(ctx context.Context, approved []agent.Chang
 }
 
 // differences says what a move does beyond some changes, and which of those it does not make.
-func differences(move packages.Move, expected []agent.Change) (extra, lacking []string) {
+func differences(move packages.Move, expected []hoststate.Change) (extra, lacking []string) {
 	// An earlier release's plan has as From the newest version of any architecture.
-	same := func(c, other agent.Change) bool {
+	same := func(c, other hoststate.Change) bool {
 		if c.Action != other.Action || c.Name != other.Name || c.Arch != other.Arch || c.To != other.To {
 			return false
 		}
 		newest := move.Before.Version(c.Name)
-		besideSome := c.Action == agent.Install && (other.From == "" || newest != "")
-		return c.From == other.From || c.Action != agent.Erase && other.From == newest || besideSome
+		besideSome := c.Action == hoststate.Install && (other.From == "" || newest != "")
+		return c.From == other.From || c.Action != hoststate.Erase && other.From == newest || besideSome
 	}
 	changes := move.Changes()
 	for _, c := range changes {
-		if !slices.ContainsFunc(expected, func(other agent.Change) bool { return same(c, other) }) {
+		if !slices.ContainsFunc(expected, func(other hoststate.Change) bool { return same(c, other) }) {
 			extra = append(extra, c.String())
 		}
 	}
 	for _, other := range expected {
-		if !slices.ContainsFunc(changes, func(c agent.Change) bool { return same(c, other) }) {
+		if !slices.ContainsFunc(changes, func(c hoststate.Change) bool { return same(c, other) }) {
 			lacking = append(lacking, other.String())
 		}
 	}
 	return extra, lacking
 }
 
-func isApproved(move packages.Move, approved []agent.Change) bool {
+func isApproved(move packages.Move, approved []hoststate.Change) bool {
 	extra, lacking := differences(move, approved)
 	return extra == nil && lacking == nil
 }
 
 // checkApproved lets through the approved transaction whole, or nothing on a host that is past it.
-func (t *transaction) checkApproved(move packages.Move, approved []agent.Change) error {
+func (t *transaction) checkApproved(move packages.Move, approved []hoststate.Change) error {
 	extra, lacking := differences(move, approved)
 	if extra == nil && lacking == nil || move.Empty() && len(t.Installed.Pending(approved)) == 0 {
 		return nil

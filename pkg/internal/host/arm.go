@@ -8,12 +8,13 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
 
 // arm stages a release, and has the boot into that release's config install it.
-func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, plannedBoot string, author agent.Author) (*agent.Staging, error) {
+func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, plannedBoot string, author hoststate.Author) (*agent.Staging, error) {
 	if h.bootID() != plannedBoot {
 		return nil, problem.New("the host has rebooted since it was planned for").Then("run this again")
 	}
@@ -33,7 +34,7 @@ func (h *Host) arm(ctx context.Context, job agent.Job, plan *agent.Plan, planned
 		return nil, err
 	}
 	staging.Changed = staging.Changed || !before.Waiting() || before.Timeout != job.InstallTimeout
-	return staging, h.store.SaveArm(&agent.Arm{To: job.To, Timeout: job.InstallTimeout, Author: author})
+	return staging, h.store.SaveArm(&hoststate.Arm{To: job.To, Timeout: job.InstallTimeout, Author: author})
 }
 
 func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {
@@ -47,7 +48,7 @@ func (h *Host) disarm(ctx context.Context) (*agent.Staging, error) {
 		return &agent.Staging{}, err
 	}
 	run, err := h.store.Run()
-	if err == nil && !run.Cut() { // mending needs the files
+	if err == nil && !run.HalfInstalled() { // mending needs the files
 		err = h.store.RemoveSet(arm.To)
 	}
 	return &agent.Staging{Changed: true}, errors.Join(err, h.store.RemoveArm(), h.tidy())

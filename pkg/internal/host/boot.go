@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -24,19 +24,19 @@ func (h *Host) Boot(ctx context.Context) error {
 	if err := errors.Join(runErr, armErr); err != nil {
 		return err
 	}
-	if run != nil && run.Phase == agent.Stopping && !run.Changed {
-		run.Phase, run.LookAgain, run.Problem = agent.Aborted, true, problem.New("the host went down before the install began")
+	if run != nil && run.Phase == hoststate.Stopping && !run.Changed {
+		run.Phase, run.LookAgain, run.Problem = hoststate.Aborted, true, problem.New("the host went down before the install began")
 		if err := h.store.SaveRun(run); err != nil {
 			return err
 		}
 	}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		run.InPlace = false                      // nothing serves yet
 		h.installerOf(run).stayOnThisKernel(ctx) // GRUB forgets that at each boot
 	}
-	if run.Cut() && run.Hung { // another try would keep the network down as long again
+	if run.HalfInstalled() && run.Hung { // another try would keep the network down as long again
 		return errors.Join(run.Problem, h.installerOf(run).holdAcrossBoots(ctx))
-	} else if run.Cut() {
+	} else if run.HalfInstalled() {
 		return h.installAtBoot(ctx, run)
 	} else if run.Complete() && len(run.Kernels) > 0 {
 		h.eraseKernels(ctx, run)
@@ -56,7 +56,7 @@ func (h *Host) Boot(ctx context.Context) error {
 	if err := h.store.SaveArm(arm); err != nil {
 		return err
 	}
-	run = &agent.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true, Timeout: arm.Timeout, Author: arm.Author}
+	run = &hoststate.Run{To: arm.To, BootID: h.bootID(), Started: time.Now().UTC(), Config: config.Name, Unattended: true, Timeout: arm.Timeout, Author: arm.Author}
 	if err := h.installAtBoot(ctx, run); err != nil {
 		arm.Problem = problem.From(err)
 		if !run.Changed { // the upgrade that follows should resolve afresh
@@ -68,7 +68,7 @@ func (h *Host) Boot(ctx context.Context) error {
 }
 
 // limited ends at a run's timeout, and takes with it whatever this program has started.
-func (h *Host) limited(ctx context.Context, run *agent.Run) (_ context.Context, stop func()) {
+func (h *Host) limited(ctx context.Context, run *hoststate.Run) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	limit := run.Timeout.Duration()
 	timer := time.AfterFunc(limit, func() {
@@ -82,7 +82,7 @@ func (h *Host) limited(ctx context.Context, run *agent.Run) (_ context.Context, 
 	return ctx, func() { timer.Stop(); cancel(nil) }
 }
 
-func (h *Host) installAtBoot(ctx context.Context, run *agent.Run) error {
+func (h *Host) installAtBoot(ctx context.Context, run *hoststate.Run) error {
 	enabledBefore := h.enabledUnits()
 	in := h.installerOf(run)
 	in.entry.ID, in.entry.Unattended, in.armed = rand.Text(), true, !run.Changed
@@ -95,7 +95,7 @@ func (h *Host) installAtBoot(ctx context.Context, run *agent.Run) error {
 	if in.set.Move.ChangesKernel() || slices.ContainsFunc(in.set.Move.Touched().Names(), release.BootCritical) {
 		return in.do(ctx, in.reboot)
 	}
-	if err := in.do(ctx, func(context.Context) error { return in.complete(agent.Mended) }); err != nil {
+	if err := in.do(ctx, func(context.Context) error { return in.complete(hoststate.Mended) }); err != nil {
 		return err
 	}
 	err = h.systemd.Reload(ctx)

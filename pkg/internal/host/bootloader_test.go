@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -30,7 +30,7 @@ func hostWithGRUB(t *testing.T) (h *Host, environment func() string) {
 
 func TestARollbackToAnotherKernelStaysOnTheRunningOneUntilTheCheck(t *testing.T) {
 	h, environment := hostWithGRUB(t)
-	in := h.installerOf(&agent.Run{To: 18, Rollback: true})
+	in := h.installerOf(&hoststate.Run{To: 18, Rollback: true})
 	in.set = &store.Set{To: 18, Move: newKernel}
 	if err := h.store.Keep(in.set); err != nil {
 		t.Fatal(err)
@@ -50,7 +50,7 @@ func TestABootThatFinishesAnInstallFirstSecuresTheNextBoot(t *testing.T) {
 		os.WriteFile(h.path("/bin/rpm"), []byte("#!/bin/sh\ngrub2-editenv - list >>$0.saw; exit 1\n"), 0o755),
 		os.MkdirAll(h.store.DownloadDir(18), 0o700),
 		h.store.SaveSet(&store.Set{To: 18, Move: newKernel}),
-		h.store.SaveRun(&agent.Run{To: 18, Phase: agent.Installing, Changed: true}))
+		h.store.SaveRun(&hoststate.Run{To: 18, Phase: hoststate.Installing, Changed: true}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func TestZiplRecordsTheNewFilesOrTheRebootIsStopped(t *testing.T) {
 	for script, boots := range map[string]bool{"exit 0": true, "exit 1": false} {
 		h := hostWith(t, map[string]string{"etc/zipl.conf": "", "bin/zipl": "#!/bin/sh\n" + script})
 		t.Setenv("PATH", h.path("/bin"))
-		if err := h.installerOf(&agent.Run{}).checkBoot(t.Context()); (err == nil) != boots {
+		if err := h.installerOf(&hoststate.Run{}).checkBoot(t.Context()); (err == nil) != boots {
 			t.Errorf("%s: %v", script, err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -32,7 +33,7 @@ func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
 	}
 	if undo, err := h.store.Kept(); err != nil {
 		return nil, err
-	} else if status.Rollback = wayOf(undo); facts.Run.Cut() {
+	} else if status.Rollback = wayOf(undo); facts.Run.HalfInstalled() {
 		undo, _ = h.undoFor(agent.Job{To: facts.Run.To}, facts.Run)
 		status.Rollback = wayOf(undo)
 	}
@@ -89,7 +90,7 @@ func (h *Host) StageByHand(ctx context.Context, job agent.Job, plan *agent.Plan)
 }
 
 // InstallByHand installs the staged set and returns as the host reboots.
-func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Author) (warnings []string, _ error) {
+func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author hoststate.Author) (warnings []string, _ error) {
 	facts, err := h.facts(ctx)
 	if err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Au
 	}
 	limited, cancel := context.WithTimeout(ctx, job.InstallTimeout.Duration())
 	defer cancel()
-	wanted := &agent.Run{
+	wanted := &hoststate.Run{
 		To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Unattended: true, Timeout: job.InstallTimeout,
 		Entry: rand.Text(), Author: author,
 	}
@@ -117,7 +118,7 @@ func (h *Host) InstallByHand(ctx context.Context, job agent.Job, author agent.Au
 }
 
 // warningsOf reads them from the history, as an install that nobody will confirm removes its own record.
-func (h *Host) warningsOf(run *agent.Run) (warnings []string) {
+func (h *Host) warningsOf(run *hoststate.Run) (warnings []string) {
 	history, err := h.History(run.Started.Truncate(time.Second))
 	if err != nil {
 		return []string{"the install's own warnings cannot be read: " + err.Error()}

@@ -8,6 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -23,7 +24,7 @@ func (in *installer) changePackages(ctx context.Context) error {
 	}
 	in.run.Changed = true
 	// In this order, so that the hold never lasts into a boot with no record of what would end it.
-	if err := in.enter(agent.Installing); err != nil {
+	if err := in.enter(hoststate.Installing); err != nil {
 		in.run.Changed = resumed
 		return err
 	} else if err := in.holdAcrossBoots(ctx); err != nil {
@@ -60,12 +61,12 @@ func (in *installer) changePackages(ctx context.Context) error {
 }
 
 // withoutKernelErasures sets aside a rollback's new kernel and the drivers beside it, which go only once the previous one has booted.
-func withoutKernelErasures(move packages.Move) (_ packages.Move, later []agent.Change) {
+func withoutKernelErasures(move packages.Move) (_ packages.Move, later []hoststate.Change) {
 	if !move.ChangesKernel() {
 		return move, nil
 	}
 	for _, c := range move.Changes() {
-		if c.Action == agent.Erase && move.IsSideBySide(packages.Outgoing(c)) {
+		if c.Action == hoststate.Erase && move.IsSideBySide(packages.Outgoing(c)) {
 			later = append(later, c)
 		}
 	}
@@ -73,7 +74,7 @@ func withoutKernelErasures(move packages.Move) (_ packages.Move, later []agent.C
 	return move, later
 }
 
-func outgoing(erasures []agent.Change) (list packages.List) {
+func outgoing(erasures []hoststate.Change) (list packages.List) {
 	for _, c := range erasures {
 		list = append(list, packages.Outgoing(c))
 	}
@@ -109,7 +110,7 @@ func undone(move packages.Move, installed packages.List) string {
 	left := move.OnHost(installed, packages.None).Changes()
 	if len(left) == 0 {
 		return ""
-	} else if left[0].Action == agent.Erase {
+	} else if left[0].Action == hoststate.Erase {
 		return "erase " + packages.Outgoing(left[0]).String()
 	}
 	return strings.Join([]string{string(left[0].Action), left[0].Name, left[0].To}, " ")

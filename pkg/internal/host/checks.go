@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
@@ -62,10 +62,10 @@ func (h *Host) checkPrograms(config *machineconfig.Config, to release.Minor, com
 }
 
 // mayBring judges by package names, as the files of a package are known only once it is staged.
-func mayBring(changes []agent.Change) func(calls.Program) bool {
+func mayBring(changes []hoststate.Change) func(calls.Program) bool {
 	return func(program calls.Program) bool {
-		return slices.ContainsFunc(changes, func(c agent.Change) bool {
-			return c.Action != agent.Erase && strings.HasPrefix(c.Name, program.Package)
+		return slices.ContainsFunc(changes, func(c hoststate.Change) bool {
+			return c.Action != hoststate.Erase && strings.HasPrefix(c.Name, program.Package)
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -23,7 +24,7 @@ type decision struct {
 
 // decide takes what is left of the staged set if that binds the job, and otherwise asks the repositories.
 // With an error it still returns what is known.
-func (h *Host) decide(ctx context.Context, t *transaction, job agent.Job, staged *store.Set, run *agent.Run) (decision, error) {
+func (h *Host) decide(ctx context.Context, t *transaction, job agent.Job, staged *store.Set, run *hoststate.Run) (decision, error) {
 	d := decision{Transaction: packages.Transaction{Move: packages.Standstill(t.Installed)}}
 	if h.binds(staged, job, run) {
 		d.set = staged
@@ -33,7 +34,7 @@ func (h *Host) decide(ctx context.Context, t *transaction, job agent.Job, staged
 		}
 		// A run keeps to its own set even if that has no packages, so that it needs the repositories only once.
 		ownAndEmpty := staged.Change == job.Change && staged.Chosen.Empty()
-		if !move.Empty() || run.Cut() || ownAndEmpty {
+		if !move.Empty() || run.HalfInstalled() || ownAndEmpty {
 			d.Move, d.Streams = move, staged.Streams
 			return d, nil
 		}
@@ -59,13 +60,13 @@ func (h *Host) decide(ctx context.Context, t *transaction, job agent.Job, staged
 }
 
 // binds reports whether a staged set fixes a job's versions. One that a mere run has left only saves a download.
-func (h *Host) binds(set *store.Set, job agent.Job, run *agent.Run) bool {
+func (h *Host) binds(set *store.Set, job agent.Job, run *hoststate.Run) bool {
 	switch {
 	case set == nil:
 		return false
-	case run.Cut():
+	case run.HalfInstalled():
 		return true
-	case job.Fresh, run.InEffect(h.bootID()) && run.To == job.To:
+	case job.Fresh, run.Status(h.bootID(), false) == hoststate.InEffect && run.To == job.To:
 		return false
 	case job.Approved != nil:
 		return isApproved(set.Chosen, *job.Approved) || isApproved(set.Move, *job.Approved)
@@ -99,11 +100,11 @@ func union(first, second []string) []string {
 }
 
 // whatIsLeft is a staged set's transaction on the host as it is now.
-func (h *Host) whatIsLeft(ctx context.Context, t *transaction, job agent.Job, set *store.Set, run *agent.Run) (move packages.Move, err error) {
+func (h *Host) whatIsLeft(ctx context.Context, t *transaction, job agent.Job, set *store.Set, run *hoststate.Run) (move packages.Move, err error) {
 	if err := t.useOptions(stagedOptions(set, job)); err != nil {
 		return move, err
 	}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		if err := checkIrreplaceableFiles(set); err != nil {
 			return move, err
 		}

@@ -5,19 +5,19 @@ import (
 	"errors"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
-var phaseText = map[agent.Phase]string{
-	agent.Stopping:   "stopping the kubelet, MCD and CRI-O",
-	agent.Installing: "installing the staged packages",
-	agent.Restoring:  "restoring the machine config",
+var phaseText = map[hoststate.Phase]string{
+	hoststate.Stopping:   "stopping the kubelet, MCD and CRI-O",
+	hoststate.Installing: "installing the staged packages",
+	hoststate.Restoring:  "restoring the machine config",
 }
 
-func describePhase(run *agent.Run) string {
-	if run.InPlace && run.Phase == agent.Stopping {
+func describePhase(run *hoststate.Run) string {
+	if run.InPlace && run.Phase == hoststate.Stopping {
 		return "checking once more that no reboot is needed"
 	}
 	return phaseText[run.Phase]
@@ -30,27 +30,27 @@ const signOfLife = time.Minute
 type notBegun struct{ error }
 
 // install starts the install in a unit of its own, unless this one has been started before, and follows it.
-func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, error) {
+func (h *Host) install(ctx context.Context, wanted *hoststate.Run) (*hoststate.Run, error) {
 	if err := h.detach(ctx, wanted); errors.As(err, &notBegun{}) {
-		wanted.Phase, wanted.Problem = agent.Aborted, problem.From(err)
+		wanted.Phase, wanted.Problem = hoststate.Aborted, problem.From(err)
 		return wanted, nil
 	} else if err != nil {
 		return nil, err
 	}
-	for shown, shownAt := agent.Phase(""), time.Now(); ; {
+	for shown, shownAt := hoststate.Phase(""), time.Now(); ; {
 		installing, unitErr := h.installing(ctx)
 		run, err := h.store.Run()
 		switch {
 		case err != nil:
 			return nil, err
 		case run == nil && wanted.Unattended: // it has tidied up after itself
-			return &agent.Run{Phase: agent.Rebooting}, nil
+			return &hoststate.Run{Phase: hoststate.Rebooting}, nil
 		case run == nil:
-			return &agent.Run{Phase: agent.Aborted, LookAgain: true, Problem: problem.New("the host rebooted before the install began")}, nil
+			return &hoststate.Run{Phase: hoststate.Aborted, LookAgain: true, Problem: problem.New("the host rebooted before the install began")}, nil
 		case run.Complete() && !run.InPlace, !installing && phaseText[run.Phase] == "":
 			return run, nil
 		case !installing && unitErr == nil:
-			run.Phase = agent.Failed
+			run.Phase = hoststate.Failed
 			run.Problem = problem.New("%s ended without a result", installUnit).Then("see journalctl -u %s on the host, then run this again", installUnit)
 			if !run.Changed {
 				h.abort(ctx, run, run.Problem)
@@ -66,7 +66,7 @@ func (h *Host) install(ctx context.Context, wanted *agent.Run) (*agent.Run, erro
 	}
 }
 
-func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
+func (h *Host) detach(ctx context.Context, wanted *hoststate.Run) error {
 	unlock, err := h.store.Lock(ctx)
 	if err != nil {
 		return err
@@ -80,9 +80,9 @@ func (h *Host) detach(ctx context.Context, wanted *agent.Run) error {
 	if facts.Installing || facts.Stopping || repeated || facts.BootID != wanted.BootID || facts.InEffect() {
 		return nil
 	}
-	wanted.Phase, wanted.Changed = agent.Stopping, facts.Run != nil && facts.Run.Changed
+	wanted.Phase, wanted.Changed = hoststate.Stopping, facts.Run != nil && facts.Run.Changed
 	program, err := h.enableBootUnit(wanted.Timeout)
-	if err == nil && wanted.Rollback && facts.Run.Cut() && !facts.Run.Rollback {
+	if err == nil && wanted.Rollback && facts.Run.HalfInstalled() && !facts.Run.Rollback {
 		err = h.keepUndo(facts.Run.To, wanted.Record)
 	}
 	if err == nil {

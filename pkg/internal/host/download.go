@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -33,7 +34,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	}
 	set.Change, set.FallbackConfig = job.Change, job.FallbackConfig
 	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.Waiting() && arm.To == job.To
-	if fromOld && run.Cut() { // a half-installed host cannot be tested on
+	if fromOld && run.HalfInstalled() { // a half-installed host cannot be tested on
 		return skipping(set, job), nil
 	}
 	set.Errata = plan.Errata.Kept(now())
@@ -57,7 +58,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 		set.Chosen = set.Move
 		staging.Changed = !carryOver(old, set) || staging.Changed
 	}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		return set, nil
 	}
 	if err := errors.Join(h.checkSet(ctx, t, job, set), h.checkArmingSurvives(ctx, job.To, set.Move, set.Files)); err != nil {
@@ -84,7 +85,7 @@ func (h *Host) download(ctx context.Context, t *transaction, plan *agent.Plan, o
 	origins := packages.OriginsOf(plan.Changes)
 	var missing packages.List
 	for _, c := range plan.Changes {
-		if c.Action != agent.Erase {
+		if c.Action != hoststate.Erase {
 			missing = append(missing, packages.Incoming(c))
 		}
 	}
@@ -138,7 +139,7 @@ func (t *transaction) fetch(ctx context.Context, request packages.Request, wante
 }
 
 // testPlanned has dnf check the signatures and rpm try the transaction, which has to be the planned one.
-func (t *transaction) testPlanned(ctx context.Context, planned []agent.Change, files store.Files) (packages.Move, error) {
+func (t *transaction) testPlanned(ctx context.Context, planned []hoststate.Change, files store.Files) (packages.Move, error) {
 	if len(planned) == 0 {
 		return packages.Standstill(t.Installed), nil
 	}

@@ -5,30 +5,30 @@ import (
 	"errors"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
 const liftHoldsToGoBack = "lift that hold, or add --disable-excludes, which ignores every hold for this rollback"
 
 // whatGoesBack is a rollback's transaction on the host as it is now. It warns of all that does not end as it was.
-func (h *Host) whatGoesBack(ctx context.Context, t *transaction, undo *store.Set, run *agent.Run) (move packages.Move, err error) {
+func (h *Host) whatGoesBack(ctx context.Context, t *transaction, undo *store.Set, run *hoststate.Run) (move packages.Move, err error) {
 	if err := checkIrreplaceableFiles(undo); err != nil {
 		return move, err
 	}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		move = h.finishing(ctx, t, undo)
 	} else if move, err = t.fitRollback(ctx, undo); err != nil {
 		return move, err
 	}
-	if move.Empty() && len(t.held) > 0 && !run.Cut() {
+	if move.Empty() && len(t.held) > 0 && !run.HalfInstalled() {
 		return move, problem.New("nothing can go back: %s", strings.Join(t.held, "; ")).Then(liftHoldsToGoBack)
 	}
 	if stays := union(undo.Stays, undo.Chosen.Touched().Where(leftByRollbacks).Names()); len(stays) > 0 {
 		outcome := "stays at its new version"
-		if run.Cut() { // the install may not have got to it
+		if run.HalfInstalled() { // the install may not have got to it
 			outcome = "does not go back"
 		}
 		t.warn("the boot loader %s (%s): once a new shim has booted, Secure Boot may refuse an older shim or GRUB", outcome, strings.Join(stays, ", "))

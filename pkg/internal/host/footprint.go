@@ -13,6 +13,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -97,7 +98,7 @@ func sameContents(a, b string) bool {
 }
 
 // enableBootUnit has the next boot run this program's `host boot`. systemd need not hear of it before then.
-func (h *Host) enableBootUnit(timeout agent.Timeout) (program string, err error) {
+func (h *Host) enableBootUnit(timeout hoststate.Timeout) (program string, err error) {
 	if program, err = h.keepProgram(); err != nil {
 		return "", err
 	}
@@ -117,7 +118,7 @@ func (h *Host) enableBootUnit(timeout agent.Timeout) (program string, err error)
 func (h *Host) tidy() error {
 	run, runErr := h.store.Run()
 	arm, armErr := h.store.Arm()
-	if err := errors.Join(runErr, armErr); err != nil || run.Cut() {
+	if err := errors.Join(runErr, armErr); err != nil || run.HalfInstalled() {
 		return err
 	}
 	if err := h.release(); err != nil || arm.Waiting() || run.Complete() && len(run.Kernels) > 0 {
@@ -145,7 +146,7 @@ func (h *Host) finish(ctx context.Context, to release.Minor) (*agent.Staging, er
 		return nil, err
 	}
 	defer unlock()
-	if run, err := h.store.Run(); err != nil || run.Cut() {
+	if run, err := h.store.Run(); err != nil || run.HalfInstalled() {
 		return nil, cmp.Or(err, error(problem.New("the host has an unfinished install").Then("run this again")))
 	}
 	result := &agent.Staging{}

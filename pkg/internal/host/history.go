@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -22,15 +23,15 @@ func (h *Host) Record(entry agent.Entry) error {
 }
 
 // RecordRepair is for a config that has been applied by hand.
-func RecordRepair(by agent.Author, drift []machineconfig.Drift, failure error) error {
+func RecordRepair(by hoststate.Author, drift []machineconfig.Drift, failure error) error {
 	entry := agent.Entry{Command: "repair", Author: by, Restored: agent.PathsOf(drift), Outcome: "repaired"}
 	if failure != nil {
-		entry.Outcome, entry.Problem = string(agent.Failed), problem.From(failure).Cause
+		entry.Outcome, entry.Problem = string(hoststate.Failed), problem.From(failure).Cause
 	}
 	return at("/", nil).Record(entry)
 }
 
-func (h *Host) installerOf(run *agent.Run) *installer {
+func (h *Host) installerOf(run *hoststate.Run) *installer {
 	entry := agent.Entry{ID: cmp.Or(run.Entry, rand.Text()), Command: "upgrade", Author: run.Author, Release: run.To, InPlace: run.InPlace}
 	if run.Rollback {
 		entry.Command = "rollback"

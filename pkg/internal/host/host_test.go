@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -104,9 +104,9 @@ func TestAHostWhoseSubscriptionManagesNoRepositoriesIsToldSo(t *testing.T) {
 }
 
 func TestEachUnsupportedDowngradeHasToBeNamed(t *testing.T) {
-	changes := []agent.Change{
-		{Action: agent.Downgrade, Name: "glibc-langpack-en"}, {Action: agent.Downgrade, Name: "dbus-daemon"},
-		{Action: agent.Downgrade, Name: "python3-dbus"}, {Action: agent.Erase, Name: "selinux-policy-mls"},
+	changes := []hoststate.Change{
+		{Action: hoststate.Downgrade, Name: "glibc-langpack-en"}, {Action: hoststate.Downgrade, Name: "dbus-daemon"},
+		{Action: hoststate.Downgrade, Name: "python3-dbus"}, {Action: hoststate.Erase, Name: "selinux-policy-mls"},
 	}
 	for allowed, want := range map[string]string{"": "dbus and glibc,", "GLIBC": "downgrade dbus,", "glibc-common dbus": ""} {
 		if err := checkSupported(changes, strings.Fields(allowed)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

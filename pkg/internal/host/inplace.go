@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/calls"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/release"
 )
 
@@ -29,7 +29,7 @@ type surroundings struct {
 
 // reasonsToReboot is empty only if it is certain that the node can serve through some changes.
 // Until there is a set, it can judge only the packages that are replaced.
-func (h *Host) reasonsToReboot(ctx context.Context, t *transaction, changes []agent.Change, set *store.Set) (reasons []string) {
+func (h *Host) reasonsToReboot(ctx context.Context, t *transaction, changes []hoststate.Change, set *store.Set) (reasons []string) {
 	note := func(name, why string) {
 		if reason := name + " " + why; why != "" && !slices.Contains(reasons, reason) && len(reasons) < mostReasons {
 			reasons = append(reasons, reason)
@@ -78,11 +78,11 @@ func (h *Host) surroundings(ctx context.Context, t *transaction) (*surroundings,
 	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers, requirements.Behind(vital)}, errors.Join(useErr, err, requirementsErr)
 }
 
-func (t *transaction) payloadOf(ctx context.Context, c agent.Change, set *store.Set) (payload packages.Payload, err error) {
+func (t *transaction) payloadOf(ctx context.Context, c hoststate.Change, set *store.Set) (payload packages.Payload, err error) {
 	if t.Installed.Version(c.Name) != "" {
 		payload, err = t.PayloadOf(ctx, "--", c.Name)
 	}
-	if set == nil || c.Action == agent.Erase || err != nil {
+	if set == nil || c.Action == hoststate.Erase || err != nil {
 		return payload, err
 	}
 	coming, err := t.PayloadOf(ctx, "-p", set.Files.Paths()[packages.Incoming(c)])
@@ -140,5 +140,5 @@ func (in *installer) settle(ctx context.Context) error {
 	if err := in.recordInDnf(ctx); err != nil {
 		return err
 	}
-	return in.complete(agent.Installed)
+	return in.complete(hoststate.Installed)
 }

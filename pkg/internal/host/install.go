@@ -13,6 +13,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -20,7 +21,7 @@ import (
 // installer carries out one stored run.
 type installer struct {
 	*Host
-	run *agent.Run
+	run *hoststate.Run
 	set *store.Set
 	t   *transaction
 	// move is what this attempt makes of the set.
@@ -44,7 +45,7 @@ func (h *Host) Install(ctx context.Context) error {
 	run, err := h.store.Run()
 	if err != nil {
 		return err
-	} else if run == nil || run.Phase != agent.Stopping {
+	} else if run == nil || run.Phase != hoststate.Stopping {
 		return errors.New("no install has been requested; use rhel-upgrade host upgrade")
 	}
 	in := h.installerOf(run)
@@ -55,7 +56,7 @@ func (h *Host) Install(ctx context.Context) error {
 }
 
 func (in *installer) reboot(ctx context.Context) error {
-	if err := in.complete(agent.Rebooting); err != nil {
+	if err := in.complete(hoststate.Rebooting); err != nil {
 		return err
 	}
 	return in.systemd.Reboot(ctx)
@@ -86,7 +87,7 @@ func (in *installer) do(ctx context.Context, steps ...func(context.Context) erro
 }
 
 // abort ends a run that changed no package, and starts again what it stopped.
-func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
+func (h *Host) abort(ctx context.Context, run *hoststate.Run, cause error) {
 	if !run.InPlace {
 		cause = errors.Join(cause, h.resume(ctx))
 	}
@@ -94,7 +95,7 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 	if err := h.moveOnToDefaultKernel(ctx, set); err != nil {
 		cause = errors.Join(cause, err)
 	}
-	run.Phase, run.Problem = agent.Aborted, problem.From(cause)
+	run.Phase, run.Problem = hoststate.Aborted, problem.From(cause)
 	if err := errors.Join(h.store.SaveRun(run), h.tidy()); err != nil {
 		h.progress(err.Error())
 	}
@@ -103,7 +104,7 @@ func (h *Host) abort(ctx context.Context, run *agent.Run, cause error) {
 // fail leaves the services held, and the config in place for whoever releases them.
 func (in *installer) fail(ctx context.Context, cause error) {
 	unrestored := in.set != nil && !in.run.Complete() && !in.run.InPlace
-	in.run.Phase, in.run.Problem = agent.Failed, problem.From(cause)
+	in.run.Phase, in.run.Problem = hoststate.Failed, problem.From(cause)
 	if err := errors.Join(in.store.SaveRun(in.run), in.holdAcrossBoots(ctx)); err != nil {
 		in.progress(err.Error())
 	}
@@ -112,7 +113,7 @@ func (in *installer) fail(ctx context.Context, cause error) {
 	}
 }
 
-func (in *installer) enter(phase agent.Phase) error {
+func (in *installer) enter(phase hoststate.Phase) error {
 	in.progress("phase: " + string(phase))
 	in.run.Phase = phase
 	return in.store.SaveRun(in.run)
@@ -129,7 +130,7 @@ func (in *installer) lookAgain(format string, args ...any) error {
 }
 
 func (in *installer) applySettings(ctx context.Context) error {
-	if err := in.enter(agent.Restoring); err != nil {
+	if err := in.enter(hoststate.Restoring); err != nil {
 		return err
 	}
 	if err := in.extractTrust(ctx, in.run.To); err != nil {
@@ -174,7 +175,7 @@ func (in *installer) checkBoot(ctx context.Context) error {
 }
 
 // complete records the end only once the packages are on disk, or a power cut would skip the mending.
-func (in *installer) complete(phase agent.Phase) error {
+func (in *installer) complete(phase hoststate.Phase) error {
 	unix.Sync()
 	if err := in.turnKeptSet(); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -99,7 +100,7 @@ func (in *installer) askAgain(ctx context.Context) (err error) {
 }
 
 // setOf returns the set that a run installs, or nil.
-func (h *Host) setOf(run *agent.Run) (*store.Set, error) {
+func (h *Host) setOf(run *hoststate.Run) (*store.Set, error) {
 	if run.Rollback {
 		return h.store.Kept()
 	}

@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/images"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -23,7 +24,7 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		return nil, err
 	case job.Back:
 		return h.planRollback(ctx, job, run)
-	case run.Cut() && run.Rollback:
+	case run.HalfInstalled() && run.Rollback:
 		return nil, problem.New("%s", describeUnfinished(run)).Then("finish it with rhel-upgrade rollback for this node")
 	}
 	staged, err := h.store.Set(job.To)
@@ -45,10 +46,10 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	note := noteIn(plan)
 	note(undecided, t.needs.CheckRHEL(h.rhelVersion()), h.checkFIPS(next), t.checkUnverified(d.set, run))
 	switch {
-	case run.Cut() && d.set != nil: // checks for a healthy host must not stand in the way of mending
+	case run.HalfInstalled() && d.set != nil: // checks for a healthy host must not stand in the way of mending
 		t.warn("%s", describeUnfinished(run))
 		t.warn("its staged set is installed again; of the package options only --exclude applies")
-	case run.Cut():
+	case run.HalfInstalled():
 		t.warn("%s", describeUnfinished(run))
 		t.warn("its staged set is gone, so the packages are chosen anew; check the others with rpm --verify --all")
 		note(t.checkDuplicates(func(string) bool { return true }))
@@ -76,10 +77,10 @@ func (h *Host) plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		plan.Images = images.Missing(ctx, required)
 		plan.CourtesyImages = images.Missing(ctx, slices.DeleteFunc(job.CourtesyImages, func(image string) bool { return slices.Contains(required, image) }))
 	}
-	if run.Cut() { // podman itself may be among what is half installed
+	if run.HalfInstalled() { // podman itself may be among what is half installed
 		plan.Images, plan.CourtesyImages = nil, nil
 	}
-	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil && !run.Cut() {
+	if arm, _ := h.store.Arm(); arm != nil && arm.Problem != nil && !run.HalfInstalled() {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.To, arm.Problem.Cause))
 	}
 	return plan, ctx.Err()
@@ -95,7 +96,7 @@ func noteIn(plan *agent.Plan) func(...error) {
 	}
 }
 
-func describeUnfinished(run *agent.Run) string {
+func describeUnfinished(run *hoststate.Run) string {
 	text := "an earlier install"
 	if run.Rollback {
 		text = "a rollback"
@@ -120,10 +121,10 @@ func describeDecision(job agent.Job, d decision, staged *store.Set) *agent.Plan 
 }
 
 // checkUnverified is for a set that was staged with --no-gpg-check, and a run without.
-func (t *transaction) checkUnverified(set *store.Set, run *agent.Run) error {
+func (t *transaction) checkUnverified(set *store.Set, run *hoststate.Run) error {
 	if set == nil || !set.Options.NoGPGCheck || t.Options.NoGPGCheck {
 		return nil
-	} else if run.Cut() {
+	} else if run.HalfInstalled() {
 		return problem.New("the unfinished install is of a set staged with --no-gpg-check, and a half-installed host cannot check it").Then("run this again with --no-gpg-check")
 	}
 	t.warn("this set was staged with --no-gpg-check; without that option its signatures are checked before the cordon")
@@ -131,8 +132,8 @@ func (t *transaction) checkUnverified(set *store.Set, run *agent.Run) error {
 }
 
 // planPackages judges a decision, and adds to its plan the way back and the errata.
-func (h *Host) planPackages(ctx context.Context, t *transaction, job agent.Job, plan *agent.Plan, d decision, run *agent.Run) (errs []error) {
-	if run.Cut() && d.set != nil {
+func (h *Host) planPackages(ctx context.Context, t *transaction, job agent.Job, plan *agent.Plan, d decision, run *hoststate.Run) (errs []error) {
+	if run.HalfInstalled() && d.set != nil {
 		plan.Errata = unknownErrata(d, "they are not read while an install is unfinished")
 		errs = append(errs, t.checkPins(d.After), h.planWayBack(ctx, t, job, plan, d.Move, run))
 		if job.Approved != nil { // what is left of it is seen through
@@ -169,7 +170,7 @@ func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machine
 	}
 	var replaced []string
 	for _, change := range plan.Changes {
-		if change.From != "" && change.Action != agent.Erase {
+		if change.From != "" && change.Action != hoststate.Erase {
 			replaced = append(replaced, change.Name)
 		}
 	}
@@ -179,8 +180,8 @@ func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machine
 }
 
 // planReboot finds what is installed but not yet running.
-func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *agent.Run) error {
-	if run.Cut() {
+func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *hoststate.Run) error {
+	if run.HalfInstalled() {
 		plan.RebootReasons = append(plan.RebootReasons, "an earlier install did not finish")
 	}
 	if next := h.boot.Default(ctx); next != "" && next != h.boot.Running() {

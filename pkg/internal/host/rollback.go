@@ -11,14 +11,15 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
 
 // undoFor returns the set that a rollback would install. Its Problem says why there is none.
-func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
+func (h *Host) undoFor(job agent.Job, run *hoststate.Run) (*store.Set, error) {
 	const goForward = "finish the upgrade with rhel-upgrade --node"
-	if run.Cut() && !run.Rollback {
+	if run.HalfInstalled() && !run.Rollback {
 		staged, err := h.store.Set(run.To)
 		if err != nil {
 			return nil, err
@@ -37,11 +38,11 @@ func (h *Host) undoFor(job agent.Job, run *agent.Run) (*store.Set, error) {
 	case kept == nil:
 		return nil, problem.New("the host keeps no earlier packages. They are kept after errata and patch releases, if staging could fetch them; %s", acrossAMinor).
 			Then("choose versions with rhel-upgrade --package SPEC, or replace the node")
-	case !job.Record.IsZero() && !job.Record.Equal(kept.Record) && !run.Cut():
+	case !job.Record.IsZero() && !job.Record.Equal(kept.Record) && !run.HalfInstalled():
 		return nil, problem.New("the unfinished upgrade has changed no package, and those that the host keeps are from an earlier one").
 			Then(goForward + ", or end it with rhel-upgrade abort")
 	default:
-		if run.Cut() {
+		if run.HalfInstalled() {
 			kept = skipping(kept, job)
 		}
 		return kept, checkSameMinor(kept, job.To)
@@ -60,7 +61,7 @@ func noUndoReason(staged *store.Set) string {
 	if staged != nil {
 		needs := release.Needs{Minor: staged.To}
 		for _, c := range staged.Move.Changes() {
-			if c.Action != agent.Erase && !strings.HasPrefix(packages.WithoutEpoch(c.From), needs.VersionPrefix(c.Name)) {
+			if c.Action != hoststate.Erase && !strings.HasPrefix(packages.WithoutEpoch(c.From), needs.VersionPrefix(c.Name)) {
 				return acrossAMinor
 			}
 		}
@@ -77,9 +78,9 @@ func wayOf(undo *store.Set) *agent.Way {
 }
 
 // unsupported lists the families that some changes downgrade against Red Hat's advice.
-func unsupported(changes []agent.Change) (families []string) {
+func unsupported(changes []hoststate.Change) (families []string) {
 	for _, c := range changes {
-		if family := release.OneWayFamily(c.Name); family != "" && c.Action == agent.Downgrade && !slices.Contains(families, family) {
+		if family := release.OneWayFamily(c.Name); family != "" && c.Action == hoststate.Downgrade && !slices.Contains(families, family) {
 			families = append(families, family)
 		}
 	}
@@ -88,7 +89,7 @@ func unsupported(changes []agent.Change) (families []string) {
 }
 
 // checkSupported takes the name of a family, or of one of its packages, for the whole family.
-func checkSupported(changes []agent.Change, allowed []string) error {
+func checkSupported(changes []hoststate.Change, allowed []string) error {
 	families := slices.DeleteFunc(unsupported(changes), func(family string) bool {
 		return slices.ContainsFunc(allowed, func(name string) bool { return release.OneWayFamily(strings.ToLower(name)) == family })
 	})
@@ -99,7 +100,7 @@ func checkSupported(changes []agent.Change, allowed []string) error {
 		Then("to accept that, add --allow-downgrade %s", strings.Join(families, ","))
 }
 
-func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) (*agent.Plan, error) {
+func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.Run) (*agent.Plan, error) {
 	undo, err := h.undoFor(job, run)
 	if err != nil {
 		return nil, err
@@ -125,7 +126,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 		plan.Errata = undo.Errata.Undone(move.Touched().Names())
 	}
 	note(h.planConfig(ctx, plan, config))
-	if move.Empty() && !run.Cut() {
+	if move.Empty() && !run.HalfInstalled() {
 		plan.RebootReasons, err = h.staleServices(ctx) // or a rollback whose kubelet has died could never be confirmed
 		return plan, err
 	}
@@ -133,14 +134,14 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *agent.Run) 
 	if move.ChangesKernel() {
 		note(h.boot.CheckPresent(ctx, undo.Kernel))
 	}
-	if run.Cut() {
+	if run.HalfInstalled() {
 		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
 		note(append(h.checkBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, plan))...)
 	}
 	switch {
-	case run.Cut() && run.Rollback: // it has been agreed to, and has begun
-	case run.Cut() && undo.Options.NoGPGCheck && !job.Packages.NoGPGCheck:
+	case run.HalfInstalled() && run.Rollback: // it has been agreed to, and has begun
+	case run.HalfInstalled() && undo.Options.NoGPGCheck && !job.Packages.NoGPGCheck:
 		note(problem.New("the earlier packages were staged with --no-gpg-check, and a half-installed host cannot check them").Then("run this again with --no-gpg-check"))
 		fallthrough
 	default:
@@ -189,7 +190,7 @@ func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 	if err != nil {
 		return err
 	}
-	if run.Cut() { // a half-installed host cannot be tested on
+	if run.HalfInstalled() { // a half-installed host cannot be tested on
 		return h.noteRollbackOptions(job, run, undo)
 	}
 	undo.Options, undo.FallbackConfig = rollbackOptions(undo, job), job.FallbackConfig
@@ -214,7 +215,7 @@ func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 }
 
 // noteRollbackOptions stores for the install what a job says of going back from an unfinished one.
-func (h *Host) noteRollbackOptions(job agent.Job, run *agent.Run, undo *store.Set) error {
+func (h *Host) noteRollbackOptions(job agent.Job, run *hoststate.Run, undo *store.Set) error {
 	if err := h.refreshProgram(); err != nil {
 		return err
 	}
@@ -232,7 +233,7 @@ func (h *Host) noteRollbackOptions(job agent.Job, run *agent.Run, undo *store.Se
 }
 
 // eraseKernels ends a rollback, at the boot that follows it. A failure keeps the run from being confirmed, and harms nothing else.
-func (h *Host) eraseKernels(ctx context.Context, run *agent.Run) {
+func (h *Host) eraseKernels(ctx context.Context, run *hoststate.Run) {
 	ctx, stop := h.limited(ctx, run)
 	defer stop()
 	running, going := h.boot.Running(), outgoing(run.Kernels)

@@ -88,7 +88,7 @@ func (h *Host) refreshProgram() error {
 	arm, err := h.store.Arm()
 	switch {
 	case runErr != nil || err != nil:
-	case run.Cut():
+	case run.HalfInstalled():
 		_, err = h.enableBootUnit(run.Timeout)
 	case arm.Waiting():
 		_, err = h.enableBootUnit(arm.Timeout)

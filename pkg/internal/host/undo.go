@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -38,7 +39,7 @@ func (t *transaction) wayBack(ctx context.Context, move packages.Move) (back pac
 }
 
 // planWayBack says in an upgrade's plan whether it could be rolled back. It refuses only if the admin relies on that.
-func (h *Host) planWayBack(ctx context.Context, t *transaction, job agent.Job, plan *agent.Plan, move packages.Move, run *agent.Run) error {
+func (h *Host) planWayBack(ctx context.Context, t *transaction, job agent.Job, plan *agent.Plan, move packages.Move, run *hoststate.Run) error {
 	if move.Empty() {
 		return nil
 	}
@@ -46,7 +47,7 @@ func (h *Host) planWayBack(ctx context.Context, t *transaction, job agent.Job, p
 	if err != nil {
 		return err
 	}
-	if run.Cut() { // it is too late to insist
+	if run.HalfInstalled() { // it is too late to insist
 		undo, err := h.wholeUndo(staged, run.Record)
 		plan.Rollback = cmp.Or(wayOf(undo), &agent.Way{Reason: noUndoReason(staged)})
 		return err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
 )
@@ -157,10 +158,10 @@ func (h *host) run(job agent.Job) *outcome {
 func (h *host) install(job agent.Job, o *outcome) {
 	h.t.Helper()
 	before := h.facts()
-	run := &agent.Run{To: job.To, BootID: before.BootID, Started: time.Now().UTC(), Config: before.Config.Name, Rollback: job.Back, InPlace: o.plan.InPlace}
-	ended := &agent.Run{}
+	run := &hoststate.Run{To: job.To, BootID: before.BootID, Started: time.Now().UTC(), Config: before.Config.Name, Rollback: job.Back, InPlace: o.plan.InPlace}
+	ended := &hoststate.Run{}
 	err := h.call(agent.Request{Op: agent.OpInstall, Run: run}, ended)
-	if errors.Is(err, agent.ErrLost) || ended.Phase == agent.Rebooting {
+	if errors.Is(err, agent.ErrLost) || ended.Phase == hoststate.Rebooting {
 		h.awaitBootAfter(before.BootID)
 		ended, err = h.facts().Run, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 var (
@@ -171,18 +172,18 @@ func (s *story) dnfWouldWithStaged() []string {
 }
 
 // applied is a list of packages once a plan has been carried out, by the plan's own words.
-func applied(builds []string, changes []agent.Change) []string {
+func applied(builds []string, changes []hoststate.Change) []string {
 	builds = slices.Clone(builds)
 	for _, c := range changes {
-		if c.Action != agent.Install {
+		if c.Action != hoststate.Install {
 			builds = slices.DeleteFunc(builds, func(build string) bool {
 				arch, found := strings.CutPrefix(build, c.Name+"-"+c.From+".")
-				return found && (arch == c.Arch || c.Action != agent.Erase && (arch == "noarch" || c.Arch == "noarch"))
+				return found && (arch == c.Arch || c.Action != hoststate.Erase && (arch == "noarch" || c.Arch == "noarch"))
 			})
 		}
 	}
 	for _, c := range changes {
-		if c.Action != agent.Erase {
+		if c.Action != hoststate.Erase {
 			builds = append(builds, c.Name+"-"+c.To+"."+c.Arch)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/redact"
 	"rhel-upgrade/pkg/internal/report/layout"
@@ -38,7 +38,7 @@ func (l *Log) Print(text string) {
 }
 
 // Begin says what the run is about.
-func (l *Log) Begin(cluster string, by agent.Author) {
+func (l *Log) Begin(cluster string, by hoststate.Author) {
 	l.Print("cluster " + cluster + ", from " + by.From + layout.LabelIf(by.Plan != "", ", plan "+by.Plan) + layout.LabelIf(by.Reason != "", ", reason: "+by.Reason))
 }
 

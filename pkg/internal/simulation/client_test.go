@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
@@ -91,7 +91,7 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 
 func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
-	options.InstallTimeout, options.Back, options.Rollback.OnFailure = agent.Timeout(installTimeout), c.back, c.backOnFailure
+	options.InstallTimeout, options.Back, options.Rollback.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
 	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}

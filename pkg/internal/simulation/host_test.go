@@ -8,6 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/hostconn"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/pkg/machineconfig"
@@ -124,12 +125,12 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 			found.Faults = []string{"the host is not sound"}
 		}
 	case agent.OpAbort:
-		if m.checkForgetting(c); m.run.Cut() && !m.run.Rollback {
+		if m.checkForgetting(c); m.run.HalfInstalled() && !m.run.Rollback {
 			m.keep(m.run.Record)
 		}
 		m.run, m.staged = nil, m.staged && m.installed == oldPackages
 	case agent.OpDiscard:
-		m.w.rule(!m.run.Cut(), "%s discards what %s may need to get out of its install", c.name, m.name)
+		m.w.rule(!m.run.HalfInstalled(), "%s discards what %s may need to get out of its install", c.name, m.name)
 		result.(*agent.Staging).Changed, m.kept = m.kept != nil, nil
 	case agent.OpWorkloads:
 		*result.(*[]string) = make([]string, m.running)
@@ -140,7 +141,7 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		}
 		m.w.settleSoon()
 	case agent.OpFinish:
-		if m.checkForgetting(c); m.run.Cut() {
+		if m.checkForgetting(c); m.run.HalfInstalled() {
 			return true, problem.New("the host has an unfinished install")
 		}
 		m.run, m.staged = nil, false
@@ -149,9 +150,9 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 			m.detach(c, *request.Run)
 		}
 		if m.run == nil {
-			*result.(*agent.Run) = agent.Run{Phase: agent.Aborted, LookAgain: true}
+			*result.(*hoststate.Run) = hoststate.Run{Phase: hoststate.Aborted, LookAgain: true}
 		} else {
-			*result.(*agent.Run) = *m.run
+			*result.(*hoststate.Run) = *m.run
 		}
 		return m.run == nil || m.run.Complete() && !m.run.InPlace || !m.installing, nil
 	}
@@ -181,9 +182,9 @@ func (m *machine) facts() agent.Facts {
 func (m *machine) plan() agent.Plan {
 	plan := agent.Plan{To: 18}
 	if m.installed != newPackages {
-		plan.Changes = []agent.Change{{Action: agent.Upgrade, Name: "cri-o"}}
+		plan.Changes = []hoststate.Change{{Action: hoststate.Upgrade, Name: "cri-o"}}
 	}
-	if !m.kubelet || m.booted != m.installed || m.run.Cut() {
+	if !m.kubelet || m.booted != m.installed || m.run.HalfInstalled() {
 		plan.RebootReasons = []string{"the kubelet is not running what is installed"}
 	}
 	if m.drift {

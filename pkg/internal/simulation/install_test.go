@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
 func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 	plan := m.plan()
-	if !job.Back && m.run.Cut() && m.run.Rollback {
+	if !job.Back && m.run.HalfInstalled() && m.run.Rollback {
 		return plan, problem.New("a rollback did not finish")
 	} else if !job.Back {
 		if len(plan.Changes) > 0 {
@@ -21,8 +22,8 @@ func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 		return plan, nil
 	}
 	plan = agent.Plan{To: plan.To, Back: true, Drift: plan.Drift}
-	if m.run.Cut() || m.kept != nil && !m.kept.used && m.installed != oldPackages {
-		plan.Changes = []agent.Change{{Action: agent.Downgrade, Name: "cri-o"}}
+	if m.run.HalfInstalled() || m.kept != nil && !m.kept.used && m.installed != oldPackages {
+		plan.Changes = []hoststate.Change{{Action: hoststate.Downgrade, Name: "cri-o"}}
 	} else if !m.kubelet {
 		plan.RebootReasons = []string{"the kubelet is not running"}
 	}
@@ -31,7 +32,7 @@ func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 
 func (m *machine) checkWayBack(job agent.Job) error {
 	switch {
-	case m.run.Cut() && m.w.patch:
+	case m.run.HalfInstalled() && m.w.patch:
 	case m.kept == nil:
 		return problem.New("the host keeps no earlier packages")
 	case !job.Record.IsZero() && !job.Record.Equal(m.kept.record):
@@ -46,7 +47,7 @@ func (m *machine) keep(record time.Time) {
 	}
 }
 
-func (m *machine) complete(phase agent.Phase) {
+func (m *machine) complete(phase hoststate.Phase) {
 	if m.installed = newPackages; m.run.Rollback {
 		m.installed, m.kept = oldPackages, &keptSet{m.kept.record, true}
 	} else if m.brought {
@@ -55,17 +56,17 @@ func (m *machine) complete(phase agent.Phase) {
 	m.drift, m.run.Phase, m.run.BootID, m.run.Problem = false, phase, m.bootID(), nil
 }
 
-func (m *machine) detach(c *client, wanted agent.Run) {
+func (m *machine) detach(c *client, wanted hoststate.Run) {
 	facts := m.facts()
 	if m.installing || m.stopping || m.run != nil && m.run.Started.Equal(wanted.Started) || wanted.BootID != m.bootID() || facts.InEffect() {
 		return
 	}
 	m.w.log("%s: begins %s's install", m.name, c.name)
-	if wanted.Rollback && m.run.Cut() && !m.run.Rollback {
+	if wanted.Rollback && m.run.HalfInstalled() && !m.run.Rollback {
 		m.keep(wanted.Record)
 	}
-	m.brought = m.installed != newPackages || m.run.Cut()
-	wanted.Phase, wanted.Changed = agent.Stopping, m.run != nil && m.run.Changed
+	m.brought = m.installed != newPackages || m.run.HalfInstalled()
+	wanted.Phase, wanted.Changed = hoststate.Stopping, m.run != nil && m.run.Changed
 	run := &wanted
 	m.run, m.installing = run, true
 	m.inThisBoot(time.Second+m.slowStop, func() {
@@ -81,7 +82,7 @@ func (m *machine) detach(c *client, wanted agent.Run) {
 		}
 		m.w.log("%s: packages begin to change", m.name)
 		m.checkTransaction(c, hadKubelet)
-		m.daemon, m.installed, run.Changed, run.Phase = false, halfInstalled, true, agent.Installing
+		m.daemon, m.installed, run.Changed, run.Phase = false, halfInstalled, true, hoststate.Installing
 		m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
 		m.slowInstall = 0
 	})
@@ -97,16 +98,16 @@ func (m *machine) installInPlace(c *client) {
 	}
 	m.w.log("%s: packages begin to change in place", m.name)
 	m.checkTransaction(c, m.kubelet)
-	m.installed, m.run.Changed, m.run.Phase = halfInstalled, true, agent.Installing
+	m.installed, m.run.Changed, m.run.Phase = halfInstalled, true, hoststate.Installing
 	m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
 	m.slowInstall = 0
 }
 
 func (m *machine) giveUp(lookAgain, hadKubelet bool) {
 	m.w.log("%s: gives the install up", m.name)
-	m.installing, m.run.Phase, m.run.LookAgain, m.run.Problem = false, agent.Failed, lookAgain, problem.New("the host is not as it was planned for")
+	m.installing, m.run.Phase, m.run.LookAgain, m.run.Problem = false, hoststate.Failed, lookAgain, problem.New("the host is not as it was planned for")
 	if !m.run.Changed {
-		if m.run.Phase = agent.Aborted; hadKubelet {
+		if m.run.Phase = hoststate.Aborted; hadKubelet {
 			m.startKubelet()
 		}
 	}
@@ -119,10 +120,10 @@ func (m *machine) endInstall() {
 		return
 	}
 	if drift := m.drift; m.run.InPlace {
-		m.complete(agent.Installed)
+		m.complete(hoststate.Installed)
 		m.booted, m.installing, m.drift = m.installed, false, drift
 		return
 	}
-	m.complete(agent.Rebooting)
+	m.complete(hoststate.Rebooting)
 	m.reboot()
 }

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"time"
 
+	"rhel-upgrade/pkg/internal/hoststate"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"rhel-upgrade/pkg/internal/agent"
 )
 
 type packages int
@@ -47,7 +47,7 @@ type machine struct {
 	config                   string
 	installed, booted        packages
 	staged, installing       bool
-	run                      *agent.Run
+	run                      *hoststate.Run
 	// podBoot and podFails are what the kubelet last said of the DaemonSet's pod.
 	podBoot     int
 	podFails    bool
@@ -202,10 +202,10 @@ func (m *machine) goDown(length time.Duration) {
 func (m *machine) comeUp() {
 	m.w.log("%s: boots", m.name)
 	m.up, m.boot, m.dead, m.booted = true, m.boot+1, false, m.installed
-	if run := m.run; run != nil && run.Phase == agent.Stopping && !run.Changed {
-		run.Phase, run.LookAgain = agent.Aborted, true
+	if run := m.run; run != nil && run.Phase == hoststate.Stopping && !run.Changed {
+		run.Phase, run.LookAgain = hoststate.Aborted, true
 	}
-	if !m.run.Cut() {
+	if !m.run.HalfInstalled() {
 		m.inThisBoot(2*time.Second, m.startKubelet)
 		return
 	}
@@ -216,7 +216,7 @@ func (m *machine) comeUp() {
 			m.giveUp(false, false)
 			return
 		}
-		m.complete(agent.Mended)
+		m.complete(hoststate.Mended)
 		m.booted, m.installing = m.installed, false
 		m.startKubelet()
 	})

@@ -40,7 +40,7 @@ func (n *Node) abort(ctx context.Context) error {
 }
 
 func (n *Node) finishCommand() string {
-	if n.facts.Run.Cut() && n.facts.Run.Rollback || !n.facts.Run.Cut() && n.record != nil && n.record.Rollback {
+	if n.facts.Run.HalfInstalled() && n.facts.Run.Rollback || !n.facts.Run.HalfInstalled() && n.record != nil && n.record.Rollback {
 		return n.rollbackCommand()
 	}
 	return "rhel-upgrade --node " + n.Result.Node

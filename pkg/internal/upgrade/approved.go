@@ -3,13 +3,13 @@ package upgrade
 import (
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
 // approvedChanges is nil unless the run follows a saved plan.
-func (n *Node) approvedChanges() (*[]agent.Change, error) {
+func (n *Node) approvedChanges() (*[]hoststate.Change, error) {
 	plan := n.Options.Approved
 	if plan == nil || n.job.Back {
 		return nil, nil
@@ -22,7 +22,7 @@ func (n *Node) approvedChanges() (*[]agent.Change, error) {
 		return nil, problem.New("the saved plan is for release %s, and the node would go to %s", plan.Release, n.job.To).
 			Then("use it once the cluster is at %s, or make and approve a new one", plan.Release)
 	}
-	return new(append([]agent.Change{}, node.Changes...)), nil
+	return new(append([]hoststate.Change{}, node.Changes...)), nil
 }
 
 // checkApproved keeps in service a node for which nothing was approved.

@@ -25,7 +25,7 @@ func (n *Node) checkArmable() error {
 		return n.tooLateToArm()
 	case hasConfig:
 		return problem.New("the node already has a %s config, so no reboot into it will come", n.job.To).Then("rhel-upgrade --node %s", n.Result.Node)
-	case n.record != nil || n.facts.Run.Cut():
+	case n.record != nil || n.facts.Run.HalfInstalled():
 		return problem.New("an upgrade of the node is unfinished").Then("rhel-upgrade --node %s", n.Result.Node)
 	}
 	return nil

@@ -95,7 +95,7 @@ func (n *Node) judge(ctx context.Context, exiting map[string]time.Time) (string,
 			return "", problem.New("%s keeps exiting: %s", exit.Unit, exit.LastError).Then("see journalctl -b -u %s on the host, remove the cause, then run this again", exit.Unit)
 		}
 	}
-	if facts.Installing && run.InEffect(facts.BootID) && run.InPlace {
+	if facts.Installing && facts.InEffect() && run.InPlace {
 		return "the install to end", nil
 	}
 	ofBefore, err := n.missingOfBefore(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -40,7 +41,7 @@ func (n *Node) begin(ctx context.Context) error {
 	}
 
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
-	wanted := &agent.Run{
+	wanted := &hoststate.Run{
 		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive,
 		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout, Staying: staying,
 		InPlace: n.inPlace(), Entry: n.entryID(), Author: author,
@@ -56,17 +57,17 @@ func (n *Node) begin(ctx context.Context) error {
 // follow waits for the end of an install that has begun. Naming no boot, its request cannot start one.
 func (n *Node) follow(ctx context.Context) error {
 	n.known.following = n.facts.Run.Started
-	return n.awaitInstall(ctx, n.host.Call, &agent.Run{To: n.job.To})
+	return n.awaitInstall(ctx, n.host.Call, &hoststate.Run{To: n.job.To})
 }
 
 var errOverdue = errors.New("the install is overdue")
 
 // awaitInstall kills nothing at its limit: an rpm that is merely slow does less harm than one that is stopped halfway.
-func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agent.Request, any) error, wanted *agent.Run) error {
+func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agent.Request, any) error, wanted *hoststate.Run) error {
 	n.known.overdueAt = cmp.Or(n.known.overdueAt, time.Now().Add(n.Options.InstallTimeout.Duration()))
 	limited, cancel := context.WithDeadlineCause(ctx, n.known.overdueAt, errOverdue)
 	defer cancel()
-	run := &agent.Run{}
+	run := &hoststate.Run{}
 	if err := send(limited, agent.Request{Op: agent.OpInstall, Run: wanted}, run); err == nil {
 		return n.noteInstall(run)
 	} else if !errors.Is(context.Cause(limited), errOverdue) {
@@ -80,7 +81,7 @@ func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agen
 	return nil
 }
 
-func (n *Node) noteInstall(run *agent.Run) error {
+func (n *Node) noteInstall(run *hoststate.Run) error {
 	ours := run.Started.Equal(n.known.following)
 	n.facts.Run, n.facts.Installing = run, false
 	if n.warn(run.Warnings...); ours && run.Complete() {

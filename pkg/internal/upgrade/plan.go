@@ -44,7 +44,7 @@ func (n *Node) plan(ctx context.Context) error {
 		return err
 	}
 	n.warnOfUnservedSoak()
-	if n.warnOfDebt(); n.record != nil && n.record.Problem != "" && !n.facts.Run.Cut() && !n.TurnedBack() {
+	if n.warnOfDebt(); n.record != nil && n.record.Problem != "" && !n.facts.Run.HalfInstalled() && !n.TurnedBack() {
 		n.warn("an earlier run failed: " + n.record.Problem)
 	}
 
@@ -92,7 +92,7 @@ func (n *Node) recordToUndo() (started time.Time) {
 // keepToUnfinishedRelease is for a host that was half installed when the cluster moved on. Its config is still the old release's.
 func (n *Node) keepToUnfinishedRelease() bool {
 	run := n.facts.Run
-	if run.Cut() && run.To < n.job.To && n.Options.To == 0 && (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) {
+	if run.HalfInstalled() && run.To < n.job.To && n.Options.To == 0 && (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) {
 		n.warn(fmt.Sprintf("the unfinished install of %s comes first; upgrade the node to %s afterwards", run.To, n.job.To))
 		n.job.To = run.To
 	}

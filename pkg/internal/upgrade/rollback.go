@@ -85,7 +85,7 @@ func (n *Node) rollbackCommand() string { return "rhel-upgrade rollback --node "
 
 // discard removes the packages that the host keeps for a rollback.
 func (n *Node) discard(ctx context.Context) error {
-	if n.record != nil || n.facts.Run.Cut() {
+	if n.record != nil || n.facts.Run.HalfInstalled() {
 		return problem.New("a run on the node is unfinished, and may need those packages").Then("finish it, or end it with rhel-upgrade abort --node %s", n.Result.Node)
 	}
 	return n.reach(lifecycle.AtEnd, n.change(ctx, agent.OpDiscard))

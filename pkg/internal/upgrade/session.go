@@ -15,6 +15,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/approval"
 	"rhel-upgrade/pkg/internal/cluster"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/lease"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
@@ -37,7 +38,7 @@ type Options struct {
 	Fresh    bool
 	Reboot   Reboot
 	// Author lacks the cluster's user, which is asked for when it is needed.
-	Author agent.Author
+	Author hoststate.Author
 	// Since leaves out the earlier entries of a history.
 	Since time.Time
 	// Named says that the nodes were chosen by their names.
@@ -56,7 +57,7 @@ type Options struct {
 	MaxUnavailable *intstr.IntOrString
 
 	DrainTimeout, RebootTimeout, WaitTimeout, HookTimeout time.Duration
-	InstallTimeout                                        agent.Timeout
+	InstallTimeout                                        hoststate.Timeout
 
 	// Hooks has the programs for each point.
 	Hooks map[string][]string
@@ -119,7 +120,7 @@ type Session struct {
 }
 
 // Author asks the cluster who the admin is. Not knowing that stops nothing.
-func (s *Session) Author(ctx context.Context) agent.Author {
+func (s *Session) Author(ctx context.Context) hoststate.Author {
 	author := s.Options.Author
 	if s.user.Load() == nil {
 		ctx, cancel := context.WithTimeout(ctx, lastLook)

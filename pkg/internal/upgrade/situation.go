@@ -46,7 +46,7 @@ func (l look) situation() (situation, error) {
 	case pool == nil:
 		return ready, problem.New("the node is in no single machine config pool (claimed by: %s)", cmp.Or(strings.Join(disputed, ", "), "none")).
 			Then("correct its labels: oc get node %s --show-labels", l.node.Name)
-	case l.facts.Run.Cut(): // half installed, which only finishing can mend
+	case l.facts.Run.HalfInstalled(): // half installed, which only finishing can mend
 		return ready, nil
 	case state == "":
 		return ready, problem.New("MCD has never reported on the node").Then("oc -n openshift-machine-config-operator get pods -o wide")

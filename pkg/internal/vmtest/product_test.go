@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/test/lab"
 	"rhel-upgrade/test/lab/vm"
@@ -116,7 +117,7 @@ func (m *machine) rollBack() {
 	job := agent.Job{To: 18, Back: true, Rollback: agent.RollbackOptions{AllowDowngrade: []string{"selinux-policy"}}}
 	ask[agent.Staging](m, host, agent.Request{Op: agent.OpStage, Job: job, Plan: m.plan(host, job)})
 	facts := ask[agent.Facts](m, host, agent.Request{Op: agent.OpFacts})
-	run := &agent.Run{To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Rollback: true}
+	run := &hoststate.Run{To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Rollback: true}
 	m.rebootsBy(func() {
 		_ = host.Call(m.t.Context(), agent.Request{Op: agent.OpInstall, Run: run}, run, func(string) {}) // the reboot may take the answer
 		if run.Problem != nil {

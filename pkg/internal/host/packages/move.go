@@ -3,7 +3,7 @@ package packages
 import (
 	"slices"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // Move is a transaction: a host's packages before it, and after it.
@@ -34,10 +34,10 @@ type Origin struct {
 }
 
 // OriginsOf has those of the packages that some changes bring.
-func OriginsOf(changes []agent.Change) map[Package]Origin {
+func OriginsOf(changes []hoststate.Change) map[Package]Origin {
 	origins := map[Package]Origin{}
 	for _, c := range changes {
-		if c.Action != agent.Erase {
+		if c.Action != hoststate.Erase {
 			origins[Incoming(c)] = Origin{Repo: c.Repo, Bytes: c.Bytes, Dependency: c.Dependency}
 		}
 	}
@@ -83,47 +83,47 @@ func (m Move) Reverse() Move {
 }
 
 // Changes describes the move for people and for saved plans.
-func (m Move) Changes() (changes []agent.Change) {
+func (m Move) Changes() (changes []hoststate.Change) {
 	removed := m.Removed()
 	for _, p := range m.Added().sorted() {
 		origin := m.Origins[p]
-		change := agent.Change{Action: agent.Install, Name: p.Name, Arch: p.Arch, To: p.Version, Repo: origin.Repo, Bytes: origin.Bytes, Dependency: origin.Dependency}
+		change := hoststate.Change{Action: hoststate.Install, Name: p.Name, Arch: p.Arch, To: p.Version, Repo: origin.Repo, Bytes: origin.Bytes, Dependency: origin.Dependency}
 		replaced := removed.Where(p.SameSlot).Version(p.Name)
 		switch {
 		case m.IsSideBySide(p):
 			change.From = m.Before.Where(p.SameSlot).Version(p.Name)
 		case replaced != "" && Newer(replaced, p.Version):
-			change.Action, change.From = agent.Downgrade, replaced
+			change.Action, change.From = hoststate.Downgrade, replaced
 		case replaced != "":
-			change.Action, change.From = agent.Upgrade, replaced
+			change.Action, change.From = hoststate.Upgrade, replaced
 		}
 		changes = append(changes, change)
 	}
 	for _, p := range m.Erased().sorted() {
-		change := agent.Change{Action: agent.Erase, Name: p.Name, Arch: p.Arch, From: p.Version}
+		change := hoststate.Change{Action: hoststate.Erase, Name: p.Name, Arch: p.Arch, From: p.Version}
 		if !m.Back {
 			change.ReplacedBy = m.Obsoleted[p.Name]
 		}
 		changes = append(changes, change)
 	}
-	order := []agent.Action{agent.Install, agent.Upgrade, agent.Downgrade, agent.Erase}
-	slices.SortStableFunc(changes, func(a, b agent.Change) int { return slices.Index(order, a.Action) - slices.Index(order, b.Action) })
+	order := []hoststate.Action{hoststate.Install, hoststate.Upgrade, hoststate.Downgrade, hoststate.Erase}
+	slices.SortStableFunc(changes, func(a, b hoststate.Change) int { return slices.Index(order, a.Action) - slices.Index(order, b.Action) })
 	return changes
 }
 
 // Incoming is the package that a change brings.
-func Incoming(c agent.Change) Package { return Package{c.Name, c.Arch, c.To} }
+func Incoming(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.To} }
 
 // Outgoing is the package that an erasure takes away.
-func Outgoing(c agent.Change) Package { return Package{c.Name, c.Arch, c.From} }
+func Outgoing(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.From} }
 
 // Pending drops those of some changes that a host has made, or has gone past.
-func (l List) Pending(changes []agent.Change) []agent.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c agent.Change) bool {
-		if c.Action == agent.Erase {
+func (l List) Pending(changes []hoststate.Change) []hoststate.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c hoststate.Change) bool {
+		if c.Action == hoststate.Erase {
 			return !l.Has(Outgoing(c))
 		}
 		has := l.Where(Incoming(c).SameSlot)
-		return has.Has(Incoming(c)) || c.Action != agent.Downgrade && len(has) > 0 && Newer(has.Version(c.Name), c.To)
+		return has.Has(Incoming(c)) || c.Action != hoststate.Downgrade && len(has) > 0 && Newer(has.Version(c.Name), c.To)
 	})
 }

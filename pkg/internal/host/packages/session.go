@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // Manager is a host's dnf, or its yum on RHEL 7, with the admin's options.
@@ -106,10 +107,10 @@ type Request struct {
 func (r Request) Empty() bool { return len(r.Install)+len(r.Remove) == 0 && !r.Upgrade.Chosen() }
 
 // Exactly asks for some changes, and for nothing else. A package that is obsoleted goes unasked.
-func Exactly(changes []agent.Change) Request {
+func Exactly(changes []hoststate.Change) Request {
 	request := Request{RetireNone: true, NoExtras: true}
 	for _, c := range changes {
-		if c.Action != agent.Erase {
+		if c.Action != hoststate.Erase {
 			request.Install = append(request.Install, Incoming(c).Spec())
 		} else if c.ReplacedBy == "" {
 			request.Remove = append(request.Remove, Outgoing(c).Spec())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 func TestALineTornAnywhereLosesNoOther(t *testing.T) {
@@ -17,7 +18,7 @@ func TestALineTornAnywhereLosesNoOther(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	add(agent.Entry{ID: "a", Outcome: agent.Began, Changes: []agent.Change{{Name: "tar"}}, Restored: []string{"/b"}})
+	add(agent.Entry{ID: "a", Outcome: agent.Began, Changes: []hoststate.Change{{Name: "tar"}}, Restored: []string{"/b"}})
 	add(agent.Entry{ID: "a", Outcome: "upgraded", Restored: []string{"/a"}})
 	whole, _ := os.ReadFile(s.path(historyFile))
 	const torn = `{"version":1,"id":"a","outcome":"failed"}`

@@ -5,14 +5,15 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/release"
 )
 
 // storedSet has the fields of every version.
 type storedSet struct {
 	Set
-	Changes []agent.Change `json:"changes"`
-	Undo    *storedSet     `json:"undo"`
+	Changes []hoststate.Change `json:"changes"`
+	Undo    *storedSet         `json:"undo"`
 }
 
 // loadSet reads a set of any version. back says that it is one that undoes another.
@@ -40,7 +41,7 @@ func (stored *storedSet) migrated(version int, back bool) *Set {
 }
 
 // moveOf has only the packages that change. Those are never all of a host's, so dnf is always asked again.
-func moveOf(changes []agent.Change, back bool) packages.Move {
+func moveOf(changes []hoststate.Change, back bool) packages.Move {
 	move := packages.Move{Back: back, Obsoleted: map[string]string{}, Origins: packages.OriginsOf(changes)}
 	for _, c := range changes {
 		sideBySide := wasSideBySide(c, changes)
@@ -51,13 +52,13 @@ func moveOf(changes []agent.Change, back bool) packages.Move {
 			move.Kernels = append(move.Kernels, c.Name)
 		}
 		had := packages.List{packages.Outgoing(c)}
-		if c.Action == agent.Install && sideBySide && c.From != "" {
+		if c.Action == hoststate.Install && sideBySide && c.From != "" {
 			move.Before = move.Before.With(had)
 			move.After = move.After.With(had)
-		} else if c.Action != agent.Install {
+		} else if c.Action != hoststate.Install {
 			move.Before = move.Before.With(had)
 		}
-		if c.Action != agent.Erase {
+		if c.Action != hoststate.Erase {
 			move.After = move.After.With(packages.List{packages.Incoming(c)})
 		}
 		if c.ReplacedBy != "" {
@@ -65,7 +66,7 @@ func moveOf(changes []agent.Change, back bool) packages.Move {
 		}
 	}
 	for _, c := range changes {
-		if c.Action == agent.Erase {
+		if c.Action == hoststate.Erase {
 			move.After = move.After.Without(packages.List{packages.Outgoing(c)})
 		}
 	}
@@ -73,14 +74,14 @@ func moveOf(changes []agent.Change, back bool) packages.Move {
 }
 
 // wasSideBySide is the best that can be told without dnf, which an interrupted install may have left unable to run.
-func wasSideBySide(c agent.Change, all []agent.Change) bool {
+func wasSideBySide(c hoststate.Change, all []hoststate.Change) bool {
 	var installs, erases, beside bool
 	for _, other := range all {
 		switch {
 		case other.Name != c.Name:
-		case other.Action == agent.Install:
+		case other.Action == hoststate.Install:
 			installs, beside = true, beside || other.From != ""
-		case other.Action == agent.Erase:
+		case other.Action == hoststate.Erase:
 			erases = true
 		default:
 			return false

@@ -13,8 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -36,10 +36,12 @@ func (s Store) path(parts ...string) string {
 }
 
 // Run returns the record of an install, or nil.
-func (s Store) Run() (*agent.Run, error) { return load[agent.Run](s.path(runFile), recordVersion) }
+func (s Store) Run() (*hoststate.Run, error) {
+	return load[hoststate.Run](s.path(runFile), recordVersion)
+}
 
 // SaveRun stores the record of an install.
-func (s Store) SaveRun(run *agent.Run) error {
+func (s Store) SaveRun(run *hoststate.Run) error {
 	run.Version = recordVersion
 	return s.save(s.path(runFile), run)
 }
@@ -48,10 +50,12 @@ func (s Store) SaveRun(run *agent.Run) error {
 func (s Store) RemoveRun() error { return os.RemoveAll(s.path(runFile)) }
 
 // Arm returns what the host is armed for, or nil.
-func (s Store) Arm() (*agent.Arm, error) { return load[agent.Arm](s.path(armFile), recordVersion) }
+func (s Store) Arm() (*hoststate.Arm, error) {
+	return load[hoststate.Arm](s.path(armFile), recordVersion)
+}
 
 // SaveArm stores what the host is armed for.
-func (s Store) SaveArm(arm *agent.Arm) error {
+func (s Store) SaveArm(arm *hoststate.Arm) error {
 	arm.Version = recordVersion
 	return s.save(s.path(armFile), arm)
 }

@@ -11,6 +11,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/settings"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/report/layout"
 )
@@ -112,9 +113,9 @@ func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 	layout.Field(w, "Reboot as", plan.RebootReasons...)
 }
 
-var actionLabels = map[agent.Action]string{agent.Install: "Install", agent.Upgrade: "Upgrade", agent.Downgrade: "Downgrade", agent.Erase: "Erase"}
+var actionLabels = map[hoststate.Action]string{hoststate.Install: "Install", hoststate.Upgrade: "Upgrade", hoststate.Downgrade: "Downgrade", hoststate.Erase: "Erase"}
 
-func writeChanges(w io.Writer, changes []agent.Change) {
+func writeChanges(w io.Writer, changes []hoststate.Change) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, c := range changes {
 		versions := c.Versions() + layout.LabelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 func (s *session) Solve(ctx context.Context, request packages.Request) (*packages.Transaction, error) {
@@ -95,7 +95,7 @@ func (s *session) commandsForFiles(_ context.Context, request packages.Request) 
 }
 
 // table runs some commands, and returns the rows of their transaction.
-func (s *session) table(ctx context.Context, flags []string, commands ...packages.Command) (rows []agent.Change, _ error) {
+func (s *session) table(ctx context.Context, flags []string, commands ...packages.Command) (rows []hoststate.Change, _ error) {
 	if !slices.ContainsFunc(commands, func(c packages.Command) bool { return len(c.Operands) > 0 }) {
 		return nil, nil
 	}

@@ -7,59 +7,59 @@ import (
 	"strconv"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // reinstall is how the versions that a host has are asked for. No plan has it, and yum's summary does not count it.
-const reinstall agent.Action = "reinstall"
+const reinstall hoststate.Action = "reinstall"
 
 // The headings of yum's transaction table that list packages.
-var sections = map[string]agent.Action{
-	"Installing:": agent.Install, "Installing for dependencies:": agent.Install,
-	"Updating:": agent.Upgrade, "Updating for dependencies:": agent.Upgrade,
-	"Downgrading:": agent.Downgrade, "Reinstalling:": reinstall,
-	"Removing:": agent.Erase, "Removing for dependencies:": agent.Erase,
+var sections = map[string]hoststate.Action{
+	"Installing:": hoststate.Install, "Installing for dependencies:": hoststate.Install,
+	"Updating:": hoststate.Upgrade, "Updating for dependencies:": hoststate.Upgrade,
+	"Downgrading:": hoststate.Downgrade, "Reinstalling:": reinstall,
+	"Removing:": hoststate.Erase, "Removing for dependencies:": hoststate.Erase,
 }
 
 var summaryCount = regexp.MustCompile(`(?m)^(?:Install|Upgrade|Remove|Downgrade) +(?:(\d+) Packages?)? *(?:\([+ ] *(\d+) Dependent)?`)
 
 // parseTable reads the transaction that yum printed. found is false if there is no table.
-func parseTable(output string) (changes []agent.Change, found bool, err error) {
+func parseTable(output string) (changes []hoststate.Change, found bool, err error) {
 	table, summary, found := strings.Cut(output, "\nTransaction Summary\n")
 	if !found {
 		return nil, false, nil
 	}
-	var action agent.Action
-	var replaced []agent.Change
+	var action hoststate.Action
+	var replaced []hoststate.Change
 	dependency := false
 	for _, row := range joinWrapped(table) {
 		f := strings.Fields(row)
 		switch {
 		case !strings.HasPrefix(row, " "):
-			action, dependency = sections[row], sections[row] == agent.Install && strings.Contains(row, "dependencies")
+			action, dependency = sections[row], sections[row] == hoststate.Install && strings.Contains(row, "dependencies")
 		case action == "":
 		case len(f) == 3 && f[0] == "replacing" && len(changes) > 0:
 			dot := max(strings.LastIndex(f[1], "."), 0)
-			replaced = append(replaced, agent.Change{
-				Action: agent.Erase, Name: f[1][:dot], Arch: f[1][dot+1:], From: strings.TrimPrefix(f[2], "0:"), ReplacedBy: changes[len(changes)-1].Name,
+			replaced = append(replaced, hoststate.Change{
+				Action: hoststate.Erase, Name: f[1][:dot], Arch: f[1][dot+1:], From: strings.TrimPrefix(f[2], "0:"), ReplacedBy: changes[len(changes)-1].Name,
 			})
 		case len(f) < 5:
 			return nil, true, fmt.Errorf("cannot read this row of the transaction: %q", row)
-		case action == agent.Erase:
-			changes = append(changes, agent.Change{Action: action, Name: f[0], Arch: f[1], From: f[2]})
+		case action == hoststate.Erase:
+			changes = append(changes, hoststate.Change{Action: action, Name: f[0], Arch: f[1], From: f[2]})
 		default:
-			changes = append(changes, agent.Change{
+			changes = append(changes, hoststate.Change{
 				Action: action, Name: f[0], Arch: f[1], To: f[2], Repo: f[3], Bytes: parseSize(f[4:]), Dependency: dependency,
 			})
 		}
 	}
-	counted := slices.DeleteFunc(slices.Clone(changes), func(c agent.Change) bool { return c.Action == reinstall })
+	counted := slices.DeleteFunc(slices.Clone(changes), func(c hoststate.Change) bool { return c.Action == reinstall })
 	if want := countSummary(summary); want != len(counted) {
 		return nil, true, fmt.Errorf("the transaction's summary counts %d packages, but %d could be read from its table", want, len(counted))
 	}
 	for _, old := range replaced {
-		if !slices.ContainsFunc(changes, func(c agent.Change) bool { return c.Name == old.Name }) {
+		if !slices.ContainsFunc(changes, func(c hoststate.Change) bool { return c.Name == old.Name }) {
 			changes = append(changes, old)
 		}
 	}
@@ -67,10 +67,10 @@ func parseTable(output string) (changes []agent.Change, found bool, err error) {
 }
 
 // moveOf is what the rows of a table do to a host's packages.
-func moveOf(rows []agent.Change, installed packages.List) packages.Move {
+func moveOf(rows []hoststate.Change, installed packages.List) packages.Move {
 	move := packages.Move{Before: installed, After: installed, Obsoleted: map[string]string{}, Origins: map[packages.Package]packages.Origin{}}
 	for _, row := range rows {
-		if row.Action == agent.Erase {
+		if row.Action == hoststate.Erase {
 			move.After = move.After.Without(packages.List{packages.Outgoing(row)})
 			if row.ReplacedBy != "" {
 				move.Obsoleted[row.Name] = row.ReplacedBy
@@ -79,7 +79,7 @@ func moveOf(rows []agent.Change, installed packages.List) packages.Move {
 		}
 		p := packages.Incoming(row)
 		others := installed.Where(p.SameSlot)
-		if row.Action != agent.Install {
+		if row.Action != hoststate.Install {
 			move.After = move.After.Without(others)
 		} else if len(others) > 0 {
 			move.SideBySide = append(move.SideBySide, p.Name)

@@ -14,6 +14,7 @@ import (
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 const table = `
@@ -80,12 +81,12 @@ func TestTheTableIsReadAsAMove(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []agent.Change{
-		{Action: agent.Install, Name: "conmon", Arch: "x86_64", To: "2:2.0.29-1.el7", Repo: "ose", Bytes: 37 << 10, Dependency: true},
-		{Action: agent.Install, Name: "kernel", Arch: "x86_64", From: "3.10.0-2.el7", To: "3.10.0-3.el7", Repo: "base", Bytes: 10 << 20},
-		{Action: agent.Upgrade, Name: "NetworkManager-libreswan", Arch: "x86_64", From: "1:1.2.4-2.el7", To: "1:1.2.10-7.el7", Repo: "rhel-7-server-extras-and-more-rpms", Bytes: 1536},
-		{Action: agent.Erase, Name: "kernel", Arch: "x86_64", From: "3.10.0-1.el7"},
-		{Action: agent.Erase, Name: "old-thing", Arch: "noarch", From: "2:1.0-1", ReplacedBy: "kernel"},
+	want := []hoststate.Change{
+		{Action: hoststate.Install, Name: "conmon", Arch: "x86_64", To: "2:2.0.29-1.el7", Repo: "ose", Bytes: 37 << 10, Dependency: true},
+		{Action: hoststate.Install, Name: "kernel", Arch: "x86_64", From: "3.10.0-2.el7", To: "3.10.0-3.el7", Repo: "base", Bytes: 10 << 20},
+		{Action: hoststate.Upgrade, Name: "NetworkManager-libreswan", Arch: "x86_64", From: "1:1.2.4-2.el7", To: "1:1.2.10-7.el7", Repo: "rhel-7-server-extras-and-more-rpms", Bytes: 1536},
+		{Action: hoststate.Erase, Name: "kernel", Arch: "x86_64", From: "3.10.0-1.el7"},
+		{Action: hoststate.Erase, Name: "old-thing", Arch: "noarch", From: "2:1.0-1", ReplacedBy: "kernel"},
 	}
 	if diff := cmp.Diff(want, solution.Changes()); diff != "" {
 		t.Error(diff)

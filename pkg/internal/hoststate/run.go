@@ -1,4 +1,5 @@
-package agent
+// Package hoststate is what a host stores of an install and an arming, and the status that both sides read from it. It does no I/O.
+package hoststate
 
 import (
 	"cmp"
@@ -17,7 +18,7 @@ const (
 	Installing Phase = "installing"
 	Restoring  Phase = "restoring"
 	Rebooting  Phase = "rebooting"
-	// Mended is the end of a cut install that the next boot completed.
+	// Mended is the end of an interrupted install that the next boot completed.
 	Mended Phase = "mended"
 	// Installed is the end of an install in place.
 	Installed Phase = "installed"
@@ -85,37 +86,3 @@ func (t *Timeout) UnmarshalText(text []byte) error {
 	*t = Timeout(duration)
 	return err
 }
-
-// Complete reports whether only the reboot, or nothing, is left to the host.
-func (r *Run) Complete() bool {
-	return r != nil && (r.Phase == Rebooting || r.Phase == Mended || r.Phase == Installed)
-}
-
-// Cut reports whether packages may be half installed.
-func (r *Run) Cut() bool { return r != nil && r.Changed && !r.Complete() }
-
-// InEffect reports whether a host in that boot runs what was installed.
-func (r *Run) InEffect(boot string) bool {
-	return r.Complete() && (r.Phase != Rebooting || r.BootID != boot)
-}
-
-// InEffect is the same for the host as it is.
-func (f *Facts) InEffect() bool { return f.Run.InEffect(f.BootID) }
-
-// Overdue describes an install that has outlasted its limit, and is left running.
-func (f *Facts) Overdue(limit Timeout) *problem.Problem {
-	return problem.New("the install has not ended after the %s of --install-timeout; it is waiting for %s", limit.Duration(), cmp.Or(f.Working, "nothing that can be named")).
-		Then("nothing was killed: let that finish, or end it on the host, then run this again")
-}
-
-// Arm is the host's stored record that it waits for a release, or of why it could not install it.
-type Arm struct {
-	Version int              `json:"version"`
-	To      release.Minor    `json:"to"`
-	Timeout Timeout          `json:"timeout,omitzero"`
-	Problem *problem.Problem `json:"problem,omitempty"`
-	Author  Author           `json:"author,omitzero"`
-}
-
-// Waiting reports whether the arm has yet to fire.
-func (a *Arm) Waiting() bool { return a != nil && a.Problem == nil }
