@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rhel-upgrade/pkg/internal/cmdline"
+	"rhel-upgrade/pkg/internal/host/commands"
 
 	"github.com/urfave/cli/v2"
 	"k8s.io/klog/v2"
@@ -38,7 +39,7 @@ func newApp(program string) *cli.App {
 			"rhel-upgrade upgrade --help             # all options"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
-			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), cmdline.HostCommand(), manCommand(),
+			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(),
 		},
 	})
 }

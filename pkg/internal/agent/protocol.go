@@ -15,24 +15,25 @@ type Op string
 
 // The requests, each with the type of its result.
 const (
-	OpFacts     Op = "facts"     // Facts
-	OpPlan      Op = "plan"      // Plan
-	OpStage     Op = "stage"     // Staging
-	OpArm       Op = "arm"       // Staging
-	OpDisarm    Op = "disarm"    // Staging
-	OpWorkloads Op = "workloads" // []string
-	OpInstall   Op = "install"   // Run, once the host reboots or gives up
-	OpAwaitMCD  Op = "await-mcd" // Facts
-	OpVerify    Op = "verify"    // Inspection
-	OpRepair    Op = "repair"    // Inspection
-	OpLogs      Op = "logs"      // map[string]string
-	OpFinish    Op = "finish"    // Staging
-	OpUnits     Op = "units"     // []string
-	OpExamine   Op = "examine"   // Examination
-	OpAbort     Op = "abort"     // Staging
-	OpDiscard   Op = "discard"   // Staging
-	OpRecord    Op = "record"    // nothing
-	OpHistory   Op = "history"   // History
+	OpFacts     Op = "facts"      // Facts
+	OpPlan      Op = "plan"       // Plan
+	OpStage     Op = "stage"      // Staging
+	OpArm       Op = "arm"        // Staging
+	OpDisarm    Op = "disarm"     // Staging
+	OpWorkloads Op = "workloads"  // []string
+	OpInstall   Op = "install"    // Run, once the host reboots or gives up
+	OpAwaitMCD  Op = "await-mcd"  // Facts
+	OpVerify    Op = "verify"     // Inspection
+	OpRepair    Op = "repair"     // Inspection
+	OpLogs      Op = "logs"       // map[string]string
+	OpFinish    Op = "finish"     // Staging
+	OpForgetRun Op = "forget-run" // Staging
+	OpUnits     Op = "units"      // []string
+	OpExamine   Op = "examine"    // Examination
+	OpAbort     Op = "abort"      // Staging
+	OpDiscard   Op = "discard"    // Staging
+	OpRecord    Op = "record"     // nothing
+	OpHistory   Op = "history"    // History
 )
 
 // Request asks the host for one thing.

@@ -1,4 +1,4 @@
-// Package cmdline is the part of the command line that works on a host: exit codes, shared options and the host commands.
+// Package cmdline is what the two programs share of the command line: exit codes and options.
 // It needs no Kubernetes client, which keeps the program that is sent to hosts small.
 package cmdline
 
@@ -18,7 +18,7 @@ import (
 // The exit codes.
 const (
 	exitDone   = 0
-	exitFailed = 1
+	ExitFailed = 1
 	ExitUsage  = 2
 	ExitNo     = 3
 )
@@ -35,7 +35,7 @@ func ExitOf(err error) Exit {
 	if end, chosen := errors.AsType[Exit](err); chosen || err == nil {
 		return end
 	}
-	return Exit{Code: exitFailed, Err: err}
+	return Exit{Code: ExitFailed, Err: err}
 }
 
 func Usage(format string, args ...any) error {

@@ -33,7 +33,7 @@ func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, er
 	if current, err := user.Current(); err == nil {
 		account = current.Username
 	}
-	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
+	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + Hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
 	if length := len([]rune(a.Reason)); length > longestReason {
 		return a, Usage("--reason has %d characters; keep it to %d", length, longestReason)
 	}
@@ -54,4 +54,10 @@ func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, er
 		}
 	}
 	return a, nil
+}
+
+// Hostname names this machine.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "this host")
 }

@@ -32,7 +32,7 @@ func verdict(results []noderesult.Result, interrupted bool) error {
 	for _, result := range results {
 		switch result.Outcome {
 		case noderesult.Failed:
-			return Exit{Code: exitFailed}
+			return Exit{Code: ExitFailed}
 		case noderesult.Refused, noderesult.Skipped, noderesult.Drifted:
 			code = ExitNo
 		}
@@ -43,7 +43,7 @@ func verdict(results []noderesult.Result, interrupted bool) error {
 	if code == exitDone {
 		return nil
 	} else if interrupted {
-		code = exitFailed
+		code = ExitFailed
 	}
 	return Exit{Code: code}
 }

@@ -40,7 +40,7 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 				(*beforeExit)()
 			}
 			fmt.Fprintln(stderr, "\nerror: interrupted again; run the same command to finish what was begun")
-			os.Exit(exitFailed)
+			os.Exit(ExitFailed)
 		}
 	}()
 	go func() {

@@ -36,7 +36,7 @@ func (n *Node) confirm(ctx context.Context) error {
 	// This install is over, badly. The next run should plan anew and not merely wait again.
 	brief, cancel := context.WithTimeout(ctx, lastLook)
 	defer cancel()
-	_ = n.host.Call(brief, agent.Request{Op: agent.OpFinish, Job: n.job}, nil)
+	_ = n.host.Call(brief, agent.Request{Op: agent.OpForgetRun}, nil)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
 )
 
@@ -19,7 +20,7 @@ func (n *Node) awaitReboot(ctx context.Context) error {
 	limit := n.Options.RebootTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, problem.New("the host did not come back from its reboot within %s", limit).Then("look at its console, then run this again"))
 	defer cancel()
-	for n.facts.Run != nil && !n.facts.InEffect() {
+	for n.facts.InstallStatus() == hoststate.AwaitingReboot { // a reboot that systemd refuses ends that too
 		n.host.Disconnect()
 		n.doing("waiting for the host to boot")
 		reported := n.watched.boot

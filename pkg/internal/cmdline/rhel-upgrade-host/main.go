@@ -7,10 +7,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/cmdline"
+	"rhel-upgrade/pkg/internal/host/commands"
 )
 
 func main() {
-	app := cmdline.NewProgram(&cli.App{Usage: "the host side of rhel-upgrade", Commands: []*cli.Command{cmdline.HostCommand()}})
+	app := cmdline.NewProgram(&cli.App{Usage: "the host side of rhel-upgrade", Commands: []*cli.Command{commands.Command()}})
 	args := os.Args
 	if len(args) == 1 {
 		args = append(args, "--help")

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -81,35 +80,6 @@ func CheckFree(dir string, needed int64, purpose string) error {
 			Then("free some space on the host, then run this again")
 	}
 	return nil
-}
-
-// CheckInitramfs makes sure that the default kernel has an initramfs, and reads it through if it was written after since.
-func (b Boot) CheckInitramfs(ctx context.Context, since time.Time) error {
-	version := b.Default(ctx)
-	if version == "" {
-		return nil
-	}
-	file := b.initramfs(version)
-	info, err := os.Stat(file)
-	if err == nil && info.Size() == 0 {
-		err = fmt.Errorf("%s is empty", file)
-	} else if err == nil && info.ModTime().After(since) {
-		_, err = command.Run(ctx, "lsinitrd", file)
-	}
-	if err != nil {
-		return problem.New("the default kernel %s has no usable initramfs: %v", version, err).
-			Then("do not reboot; make room in /boot, run dracut --force --kver %s on the host, then run this again", version)
-	}
-	return nil
-}
-
-// MendInitramfs rebuilds the default kernel's initramfs if it is unusable.
-func (b Boot) MendInitramfs(ctx context.Context, since time.Time) error {
-	if b.CheckInitramfs(ctx, since) == nil {
-		return nil
-	}
-	_, err := command.Run(ctx, "dracut", "--force", "--kver", b.Default(ctx))
-	return err
 }
 
 // CheckPresent makes sure that the host could boot a kernel again.

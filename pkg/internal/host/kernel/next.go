@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/problem"
@@ -25,13 +27,29 @@ func (b Boot) runningEntry(ctx context.Context) string {
 	return names[len(names)-1][1]
 }
 
-// Stay has the next boot take the running kernel, whichever is the default by then.
 // A kernel's package makes itself the default before it has an initramfs, and before it is on the disk.
-func (b Boot) Stay(ctx context.Context) (err error) {
-	if entry := b.runningEntry(ctx); entry != "" {
-		_, err = command.Run(ctx, "grub2-editenv", "-", "set", "next_entry="+entry)
-		b.flush()
+// GRUB takes next_entry once, whatever the default is by then, and in that boot makes prev_saved_entry the default again.
+var stayVariables = []string{"next_entry", "prev_saved_entry"}
+
+// Stay has every boot take the running kernel, unless that has lost its initramfs since a time and the default kernel has one.
+func (b Boot) Stay(ctx context.Context, since time.Time) error {
+	entry := b.runningEntry(ctx)
+	if entry == "" {
+		return nil
 	}
+	if b.checkInitramfs(ctx, b.Running(), since) != nil && b.checkInitramfs(ctx, b.Default(ctx), since) == nil {
+		return b.MoveOn(ctx)
+	}
+	naming, err := variablesNaming(ctx, entry)
+	if err != nil || len(naming) == len(stayVariables) {
+		return err
+	}
+	argv := []string{"grub2-editenv", "-", "set"}
+	for _, name := range stayVariables {
+		argv = append(argv, name+"="+entry)
+	}
+	_, err = command.Run(ctx, argv...)
+	b.flush()
 	return err
 }
 
@@ -41,13 +59,25 @@ func (b Boot) MoveOn(ctx context.Context) error {
 	if entry == "" {
 		return nil
 	}
-	variables, err := environment(ctx)
-	if strings.Contains(variables, "next_entry="+entry+"\n") {
-		b.flush()
-		_, err = command.Run(ctx, "grub2-editenv", "-", "unset", "next_entry")
-		b.flush()
+	naming, err := variablesNaming(ctx, entry)
+	if len(naming) == 0 {
+		return err
 	}
+	b.flush()
+	_, err = command.Run(ctx, append([]string{"grub2-editenv", "-", "unset"}, naming...)...)
+	b.flush()
 	return err
+}
+
+// variablesNaming lists those of stayVariables that have an entry for their value.
+func variablesNaming(ctx context.Context, entry string) (naming []string, _ error) {
+	variables, err := environment(ctx)
+	for _, name := range stayVariables {
+		if slices.Contains(strings.Split(variables, "\n"), name+"="+entry) {
+			naming = append(naming, name)
+		}
+	}
+	return naming, err
 }
 
 // CheckLoader makes sure that GRUB can be told which kernel to take.

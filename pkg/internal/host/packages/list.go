@@ -27,6 +27,9 @@ func (p Package) String() string { return p.Name + "-" + WithoutEpoch(p.Version)
 // Spec names it with its epoch, as dnf and yum take it.
 func (p Package) Spec() string { return p.Name + "-" + p.Version + "." + p.Arch }
 
+// Uname is what a kernel package's kernel calls itself.
+func (p Package) Uname() string { return WithoutEpoch(p.Version) + "." + p.Arch }
+
 // MarshalText is Spec.
 func (p Package) MarshalText() ([]byte, error) { return []byte(p.Spec()), nil }
 
@@ -176,4 +179,12 @@ func (l List) Doubled() []string {
 		versions[[2]string{p.Name, p.Arch}]++
 	}
 	return l.Where(func(p Package) bool { return versions[[2]string{p.Name, p.Arch}] > 1 }).Names()
+}
+
+// Brief names the first package of a list that has any, and counts the others.
+func (l List) Brief() string {
+	if len(l) > 1 {
+		return fmt.Sprintf("%s and %d more", l[0], len(l)-1)
+	}
+	return l[0].String()
 }

@@ -44,6 +44,14 @@ func OriginsOf(changes []hoststate.Change) map[Package]Origin {
 	return origins
 }
 
+// BytesOf is the size of some packages' files.
+func BytesOf(list List, origins map[Package]Origin) (bytes int64) {
+	for _, p := range list {
+		bytes += origins[p].Bytes
+	}
+	return bytes
+}
+
 // Standstill is the move that changes nothing.
 func Standstill(installed List) Move { return Move{Before: installed, After: installed} }
 
@@ -69,6 +77,12 @@ func (m Move) IsSideBySide(p Package) bool { return slices.Contains(m.SideBySide
 
 // ChangesKernel reports whether a kernel comes or goes.
 func (m Move) ChangesKernel() bool { return len(m.Touched().Named(m.Kernels...)) > 0 }
+
+// BringsKernel reports whether one comes.
+func (m Move) BringsKernel() bool { return len(m.Added().Named(m.Kernels...)) > 0 }
+
+// RetiredKernels are those that go.
+func (m Move) RetiredKernels() List { return m.Removed().Named(m.Kernels...) }
 
 // Erased is the builds that go with no other version in their place.
 func (m Move) Erased() List {

@@ -3,6 +3,8 @@ package store
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +26,12 @@ const (
 type historyLine struct {
 	Version int `json:"version"`
 	agent.Entry
+}
+
+// Record adds an entry to the history, by the host's own clock.
+func (s Store) Record(entry agent.Entry) error {
+	entry.ID, entry.Time = cmp.Or(entry.ID, rand.Text()), Now()
+	return s.Append(entry)
 }
 
 // Append adds a line to the history, which is never written in any other way.

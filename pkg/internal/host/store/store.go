@@ -139,3 +139,6 @@ func Sync(path string) error {
 	defer file.Close()
 	return file.Sync()
 }
+
+// Now is the host's time, as the records have it.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }

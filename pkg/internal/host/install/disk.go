@@ -1,0 +1,65 @@
+package install
+
+import (
+	"cmp"
+	"slices"
+
+	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/lists"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// status does not count the caller's own unit as one at work.
+func (d Disk) status() hoststate.Status { return d.Run.Status(d.BootID, false) }
+
+func (d Disk) withRun(change func(*hoststate.Run)) Disk {
+	d.Run = new(*d.Run)
+	change(d.Run)
+	return d
+}
+
+// withOutcome takes into the run what one of its steps has found out.
+func (d Disk) withOutcome(outcome Outcome) Disk {
+	return d.withRun(func(run *hoststate.Run) {
+		run.Warnings = lists.Union(run.Warnings, outcome.Warnings...)
+		if outcome.Kernels != nil {
+			run.Kernels = outcome.Kernels
+		}
+		run.LookAgain = run.LookAgain || outcome.LookAgain
+		run.RebootReasons = slices.Concat(run.RebootReasons, outcome.RebootReasons)
+		run.Problem = cmp.Or(outcome.Problem, run.Problem)
+	})
+}
+
+// completed also spends the arming, or the next boot would install for it again.
+func (d Disk) completed(phase hoststate.Phase) Disk {
+	return d.withoutArmUpTo(d.Run.To).withRun(func(run *hoststate.Run) {
+		run.Phase, run.BootID, run.Problem = phase, d.BootID, nil
+	})
+}
+
+func (d Disk) withoutArmUpTo(to release.Minor) Disk {
+	if d.Arm != nil && d.Arm.To <= to {
+		d.Arm = nil
+	}
+	return d
+}
+
+func (d Disk) withoutSets(unwanted func(release.Minor) bool) Disk {
+	d.Staged = slices.DeleteFunc(slices.Clone(d.Staged), unwanted)
+	return d
+}
+
+func (d Disk) withoutSet(to release.Minor) Disk {
+	return d.withoutSets(func(staged release.Minor) bool { return staged == to })
+}
+
+func (d Disk) withoutRun() Disk {
+	d.Run = nil
+	return d
+}
+
+// forgotten has nothing left of a release, or of those before it.
+func (d Disk) forgotten(to release.Minor) Disk {
+	return d.withoutRun().withoutArmUpTo(to).withoutSets(func(staged release.Minor) bool { return staged <= to })
+}

@@ -1,0 +1,112 @@
+// Package resolve has dnf or yum work out what a job does to a host's packages, and judges that.
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/host/packages/dnf"
+	"rhel-upgrade/pkg/internal/host/packages/yum"
+	"rhel-upgrade/pkg/internal/host/probe"
+	"rhel-upgrade/pkg/internal/host/settings"
+	"rhel-upgrade/pkg/internal/lists"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// Transaction is a release's needs, set against what this host has.
+type Transaction struct {
+	*packages.Manager
+	Needs release.Needs
+	host  *probe.Host
+	rhel  int
+
+	// session is the one that was opened last, or nil. Online says that it has the repositories.
+	session packages.Session
+	Online  bool
+
+	Warnings []string
+	// Held describes the holds that have kept something out of a stored set.
+	Held []string
+}
+
+// ManagerOf is a host's package manager, with no options yet.
+func ManagerOf(h *probe.Host) *packages.Manager {
+	return &packages.Manager{Root: h.Root, Progress: h.Progress, Proxied: h.Proxied}
+}
+
+// Begin waits for any other package manager first. The transaction has to be closed.
+func Begin(ctx context.Context, h *probe.Host, job agent.Job) (t *Transaction, err error) {
+	t = &Transaction{Manager: ManagerOf(h), host: h, Needs: release.Needs{Minor: job.To}}
+	t.rhel, _ = release.SplitRHEL(h.RHELVersion())
+	t.Yum, t.Proxy = t.rhel == 7, job.Proxy
+	if err := t.useOptions(job.Packages); err != nil {
+		return nil, err
+	}
+	if err := t.AwaitLock(ctx); err != nil {
+		return nil, err
+	}
+	t.Installed, err = packages.ReadInstalled(ctx)
+	return t, err
+}
+
+func (t *Transaction) useOptions(options agent.PackageOptions) error {
+	var system unix.Utsname
+	if err := unix.Uname(&system); err != nil {
+		return err
+	}
+	needs, err := release.For(t.Needs.Minor, t.rhel, unix.ByteSliceToString(system.Machine[:]), options.Overrides)
+	if err != nil {
+		return err
+	}
+	t.Options, t.Needs = options, needs
+	t.NoContainerTools = slices.Contains(needs.Settings, settings.NoContainerTools)
+	return settings.Check(needs.Settings)
+}
+
+// open ends the session before it, so that the metadata is in memory only once.
+func (t *Transaction) open(ctx context.Context, source packages.Source) error {
+	t.Close()
+	open := dnf.Open
+	if t.Yum {
+		open = yum.Open
+	}
+	session, err := open(ctx, t.Manager, source)
+	if err == nil {
+		t.session, t.Online = session, !source.Offline
+	}
+	return err
+}
+
+func (t *Transaction) Close() {
+	if t.session != nil {
+		t.session.Close()
+	}
+	t.session, t.Online = nil, false
+}
+
+func (t *Transaction) traitsOf(p packages.Package) packages.Traits { return t.session.Traits()[p] }
+
+func (t *Transaction) Warn(format string, args ...any) {
+	t.Warnings = lists.Union(t.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (t *Transaction) ApplySettings(ctx context.Context) error {
+	return errors.Join(t.DisableContainerTools(), settings.Host{Root: t.Root, Installed: t.Installed}.Apply(ctx, t.Needs.Settings))
+}
+
+func (t *Transaction) withinPins(name, version string) bool {
+	return strings.HasPrefix(packages.WithoutEpoch(version), t.Needs.VersionPrefix(name))
+}
+
+// mustChange reports whether the release cannot run with a package left as it is.
+func (t *Transaction) mustChange(name string) bool {
+	pinned := name == release.Runtime || name == release.Kubelet || name == release.Hyperkube
+	return pinned && !t.withinPins(name, t.Installed.Version(name))
+}

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"rhel-upgrade/pkg/internal/host/edits"
+	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/lists"
+	"rhel-upgrade/pkg/internal/release"
+)
+
+// WholeUndo is a staged set's way back, or nil. If an earlier install under the same record went badly, it leads back past that one too.
+func (s Store) WholeUndo(staged *Set, record time.Time) (*Set, error) {
+	if staged == nil || staged.Undo == nil {
+		return nil, nil
+	}
+	undo := new(*staged.Undo)
+	undo.Record, undo.FallbackConfig, undo.PutBack = record, staged.FallbackConfig, staged.Edits
+	first, err := s.Kept()
+	if first == nil || first.Used || record.IsZero() || !first.Record.Equal(record) {
+		return undo, err
+	}
+	if first.StagedAt.Equal(undo.StagedAt) { // it has been kept before
+		return first, nil
+	}
+	undo.Chosen, undo.Kernel = undo.Chosen.Then(first.Chosen), first.Kernel
+	undo.Move = undo.Chosen
+	if undo.Errata != nil {
+		undo.Errata = new(*undo.Errata)
+		undo.Errata.Fixes = slices.Concat(first.Errata.Fixed(), undo.Errata.Fixes)
+	}
+	undo.Stays, undo.PutBack = lists.Union(first.Stays, undo.Stays...), edits.Join(first.PutBack, undo.PutBack)
+	undo.Options.NoGPGCheck = undo.Options.NoGPGCheck || first.Options.NoGPGCheck
+	undo.Files, _ = slices.Concat(first.Files, undo.Files).Pick(undo.Chosen.Added())
+	return undo, nil
+}
+
+// KeepUndo makes a staged set's way back the host's. That of the upgrade before leads nowhere any more.
+func (s Store) KeepUndo(to release.Minor, record time.Time) error {
+	set, err := s.Set(to)
+	if set == nil || set.Move.Empty() {
+		return err
+	}
+	undo, err := s.WholeUndo(set, record)
+	if err != nil {
+		return err
+	}
+	return s.Keep(undo)
+}
+
+// SetOf returns the set that a run installs, or nil.
+func (s Store) SetOf(run *hoststate.Run) (*Set, error) {
+	if run.Rollback {
+		return s.Kept()
+	}
+	return s.Set(run.To)
+}

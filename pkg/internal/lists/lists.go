@@ -1,0 +1,15 @@
+// Package lists has what slices lacks.
+package lists
+
+import "slices"
+
+// Union is the first list, and then what only the second has. Neither is changed.
+func Union[T comparable](first []T, second ...T) []T {
+	union := slices.Clone(first)
+	for _, item := range second {
+		if !slices.Contains(union, item) {
+			union = append(union, item)
+		}
+	}
+	return union
+}
