@@ -129,3 +129,16 @@ func TestANodeThatFlapsMovesThePoolOnlyOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkloadsHoldTheQueueButNotANodeThatIsDown(t *testing.T) {
+	for name, waitsForThem := range map[string]func(*Candidate){
+		"upgraded": func(c *Candidate) { c.State = lifecycle.Recovering },
+		"put back": func(c *Candidate) { c.State, c.Displaced = lifecycle.PutBack, true },
+	} {
+		candidates := []Candidate{queued("a", waitsForThem), queued("b"), queued("c", down)}
+		decisions := Admit(map[string]Pool{"worker": {MaxUnavailable: 3}}, candidates, Policy{Round: Rolling, WaitTimeout: time.Hour}, now)
+		if decisions[1].Reason != WorkloadsFirst || decisions[1].Now.Has(lifecycle.TakeOut) || !decisions[2].Now.Has(lifecycle.TakeOut) {
+			t.Errorf("%s: %+v", name, decisions)
+		}
+	}
+}

@@ -164,6 +164,7 @@ func (c *client) Drain(ctx context.Context, name string, _ *cluster.Returning, c
 			if m.evicted < m.bound && !time.Now().Before(c.w.pdbBlocks) {
 				c.w.log("%s: %s evicts a pod", name, c.name)
 				c.checkEviction(m)
+				c.noteEviction(m)
 				m.evicted++
 				c.w.settleSoon()
 				c.deed(m)

@@ -43,6 +43,7 @@ type client struct {
 	traps                          map[string]bool
 	passwordTried                  map[string]bool
 	stepBegan                      map[string]time.Time
+	turns                          map[string]*turn
 	pacing
 }
 
@@ -53,7 +54,7 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 	defer stop()
 	c := &client{
 		runSpec: spec, w: w, view: &cluster.View{}, links: map[*link]bool{}, stop: stop, died: make(chan struct{}),
-		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{},
+		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{}, turns: map[string]*turn{},
 	}
 	options := rollout.Options{Selection: rollout.Selection{Nodes: spec.nodes, All: spec.nodes == nil}, Parallel: spec.parallel, Until: spec.until}
 	if options.Canaries = spec.canaries; spec.alerts {
@@ -169,9 +170,11 @@ func (c *client) Save(string, *gate.Snapshot, map[string]string) (string, error)
 
 func (c *client) Report(u upgrade.Update) {
 	var stalled time.Duration
+	at := time.Now()
 	c.w.do(func() { stalled = time.Until(c.outputBack) })
 	time.Sleep(stalled)
 	c.w.do(func() {
+		c.noteStep(u, at)
 		switch {
 		case c.dead:
 		case u.Kind == upgrade.StepBegan:

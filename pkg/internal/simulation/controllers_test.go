@@ -73,6 +73,9 @@ func (w *world) count(pool string, test func(*machine) bool) (count int) {
 }
 
 func (w *world) pick(pool string) {
+	if w.paused() {
+		return
+	}
 	room := w.maxUnavailable[pool] - w.count(pool, (*machine).unavailable)
 	for _, m := range w.machines {
 		if room > 0 && m.pool == pool && !m.deleted && !m.picked && m.has("desiredConfig") != w.target() && (w.picksCordoned || !m.unavailable()) {

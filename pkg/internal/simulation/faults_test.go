@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"rhel-upgrade/pkg/internal/host/install"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -32,6 +34,7 @@ var strikes = map[string]strike{
 	"cut SSH":          func(_ *client, m *machine, length time.Duration) { m.sshBack = time.Now().Add(length) },
 	"changed password": func(_ *client, m *machine, _ time.Duration) { m.passwordRefused = true },
 	"failing install":  func(_ *client, m *machine, _ time.Duration) { m.installFails = true },
+	"refused reboot":   func(_ *client, m *machine, _ time.Duration) { m.refusesReboot = true },
 	"slow install":     func(_ *client, m *machine, length time.Duration) { m.slowInstall = length },
 	"slow boot":        func(_ *client, m *machine, length time.Duration) { m.slowBoot = length },
 	"program starts":   func(_ *client, m *machine, _ time.Duration) { m.harmless = false },
@@ -45,7 +48,7 @@ var strikes = map[string]strike{
 		m.installFails = true
 		m.w.after(length, func() {
 			if m.up && !m.stopping && !m.installing && m.installed == halfInstalled && !m.run.Rollback {
-				m.installed, m.booted = newPackages, newPackages
+				m.installed, m.booted, m.footprint.Hold = newPackages, newPackages, install.NoHold
 				m.report(false) // so that the next report has the new version
 				m.startKubelet()
 				m.w.settleSoon()
@@ -156,6 +159,7 @@ func (w *world) calmDown() {
 	w.calm, w.pdbBlocks = true, time.Time{}
 	for _, m := range w.machines {
 		m.installFails, m.passwordRefused, m.slowBoot, m.sshBack, m.blipEnds = false, false, 0, time.Time{}, time.Time{}
+		m.refusesReboot = false
 		cured := m.suffers(kubeletExits)
 		if m.ailment, m.slowInstall = none, 0; cured && m.up && !m.installing {
 			m.startKubelet()

@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/hostconn"
 	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/internal/remote"
-	"rhel-upgrade/pkg/machineconfig"
 )
 
 const siteUnit = "site.service"
@@ -59,7 +61,7 @@ func (l *link) alive() bool {
 	return !l.broken
 }
 
-var requestTimes = map[agent.Op]time.Duration{agent.OpPlan: 4 * time.Second, agent.OpStage: 15 * time.Second, agent.OpAwaitMCD: 4 * time.Second}
+var requestTimes = map[agent.Op]time.Duration{agent.OpPlan: 4 * time.Second, agent.OpStage: 15 * time.Second, agent.OpArm: 15 * time.Second, agent.OpAwaitMCD: 4 * time.Second}
 
 func (l *link) Call(ctx context.Context, request agent.Request, result any, _ func(string)) error {
 	w, hangs := l.c.w, false
@@ -100,10 +102,20 @@ func (l *link) Call(ctx context.Context, request agent.Request, result any, _ fu
 	}
 }
 
-// serve follows the host package. Only an install is not answered at once.
+var changesTheHost = []agent.Op{agent.OpStage, agent.OpArm, agent.OpDisarm, agent.OpAbort, agent.OpDiscard, agent.OpFinish, agent.OpForgetRun}
+
+// serve stands in for the host's commands. Only an install is not answered at once.
 func (m *machine) serve(c *client, request agent.Request, result any, first bool) (answered bool, _ error) {
-	if m.installing && (request.Op == agent.OpStage || request.Op == agent.OpRepair || request.Op == agent.OpFinish || request.Op == agent.OpAbort || request.Op == agent.OpDiscard) {
+	changes := slices.Contains(changesTheHost, request.Op)
+	if m.installing && (changes || request.Op == agent.OpRepair) {
 		return true, problem.New("an install is under way on the host")
+	}
+	if changes {
+		staging, err := m.change(c, request)
+		if answer, wanted := result.(*agent.Staging); wanted {
+			*answer = staging
+		}
+		return true, err
 	}
 	switch request.Op {
 	case agent.OpFacts, agent.OpAwaitMCD:
@@ -112,26 +124,12 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		plan, err := m.planFor(request.Job)
 		*result.(*agent.Plan) = plan
 		return true, err
-	case agent.OpStage:
-		if request.Job.Back {
-			return true, m.checkWayBack(request.Job)
-		}
-		result.(*agent.Staging).Changed, m.staged = !m.staged, true
-		result.(*agent.Staging).Waiting = &agent.Staged{To: 18, Since: m.w.began}
 	case agent.OpUnits:
 		*result.(*[]string) = []string{siteUnit}
 	case agent.OpExamine:
-		if found := result.(*agent.Examination); m.installed == halfInstalled || m.installed != m.booted || !m.kubelet || m.drift {
-			found.Faults = []string{"the host is not sound"}
+		if m.installed == halfInstalled || m.installed != m.booted || !m.kubelet || m.drift {
+			result.(*agent.Examination).Faults = []string{"the host is not sound"}
 		}
-	case agent.OpAbort:
-		if m.checkForgetting(c); m.run.HalfInstalled() && !m.run.Rollback {
-			m.keep(m.run.Record)
-		}
-		m.run, m.staged = nil, m.staged && m.installed == oldPackages
-	case agent.OpDiscard:
-		m.w.rule(!m.run.HalfInstalled(), "%s discards what %s may need to get out of its install", c.name, m.name)
-		result.(*agent.Staging).Changed, m.kept = m.kept != nil, nil
 	case agent.OpWorkloads:
 		*result.(*[]string) = make([]string, m.running)
 	case agent.OpVerify, agent.OpRepair:
@@ -140,23 +138,68 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 			m.drift, m.repaired = false, true
 		}
 		m.w.settleSoon()
-	case agent.OpFinish:
-		if m.checkForgetting(c); m.run.HalfInstalled() {
-			return true, problem.New("the host has an unfinished install")
-		}
-		m.run, m.staged = nil, false
 	case agent.OpInstall:
-		if first {
-			m.detach(c, *request.Run)
-		}
-		if m.run == nil {
-			*result.(*hoststate.Run) = hoststate.Run{Phase: hoststate.Aborted, LookAgain: true}
-		} else {
-			*result.(*hoststate.Run) = *m.run
-		}
-		return m.run == nil || m.run.Complete() && !m.run.InPlace || !m.installing, nil
+		return m.install(c, request.Run, result.(*hoststate.Run), first)
 	}
 	return true, nil
+}
+
+func (m *machine) install(c *client, wanted, result *hoststate.Run, first bool) (over bool, err error) {
+	var run *hoststate.Run
+	if first && wanted.BootID != "" {
+		run, err = install.Request(m.power, m.hands(c), *wanted)
+	}
+	if over = run != nil || err != nil; !over {
+		run, over, err = install.Follow(m.power, m.hands(c))
+	}
+	if run != nil {
+		*result = *run
+	}
+	return over, err
+}
+
+func (m *machine) change(c *client, request agent.Request) (staging agent.Staging, err error) {
+	ctx, hands := m.power, m.hands(c)
+	switch request.Op {
+	case agent.OpStage:
+		if request.Job.Back {
+			err = m.checkWayBack(request.Job)
+			break
+		}
+		err = install.BeforeStaging(ctx, hands, 18)
+		staging.Changed, m.staged = !m.staged, true
+	case agent.OpArm:
+		if request.BootID != m.bootID() {
+			return staging, problem.New("the host has rebooted since it was planned for")
+		}
+		staging.Changed, m.staged, m.mayFire = !m.arm.Waiting(), true, true
+		err = install.Arm(ctx, hands, hoststate.Arm{To: 18})
+	case agent.OpDisarm:
+		m.mayFire = false
+		staging.Changed, err = install.Disarm(ctx, hands)
+	case agent.OpAbort:
+		m.checkForgetting(c)
+		err = install.Abandon(ctx, hands, m.run != nil && m.run.Changed && !m.run.Rollback && m.installed != oldPackages)
+	case agent.OpDiscard:
+		m.w.rule(!m.run.HalfInstalled(), "%s discards what %s may need to get out of its install", c.name, m.name)
+		staging.Changed, m.kept = m.kept != nil, nil
+	case agent.OpFinish:
+		m.checkForgetting(c)
+		err = install.Finish(ctx, hands, 18)
+	case agent.OpForgetRun:
+		err = install.ForgetRun(ctx, hands)
+	}
+	if m.staged && !m.arm.Waiting() {
+		staging.Waiting = &agent.Staged{To: 18, Since: m.w.began}
+	}
+	return staging, err
+}
+
+func (m *machine) stagedSets() []release.Minor {
+	if m.staged {
+		return []release.Minor{18}
+	}
+	return nil
 }
 
 func (m *machine) facts() agent.Facts {
@@ -165,33 +208,11 @@ func (m *machine) facts() agent.Facts {
 		KubeletActive: m.kubelet, MCDRunning: m.daemon, MCDValidated: m.daemon && !m.drift, MCDValidating: m.daemon && m.drift && !m.updating,
 		Config: &agent.ConfigInfo{Name: m.config, Release: releaseOf(m.config)},
 	}
-	if m.run != nil {
-		facts.Run = new(*m.run)
-	}
-	if m.staged {
-		facts.Staged = append(facts.Staged, 18)
-	}
+	facts.Run, facts.Arm, facts.Staged = m.run, m.arm, m.stagedSets()
 	if m.suffers(unitFails) {
 		facts.FailedUnits = []string{siteUnit}
 	} else if m.suffers(kubeletExits) {
 		facts.Exiting = []agent.Exit{{Unit: "kubelet.service", LastError: "it does not like the host"}}
 	}
 	return facts
-}
-
-func (m *machine) plan() agent.Plan {
-	plan := agent.Plan{To: 18}
-	if m.installed != newPackages {
-		plan.Changes = []hoststate.Change{{Action: hoststate.Upgrade, Name: "cri-o"}}
-	}
-	if !m.kubelet || m.booted != m.installed || m.run.HalfInstalled() {
-		plan.RebootReasons = []string{"the kubelet is not running what is installed"}
-	}
-	if m.drift {
-		plan.Drift = []machineconfig.Drift{{Path: "/etc/containers/storage.conf"}}
-	}
-	if m.staged {
-		plan.StagedAt = m.w.began
-	}
-	return plan
 }

@@ -1,44 +1,171 @@
 package simulation
 
 import (
+	"context"
+	"errors"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/release"
 )
 
-func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
-	plan := m.plan()
-	if !job.Back && m.run.HalfInstalled() && m.run.Rollback {
-		return plan, problem.New("a rollback did not finish")
-	} else if !job.Back {
-		if len(plan.Changes) > 0 {
-			plan.Rollback = &agent.Way{Possible: m.w.patch}
-			if plan.InPlace = job.InPlace && m.harmless && plan.RebootReasons == nil; job.InPlace && !plan.InPlace {
-				plan.RebootReasons = append(plan.RebootReasons, "it is in use")
-			}
-		}
-		return plan, nil
-	}
-	plan = agent.Plan{To: plan.To, Back: true, Drift: plan.Drift}
-	if m.run.HalfInstalled() || m.kept != nil && !m.kept.used && m.installed != oldPackages {
-		plan.Changes = []hoststate.Change{{Action: hoststate.Downgrade, Name: "cri-o"}}
-	} else if !m.kubelet {
-		plan.RebootReasons = []string{"the kubelet is not running"}
-	}
-	return plan, m.checkWayBack(job)
+var errPowerOff = errors.New("the host has gone down")
+
+// hands is a machine as the real installer has it in one boot. It takes the steps, and decides nothing.
+// Its methods run under the world's lock.
+type hands struct {
+	m     *machine
+	power context.Context
+	// by is the run that asked for the install, and nil at boot.
+	by         *client
+	hadKubelet bool
 }
 
-func (m *machine) checkWayBack(job agent.Job) error {
-	switch {
-	case m.run.HalfInstalled() && m.w.patch:
-	case m.kept == nil:
-		return problem.New("the host keeps no earlier packages")
-	case !job.Record.IsZero() && !job.Record.Equal(m.kept.record):
-		return problem.New("the packages that the host keeps are from an earlier upgrade")
+func (m *machine) hands(by *client) *hands { return &hands{m: m, power: m.power, by: by} }
+
+// inUnit runs the installer in a unit, and then does something unless the host has gone down.
+func (h *hands) inUnit(body func() error, then func()) {
+	m := h.m
+	m.installing = true
+	go m.w.do(func() {
+		if err := body(); h.power.Err() == nil {
+			m.w.log("%s: its unit ends: %v", m.name, err)
+			m.installing = false
+			then()
+			m.w.settleSoon()
+		}
+	})
+}
+
+// pass lets the rest of the world go on for a while.
+func (h *hands) pass(length time.Duration) error {
+	w := h.m.w
+	length += w.jitter(h.m.name, 200*time.Millisecond)
+	w.settleSoon()
+	w.mu.Unlock()
+	_ = sleep(h.power, length)
+	w.mu.Lock()
+	return h.set(func() {})
+}
+
+func (h *hands) set(change func()) error {
+	if h.power.Err() != nil {
+		return errPowerOff
 	}
+	change()
 	return nil
+}
+
+func (h *hands) Read() (disk install.Disk, _ error) {
+	m := h.m
+	err := h.set(func() {
+		minor, _ := release.ParseMinor(releaseOf(m.config))
+		disk = install.Disk{Run: m.run, Arm: m.arm, Staged: m.stagedSets(), BootID: m.bootID(), Config: install.Config{Name: m.config, Release: minor}}
+	})
+	return disk, err
+}
+
+func (h *hands) Activity(context.Context) (install.Activity, error) {
+	return install.Activity{AtWork: h.m.installing, ShuttingDown: h.m.stopping}, h.set(func() {})
+}
+
+func (h *hands) SaveRun(run *hoststate.Run) error { return h.set(func() { h.m.run = run }) }
+
+func (h *hands) SaveArm(arm *hoststate.Arm) error { return h.set(func() { h.m.arm = arm }) }
+
+func (h *hands) RemoveSet(release.Minor) error { return h.set(func() { h.m.staged = false }) }
+
+func (h *hands) Converge(_ context.Context, f install.Footprint) error {
+	return h.set(func() {
+		h.m.footprint = f
+		h.m.heldThisBoot = h.m.heldThisBoot && f.Hold == install.HoldThisBoot
+		h.m.checkFootprint()
+	})
+}
+
+func (h *hands) Limit(ctx context.Context, _ hoststate.Timeout) (context.Context, func()) {
+	return ctx, func() {}
+}
+
+func (h *hands) Do(_ context.Context, step install.Step, run hoststate.Run) (outcome install.Outcome, err error) {
+	m := h.m
+	if h.power.Err() != nil {
+		return outcome, errPowerOff
+	}
+	switch step {
+	case install.StartUnit:
+		m.w.log("%s: begins %s's install", m.name, h.by.name)
+		h.inUnit(func() error { return install.Install(h.power, h) }, func() {})
+	case install.Load, install.LoadArmed, install.LoadInterrupted:
+		return h.load(run)
+	case install.CheckInPlace:
+		if !m.harmless {
+			outcome.RebootReasons = []string{"it is in use now"}
+		}
+		outcome.LookAgain = !m.harmless || m.config != run.Config
+		h.hadKubelet = m.kubelet
+	case install.HoldServices:
+		m.heldThisBoot = true
+	case install.StopServices:
+		h.hadKubelet = m.kubelet
+		m.stopKubelet()
+		busy := (run.RequireEmpty || h.hadKubelet) && m.running > 0
+		outcome.LookAgain = busy || m.updating || m.config != run.Config || m.stopping
+		m.daemon = m.daemon && outcome.LookAgain
+	case install.StartServices:
+		m.startKubelet()
+	case install.ChangePackages, install.FinishPackages:
+		err = h.changePackages(step)
+	case install.RestoreConfig:
+		m.drift = false
+	case install.KeepWayBack:
+		m.keep(run.Record)
+	case install.Conclude:
+		m.conclude(run)
+	case install.StartNewUnits:
+		m.booted = m.installed
+	case install.Reboot:
+		err = m.rebootUnlessRefused()
+	}
+	if outcome.LookAgain {
+		err = problem.New("the host is not as it was planned for")
+	}
+	return outcome, err
+}
+
+func (h *hands) load(run hoststate.Run) (outcome install.Outcome, _ error) {
+	m := h.m
+	if err := h.pass(time.Second + m.slowStop); err != nil {
+		return outcome, err
+	}
+	if run.Rollback && m.kept == nil || !run.Rollback && !m.staged {
+		return outcome, problem.New("nothing is staged")
+	}
+	m.brought, outcome.NeedsReboot = m.installed != newPackages || run.HalfInstalled(), m.newKernel
+	if run.Rollback && m.newKernel {
+		outcome.Kernels = []hoststate.Change{{Action: hoststate.Erase, Name: "kernel"}}
+	}
+	return outcome, nil
+}
+
+func (h *hands) changePackages(step install.Step) error {
+	m := h.m
+	m.w.log("%s: packages begin to change", m.name)
+	if h.by != nil {
+		m.checkTransaction(h.by, h.hadKubelet, step == install.FinishPackages)
+	} else if step == install.ChangePackages {
+		m.checkFiring()
+	}
+	length := 10*time.Second + m.slowInstall
+	m.installed, m.slowInstall = halfInstalled, 0
+	m.checkFootprint()
+	if err := h.pass(length); err != nil || !m.installFails {
+		return err
+	}
+	m.installFails = false
+	return problem.New("a scriptlet failed")
 }
 
 func (m *machine) keep(record time.Time) {
@@ -47,83 +174,23 @@ func (m *machine) keep(record time.Time) {
 	}
 }
 
-func (m *machine) complete(phase hoststate.Phase) {
-	if m.installed = newPackages; m.run.Rollback {
+func (m *machine) conclude(run hoststate.Run) {
+	m.installed = newPackages
+	if run.Rollback {
 		m.installed, m.kept = oldPackages, &keptSet{m.kept.record, true}
 	} else if m.brought {
-		m.keep(m.run.Record)
+		m.keep(run.Record)
 	}
-	m.drift, m.run.Phase, m.run.BootID, m.run.Problem = false, phase, m.bootID(), nil
-}
-
-func (m *machine) detach(c *client, wanted hoststate.Run) {
-	facts := m.facts()
-	if m.installing || m.stopping || m.run != nil && m.run.Started.Equal(wanted.Started) || wanted.BootID != m.bootID() || facts.InEffect() {
-		return
-	}
-	m.w.log("%s: begins %s's install", m.name, c.name)
-	if wanted.Rollback && m.run.HalfInstalled() && !m.run.Rollback {
-		m.keep(wanted.Record)
-	}
-	m.brought = m.installed != newPackages || m.run.HalfInstalled()
-	wanted.Phase, wanted.Changed = hoststate.Stopping, m.run != nil && m.run.Changed
-	run := &wanted
-	m.run, m.installing = run, true
-	m.inThisBoot(time.Second+m.slowStop, func() {
-		if run.InPlace {
-			m.installInPlace(c)
-			return
-		}
-		hadKubelet := m.kubelet
-		hasFiles := m.staged && !run.Rollback || run.Rollback && m.kept != nil
-		if m.stopKubelet(); !hasFiles || (run.RequireEmpty || hadKubelet) && m.running > 0 || m.updating || m.config != run.Config || m.stopping {
-			m.giveUp(hasFiles, hadKubelet)
-			return
-		}
-		m.w.log("%s: packages begin to change", m.name)
-		m.checkTransaction(c, hadKubelet)
-		m.daemon, m.installed, run.Changed, run.Phase = false, halfInstalled, true, hoststate.Installing
-		m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
-		m.slowInstall = 0
-	})
-}
-
-func (m *machine) installInPlace(c *client) {
-	if !m.harmless {
-		m.run.RebootReasons = []string{"it is in use now"}
-	}
-	if !m.harmless || !m.staged || m.run.Changed || m.config != m.run.Config {
-		m.giveUp(true, false)
-		return
-	}
-	m.w.log("%s: packages begin to change in place", m.name)
-	m.checkTransaction(c, m.kubelet)
-	m.installed, m.run.Changed, m.run.Phase = halfInstalled, true, hoststate.Installing
-	m.inThisBoot(10*time.Second+m.slowInstall, m.endInstall)
-	m.slowInstall = 0
-}
-
-func (m *machine) giveUp(lookAgain, hadKubelet bool) {
-	m.w.log("%s: gives the install up", m.name)
-	m.installing, m.run.Phase, m.run.LookAgain, m.run.Problem = false, hoststate.Failed, lookAgain, problem.New("the host is not as it was planned for")
-	if !m.run.Changed {
-		if m.run.Phase = hoststate.Aborted; hadKubelet {
-			m.startKubelet()
-		}
+	if run.InPlace {
+		m.booted = m.installed
 	}
 }
 
-func (m *machine) endInstall() {
-	if m.installFails {
-		m.installFails = false
-		m.giveUp(false, false)
-		return
+func (m *machine) rebootUnlessRefused() error {
+	if m.refusesReboot {
+		m.refusesReboot = false
+		return problem.New("systemd has refused the reboot")
 	}
-	if drift := m.drift; m.run.InPlace {
-		m.complete(hoststate.Installed)
-		m.booted, m.installing, m.drift = m.installed, false, drift
-		return
-	}
-	m.complete(hoststate.Rebooting)
 	m.reboot()
+	return nil
 }

@@ -1,10 +1,12 @@
 package simulation
 
 import (
+	"context"
 	"maps"
 	"strconv"
 	"time"
 
+	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/hoststate"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +50,12 @@ type machine struct {
 	installed, booted        packages
 	staged, installing       bool
 	run                      *hoststate.Run
+	arm                      *hoststate.Arm
+	footprint                install.Footprint
+	heldThisBoot             bool
+	// power lasts as long as this boot.
+	power    context.Context
+	powerOff context.CancelFunc
 	// podBoot and podFails are what the kubelet last said of the DaemonSet's pod.
 	podBoot     int
 	podFails    bool
@@ -61,9 +69,9 @@ type machine struct {
 	lastDown time.Time
 
 	// Faults that wait for their moment.
-	installFails, passwordRefused   bool
-	slowBoot, slowStop, slowInstall time.Duration
-	sshBack                         time.Time
+	installFails, refusesReboot, passwordRefused bool
+	slowBoot, slowStop, slowInstall              time.Duration
+	sshBack                                      time.Time
 
 	ledger
 }
@@ -71,6 +79,7 @@ type machine struct {
 func newMachine(w *world, spec nodeSpec) *machine {
 	m := &machine{nodeSpec: spec, w: w, boot: 1, podBoot: 1, up: true, kubelet: !spec.dead, daemon: true, config: newConfig, bound: 2, running: 2}
 	m.hooked = map[string]bool{}
+	m.power, m.powerOff = context.WithCancel(w.ctx)
 	if spec.upToDate || spec.coreOS {
 		m.installed, m.booted = newPackages, newPackages
 	}
@@ -179,7 +188,9 @@ func (m *machine) stopKubelet() {
 
 func (m *machine) startKubelet() {
 	rejectsConfig := m.w.oldKubeletDies && m.w.rolling && m.installed == oldPackages && m.config != oldConfig
-	m.kubelet, m.lastDown = !rejectsConfig && !m.dead && m.installed != halfInstalled && !m.suffers(kubeletExits), time.Now()
+	held := m.heldThisBoot || m.footprint.Hold == install.HoldEveryBoot
+	m.kubelet, m.lastDown = !rejectsConfig && !m.dead && !held && !m.stopping && !m.suffers(kubeletExits), time.Now()
+	m.w.rule(!m.kubelet || m.installed != halfInstalled, "%s starts its kubelet on half a transaction", m.name)
 }
 
 func (m *machine) suffers(from ailment) bool {
@@ -194,6 +205,7 @@ func (m *machine) reboot() {
 func (m *machine) goDown(length time.Duration) {
 	m.w.log("%s: goes down", m.name)
 	m.stopKubelet()
+	m.powerOff()
 	m.up, m.stopping, m.daemon, m.updating, m.installing, m.running = false, false, false, false, false, 0
 	m.w.after(length+m.slowBoot+m.w.jitter(m.name, 10*time.Second), m.comeUp)
 	m.slowBoot = 0
@@ -202,22 +214,13 @@ func (m *machine) goDown(length time.Duration) {
 func (m *machine) comeUp() {
 	m.w.log("%s: boots", m.name)
 	m.up, m.boot, m.dead, m.booted = true, m.boot+1, false, m.installed
-	if run := m.run; run != nil && run.Phase == hoststate.Stopping && !run.Changed {
-		run.Phase, run.LookAgain = hoststate.Aborted, true
-	}
-	if !m.run.HalfInstalled() {
-		m.inThisBoot(2*time.Second, m.startKubelet)
+	m.power, m.powerOff = context.WithCancel(m.w.ctx)
+	m.heldThisBoot = false
+	startServices := func() { m.inThisBoot(2*time.Second, m.startKubelet) }
+	if !m.footprint.BootUnit {
+		startServices()
 		return
 	}
-	m.installing = true
-	m.inThisBoot(10*time.Second, func() {
-		if m.installFails {
-			m.installFails = false
-			m.giveUp(false, false)
-			return
-		}
-		m.complete(hoststate.Mended)
-		m.booted, m.installing = m.installed, false
-		m.startKubelet()
-	})
+	hands := m.hands(nil)
+	hands.inUnit(func() error { return install.Boot(hands.power, hands, time.Now()) }, startServices)
 }

@@ -88,6 +88,9 @@ func (c *client) checkPacing(m *machine, record string) {
 		c.firsts, c.tookFrom = map[string][]*machine{}, map[*machine]string{}
 	}
 	if record != "" && before == "" {
+		if !m.provenDown() && m.ready() {
+			c.checkTaking(m)
+		}
 		c.tookFrom[m] = m.pool
 		w.longestServed = max(w.longestServed, m.served())
 	}
@@ -162,11 +165,12 @@ func TestAlertsHoldARun(t *testing.T) {
 
 func TestWorkloadsRecoverFirst(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
-		w.do(func() { w.workloadsBack = time.Now().Add(9 * time.Minute) })
+		back := time.Now().Add(9 * time.Minute)
+		w.do(func() { w.workloadsBack = back })
 		results := w.runOf(runSpec{waitsForWorkloads: true})
 		expect(t, results[0], noderesult.Failed, "Deployment site/web")
 		expect(t, results[1], noderesult.Skipped)
-		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded); w.machines[1].cordonChanged.Before(w.workloadsBack) || w.gap() < 8*time.Minute {
+		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded); w.machines[1].cordonChanged.Before(back) || w.gap() < 8*time.Minute {
 			t.Errorf("the second node came %s after the first", w.gap())
 		}
 	})
@@ -175,13 +179,14 @@ func TestWorkloadsRecoverFirst(t *testing.T) {
 func TestWorkloadsOfANodeThatWasPutBackRecoverFirst(t *testing.T) {
 	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
 		w.runOf(runSpec{waitsForWorkloads: true, nodes: []string{"n00"}, until: "drain"})
+		back := time.Now().Add(4 * time.Minute)
 		w.do(func() {
 			w.machines[0].setCordon(false, "admin")
-			w.workloadsBack = time.Now().Add(4 * time.Minute)
+			w.workloadsBack = back
 			w.settleSoon()
 		})
 		for i, result := range w.runOf(runSpec{waitsForWorkloads: true}) {
-			if expect(t, result, noderesult.Upgraded); w.machines[i].returnedAt.Before(w.workloadsBack.Add(20 * time.Second)) {
+			if expect(t, result, noderesult.Upgraded); w.machines[i].returnedAt.Before(back.Add(20 * time.Second)) {
 				t.Errorf("%s was taken before the workloads were back", result.Node)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/upgrade"
@@ -33,6 +34,8 @@ type ledger struct {
 	returnedAt, stoppedAt time.Time
 	returnedBy            string
 	hooked                map[string]bool
+	// mayFire says that it has been armed, and has not installed at boot since.
+	mayFire bool
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -129,16 +132,16 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 			"%s does not keep to --reboot=%s on %s", c.name, c.reboot, m.name)
 		c.w.rule(m.config != oldConfig, "%s asks for new packages on %s's old config", c.name, m.name)
 		c.w.rule(c.until == "" || slices.Index(lifecycle.Steps, c.until) >= slices.Index(lifecycle.Steps, "install"), "%s goes past --until %s", c.name, c.until)
-	case request.Op == agent.OpStage, request.Op == agent.OpRepair, request.Op == agent.OpAbort, request.Op == agent.OpDiscard:
+	case request.Op == agent.OpFinish, request.Op == agent.OpForgetRun:
+		c.checkLease(m, "tidies up")
+	case request.Op == agent.OpRepair, slices.Contains(changesTheHost, request.Op):
 		c.checkLease(m, "changes the host")
 		c.w.rule(c.answer != "n", "%s changes the host %s after a no", c.name, m.name)
-	case request.Op == agent.OpFinish:
-		c.checkLease(m, "tidies up")
 	}
 }
 
 // checkTransaction allows for the containers of a kubelet that has died: once they are evicted, only the reboot can stop them.
-func (m *machine) checkTransaction(c *client, hadKubelet bool) {
+func (m *machine) checkTransaction(c *client, hadKubelet, resumed bool) {
 	if m.inPlace = m.run.InPlace; m.inPlace {
 		m.w.seen[installedInPlace] = true
 	}
@@ -149,10 +152,22 @@ func (m *machine) checkTransaction(c *client, hadKubelet bool) {
 	if m.changedBy == "" {
 		m.hadOldPackages, m.daemonSetWasReady = m.installed == oldPackages, m.listedReady
 	}
-	m.w.rule(m.booted != m.aim || !hadKubelet || m.provenDown() || m.run.Changed, "%s reboots %s, which is up to date", c.name, m.name)
+	m.w.rule(m.booted != m.aim || !hadKubelet || m.provenDown() || resumed, "%s reboots %s, which is up to date", c.name, m.name)
 	m.changedBy, m.upgraded = c.name, true
 	delete(m.hooked, lifecycle.PreUncordon)
 	delete(m.hooked, lifecycle.PostUpgrade)
+}
+
+func (m *machine) checkFiring() {
+	m.w.seen[installedAtBoot] = true
+	m.w.rule(m.mayFire, "%s installs at boot, and is not armed", m.name)
+	m.w.rule(m.config != oldConfig, "%s installs at boot on its old config", m.name)
+	m.mayFire = false
+}
+
+func (m *machine) checkFootprint() {
+	safe := m.footprint.Hold == install.HoldEveryBoot && m.footprint.BootUnit
+	m.w.rule(m.installed != halfInstalled || safe, "%s is half installed, with %+v", m.name, m.footprint)
 }
 
 func (m *machine) checkForgetting(c *client) {
@@ -192,6 +207,7 @@ func (c *client) checkConnections() {
 // checkReport holds what a run says of each node against what it did there.
 func (c *client) checkReport(results []noderesult.Result) {
 	w := c.w
+	c.checkNoneBeganAfterAFailure(results)
 	w.rule(len(c.links) == 0, "%s leaves %d connections open", c.name, len(c.links))
 	for _, r := range results {
 		m, cause := w.machine(r.Node), ""
@@ -226,7 +242,11 @@ func (c *client) checkReport(results []noderesult.Result) {
 	}
 }
 
-const rolledBackOnFailure, installedInPlace = "failed and rolled back", "installed in place"
+const (
+	rolledBackOnFailure = "failed and rolled back"
+	installedInPlace    = "installed in place"
+	installedAtBoot     = "installed at boot"
+)
 
 // checkRolledBack is for after the run that finishes the rollbacks.
 func (w *world) checkRolledBack(results []noderesult.Result) {
@@ -246,6 +266,7 @@ func (w *world) checkFinished(results []noderesult.Result) {
 			continue
 		}
 		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && !m.staged, "%s is not upgraded and tidy at the end", m.name)
+		w.rule(m.arm == nil && m.footprint == install.Footprint{} && m.node.Annotations["rhel-upgrade/armed"] == "", "%s is left armed, or with %+v", m.name, m.footprint)
 		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"]+m.node.Annotations["rhel-upgrade/staged"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),
 			"%s is left with our cordon or annotations", m.name)
 		for _, point := range lifecycle.HookPoints {

@@ -26,7 +26,7 @@ func costOf(t *testing.T, nodes int) (processor time.Duration, requestsEach floa
 	runtime.GC()
 	before := processorTime()
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(s)
+		w := newWorld(t.Context(), s)
 		results := w.play(runSpec{name: "A", errand: lifecycle.ToUpgrade, parallel: 8})
 		w.do(func() {
 			w.checkFinished(results)

@@ -16,6 +16,8 @@ type scenario struct {
 	maxUnavailable map[string]int
 	// rolling starts before the MCO has given out the new config.
 	rolling, oldKubeletDies bool
+	// pausedFor is how long the pools then wait, and workloadsTake how long evicted pods need to be Ready elsewhere.
+	pausedFor, workloadsTake time.Duration
 	// patch makes the old packages of the same minor as the new, so that there is a way back.
 	patch bool
 	// picksCordoned is an MCO up to 4.12.
@@ -33,6 +35,8 @@ type nodeSpec struct {
 	ailment ailment
 	// harmless says that nothing uses the packages that are to change.
 	harmless bool
+	// newKernel says that they have a kernel among them.
+	newKernel bool
 }
 
 type ailment int
@@ -98,6 +102,10 @@ func draw(seed uint64) scenario {
 		rolling: d.chance(20), oldKubeletDies: d.chance(50), picksCordoned: d.chance(25),
 	}
 	s.patch = !s.rolling && d.chance(50)
+	s.workloadsTake = d.upTo(oneOf(d, time.Second, 3*time.Minute))
+	if s.rolling && d.chance(50) {
+		s.pausedFor = d.upTo(2 * time.Minute)
+	}
 	size := 1 + d.IntN(5)
 	if d.chance(5) {
 		size, s.maxUnavailable["worker"] = 6+d.IntN(15), 2+d.IntN(4)
@@ -116,10 +124,11 @@ func draw(seed uint64) scenario {
 			}
 		}
 		node.harmless = s.patch && node.ailment <= unitFails && d.chance(70)
+		node.newKernel = !node.harmless && d.chance(50)
 		s.nodes = append(s.nodes, node)
 	}
 	for i := range oneOf(d, 1, 1, 2, 2, 3) {
-		s.runs = append(s.runs, drawRun(d, i, workers, s.patch))
+		s.runs = append(s.runs, s.drawRun(d, i, workers))
 	}
 	for range oneOf(d, 0, 1, 1, 2, 2, 3, 4, 6) {
 		f := fault{kind: oneOf(d, faultKinds...), deed: d.IntN(deedsPerNode * len(workers)), length: d.upTo(oneOf(d, 10*time.Second, time.Minute, 6*time.Minute))}
@@ -134,7 +143,7 @@ func draw(seed uint64) scenario {
 	return s
 }
 
-func drawRun(d dice, index int, workers []string, patch bool) runSpec {
+func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	r := runSpec{
 		name: string(rune('A' + index)), errand: lifecycle.ToUpgrade, parallel: oneOf(d, 1, 2, 8), local: d.chance(50),
 		answer: oneOf(d, "", "", "", "y", "y", "n"),
@@ -161,12 +170,30 @@ func drawRun(d dice, index int, workers []string, patch bool) runSpec {
 	if r.alerts, r.waitsForWorkloads = d.chance(25), d.chance(25); d.chance(25) {
 		r.canaries, r.soak = oneOf(d, 1, 1, 2), oneOf(d, 0, 30*time.Second, 6*time.Minute)
 	}
-	if d.chance(8) {
-		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToPlan, lifecycle.ToStage, lifecycle.ToRepair, lifecycle.ToVerify), "", 0, ""
-	} else if index > 0 && d.chance(20) {
-		r.errand, r.until, r.window, r.answer = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard), "", 0, ""
-	} else if r.back = d.chance(map[bool]int{true: 35, false: 3}[patch]); !r.back {
-		r.backOnFailure, r.reboot = d.chance(40), oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
+	armings, rollbacks := 2, 3
+	if s.rolling {
+		armings = 45
+	} else if s.patch {
+		rollbacks = 35
+	}
+	switch {
+	case d.chance(armings):
+		r.errand = lifecycle.ToArm
+		if index > 0 && d.chance(40) {
+			r.errand = lifecycle.ToDisarm
+		}
+	case d.chance(8):
+		r.errand = oneOf(d, lifecycle.ToPlan, lifecycle.ToStage, lifecycle.ToRepair, lifecycle.ToVerify)
+	case index > 0 && d.chance(20):
+		r.errand = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard)
+	case d.chance(rollbacks):
+		r.back = true
+	default:
+		r.backOnFailure = d.chance(40)
+		r.reboot = oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
+	}
+	if r.errand != lifecycle.ToUpgrade {
+		r.until, r.window, r.answer = "", 0, ""
 	}
 	if r.back || r.errand != lifecycle.ToUpgrade {
 		r.canaries, r.soak = 0, 0

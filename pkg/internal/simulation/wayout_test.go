@@ -10,13 +10,14 @@ import (
 
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
+	"rhel-upgrade/pkg/internal/nodestate"
 )
 
 // withTwoNodes gives a world at a patch release, in which the test plays the runs.
 func withTwoNodes(t *testing.T, first nodeSpec, maxUnavailable int, test func(*testing.T, *world)) {
 	first.name, first.pool = "n00", "worker"
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(scenario{patch: true, nodes: []nodeSpec{first, {name: "n01", pool: "worker"}}, maxUnavailable: map[string]int{"worker": maxUnavailable}})
+		w := newWorld(t.Context(), scenario{patch: true, nodes: []nodeSpec{first, {name: "n01", pool: "worker"}}, maxUnavailable: map[string]int{"worker": maxUnavailable}})
 		test(t, w)
 		if w.broken != "" {
 			t.Errorf("%s\n%s", w.broken, w.story(*lines))
@@ -128,4 +129,26 @@ func TestRepairLeavesASoundDiskAloneWhileAnUpdateIsDue(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARefusedRebootFailsTheNodeAtOnce(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		began := time.Now()
+		w.do(func() { w.machines[0].refusesReboot = true })
+		expect(t, w.runOf(runSpec{})[0], noderesult.Failed, "refused the reboot")
+		if took := time.Since(began); took > 2*time.Minute { // the reboot timeout alone is three
+			t.Errorf("it took %s", took)
+		}
+		expect(t, w.runOf(runSpec{})[0], noderesult.Upgraded)
+	})
+}
+
+func TestAFailedConfirmationKeepsTheStagedSetThatTheNodeShows(t *testing.T) {
+	withTwoNodes(t, nodeSpec{ailment: unitFails}, 1, func(t *testing.T, w *world) {
+		w.runOf(runSpec{errand: lifecycle.ToStage})
+		expect(t, w.runOf(runSpec{})[0], noderesult.Failed, "site.service")
+		if m := w.machines[0]; !m.staged || m.run != nil || m.node.Annotations[nodestate.StagedAnnotation] == "" {
+			t.Errorf("staged %v, %+v, %v", m.staged, m.run, m.node.Annotations)
+		}
+	})
 }

@@ -28,6 +28,8 @@ const (
 // world is the cluster and its hosts. One lock covers all of it, and nobody sleeps while holding that.
 type world struct {
 	scenario
+	// ctx ends with the test.
+	ctx   context.Context
 	mu    sync.Mutex
 	began time.Time
 
@@ -67,8 +69,8 @@ type event struct {
 	args   []any
 }
 
-func newWorld(s scenario) *world {
-	w := &world{scenario: s, began: time.Now(), configs: []string{oldConfig, newConfig}, leases: map[string]lease.Record{}, seen: map[string]bool{}}
+func newWorld(ctx context.Context, s scenario) *world {
+	w := &world{scenario: s, ctx: ctx, began: time.Now(), configs: []string{oldConfig, newConfig}, leases: map[string]lease.Record{}, seen: map[string]bool{}}
 	w.byName = map[string]*machine{}
 	w.do(func() {
 		for _, spec := range s.nodes {
@@ -77,6 +79,9 @@ func newWorld(s scenario) *world {
 		}
 		w.settleSoon()
 	})
+	if s.pausedFor > 0 {
+		w.after(s.pausedFor, w.apiChanged)
+	}
 	return w
 }
 
@@ -116,6 +121,8 @@ func sleep(ctx context.Context, duration time.Duration) error {
 
 func (w *world) machine(name string) *machine { return w.byName[name] }
 
+func (w *world) paused() bool { return time.Since(w.began) < w.pausedFor }
+
 func (w *world) target() string { return w.configs[len(w.configs)-1] }
 
 func releaseOf(config string) string { return config[len("rendered-"):len(newConfig)] }
@@ -144,6 +151,7 @@ func (w *world) read() *gate.Snapshot {
 		pool := mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		pool.Spec.NodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{role + name: ""}}
 		pool.Spec.MaxUnavailable, pool.Spec.Configuration.Name = new(intstr.FromInt(w.maxUnavailable[name])), w.target()
+		pool.Spec.Paused = w.paused()
 		s.Pools = append(s.Pools, pool)
 	}
 	for _, name := range w.configs {
