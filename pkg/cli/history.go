@@ -16,7 +16,7 @@ func historyCommand() *cli.Command {
 		Description: cmdline.Described("Reads each host's own record over SSH.", "rhel-upgrade history --pool worker --since 30d", "rhel-upgrade history --all -o json"),
 		Flags:       nodeFlags(cmdline.SinceFlag()),
 		Action: func(c *cli.Context) (err error) {
-			run := &nodeRun{errand: lifecycle.ToRecount, print: nodereport.Histories}
+			run := &nodeRun{errand: lifecycle.ToHistory, print: nodereport.Histories}
 			if run.options.Since, err = cmdline.Since(c, time.Now()); err != nil {
 				return err
 			}

@@ -24,6 +24,7 @@ import (
 	"rhel-upgrade/pkg/internal/report"
 	"rhel-upgrade/pkg/internal/rollout"
 	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 const (
@@ -138,7 +139,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	}
 	session := &upgrade.Session{
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
-		Hooks: hookPrograms(c), Evidence: upgrade.EvidenceDir(r.evidenceDir), Progress: progress,
+		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress,
 	}
 	if !r.errand.OnlyReads() {
 		session.Leases.Holder.About = activity.About(c.Command.Name, session.Author(c.Context))

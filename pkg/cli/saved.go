@@ -121,7 +121,7 @@ func savePlan(c *cli.Context, session *upgrade.Session, server string, results [
 		switch {
 		case len(r.Problems) > 0:
 			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, because of %s", r.Name()).Then("remove the cause above, or leave that node out")}
-		case r.Plan.Waits == upgrade.EarlierInstall:
+		case r.Plan.FollowsInstall:
 			return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("no plan was saved, as a run on %s is unfinished", r.Node).Then("rhel-upgrade --node %s", r.Node)}
 		}
 		plan.Release, plan.Nodes = r.Plan.To, append(plan.Nodes, approval.Node{

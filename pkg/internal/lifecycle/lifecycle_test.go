@@ -9,7 +9,7 @@ import (
 
 // everyObservation also yields those that cannot come about, so that a rule holds whatever a later change observes.
 func everyObservation(yield func(Observation) bool) {
-	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair, ToAbort, ToDiscard, ToRecount}
+	errands := []Errand{ToUpgrade, ToPlan, ToStage, ToArm, ToDisarm, ToVerify, ToRepair, ToAbort, ToDiscard, ToHistory}
 	for number := 0; ; number++ {
 		rest := number
 		digit := func(base int) (value int) {
@@ -39,10 +39,13 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 		holds   func(Observation) bool
 	}{
 		"changes need the Lease": {
-			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, AwaitWorkloads, Soak, Tidy, Arm, Disarm, Repair, Abort, Discard},
+			[]Action{Stage, ClearDrift, AwaitMCO, BackOut, Cordon, Drain, Begin, Follow, Confirm, Uncordon, ClearDebt, AwaitWorkloads, Soak, Tidy, Arm},
 			func(o Observation) bool {
-				return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify && o.Errand != ToRecount
+				return o.Lease == LeaseOurs && o.Errand != ToPlan && o.Errand != ToVerify && o.Errand != ToHistory
 			},
+		},
+		"a one-shot errand that changes anything has the Lease": {
+			[]Action{Perform}, func(o Observation) bool { return o.Errand.OneShot() && (o.Lease == LeaseOurs || o.Errand.OnlyReads()) },
 		},
 		"only an upgrade with work to do and the MCO out of its way takes a node": {
 			[]Action{Claim, Cordon, Drain, Begin},
@@ -79,14 +82,14 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 
 func TestAResumedRunLandsWhereTheLastOneLeftOff(t *testing.T) {
 	for want, o := range map[State]Observation{
-		Stray:       {Reached: AtStaged, Work: Disruptive, Record: RecordStray},
-		Readmitted:  {Reached: AtAdmitted, Work: Disruptive, Record: RecordBinding},
-		Installing:  {Reached: AtPlanned, Record: RecordBinding, Install: InstallRunning, HostBusy: true},
-		Rebooting:   {Reached: AtPlanned, Record: RecordBinding, Install: InstallRebooting},
-		Unconfirmed: {Reached: AtPlanned, Record: RecordBinding, Install: InstallBooted},
-		HookOwed:    {Reached: AtPlanned, Healthy: true, HookOwed: true},
-		Untidy:      {Reached: AtPlanned, Healthy: true, Leftovers: true},
-		Settled:     {Reached: AtPlanned, Healthy: true},
+		StaleRecord:  {Reached: AtStaged, Work: Disruptive, Record: RecordStale},
+		Readmitted:   {Reached: AtAdmitted, Work: Disruptive, Record: RecordBinding},
+		Installing:   {Reached: AtPlanned, Record: RecordBinding, Install: InstallRunning, HostBusy: true},
+		Rebooting:    {Reached: AtPlanned, Record: RecordBinding, Install: InstallRebooting},
+		Unconfirmed:  {Reached: AtPlanned, Record: RecordBinding, Install: InstallBooted},
+		HookOwed:     {Reached: AtPlanned, Healthy: true, HookOwed: true},
+		HasLeftovers: {Reached: AtPlanned, Healthy: true, Leftovers: true},
+		Settled:      {Reached: AtPlanned, Healthy: true},
 	} {
 		if o.Errand, o.Lease = ToUpgrade, LeaseOurs; StateOf(o) != want {
 			t.Errorf("%+v is %s, want %s", o, StateOf(o), want)
@@ -105,8 +108,8 @@ func TestThePermitDecides(t *testing.T) {
 		"a queued node waits for a turn that may come":    {Queued, Permit{Now: Start, Later: Everything}, Wait},
 		"--until includes its step":                       {Cordoned, Permit{Now: Everything, Until: "drain"}, Act},
 		"--until ends before the next":                    {Drained, Permit{Now: Everything, Until: "drain"}, Pause},
-		"--until does not hold an up-to-date node":        {Untidy, Permit{Now: Everything, Until: "stage"}, Act},
-		"leftovers are no reason to complain":             {Untidy, Permit{}, Done},
+		"--until does not hold an up-to-date node":        {HasLeftovers, Permit{Now: Everything, Until: "stage"}, Act},
+		"leftovers are no reason to complain":             {HasLeftovers, Permit{}, Done},
 	} {
 		if _, got := Next(c.state, c.permit); got != c.want {
 			t.Errorf("%s: verdict %d, want %d", name, got, c.want)

@@ -39,12 +39,8 @@ const (
 	Soak           Action = "soak"
 	Tidy           Action = "tidy"
 	Arm            Action = "arm"
-	Disarm         Action = "disarm"
-	Verify         Action = "verify"
-	Repair         Action = "repair"
-	Abort          Action = "abort"
-	Discard        Action = "discard"
-	Recount        Action = "recount"
+	// Perform is the whole of a one-shot errand.
+	Perform Action = "perform"
 )
 
 // The points at which hooks run.
@@ -62,32 +58,32 @@ var HookPoints = []string{PreCordon, PreUpgrade, PreUncordon, PostUpgrade}
 var Steps = []string{"identify", "plan", "stage", "wait", "claim", "cordon", "drain", "install", "reboot", "confirm", "uncordon", "tidy"}
 
 var moves = map[State]Move{
-	Unidentified: {Step: "identify", Action: Identify, Needs: Look},
-	Unleased:     {Step: "identify", Action: TakeLease, Needs: Look},
-	Held:         {Step: "identify", Action: AwaitLease, Needs: Start},
-	Dropped:      {Step: "identify", Action: TakeLease, Needs: Finish},
-	Busy:         {Step: "plan", Action: AwaitHost, Needs: Look},
-	Unplanned:    {Step: "plan", Action: Plan, Needs: Look},
-	Unstaged:     {Step: "stage", Action: Stage, Needs: Prepare},
-	Drifted:      {Step: "wait", Action: ClearDrift, Needs: Start},
-	AwaitingMCO:  {Step: "wait", Action: AwaitMCO, Needs: Start},
-	Stray:        {Step: "claim", Action: BackOut, Needs: Start},
-	PutBack:      {Step: "claim", Action: AwaitWorkloads, Needs: Start},
-	Queued:       {Step: "claim", Action: Claim, Needs: TakeOut},
-	Admitted:     {Step: "cordon", Action: Cordon, Needs: TakeOut, Hook: PreCordon},
-	Readmitted:   {Step: "cordon", Action: Cordon, Needs: TakeOut},
-	Cordoned:     {Step: "drain", Action: Drain, Needs: TakeOut},
-	Drained:      {Step: "install", Action: Begin, Needs: Change, Hook: PreUpgrade},
-	Installing:   {Step: "install", Action: Follow, Needs: Finish},
-	Rebooting:    {Step: "reboot", Action: AwaitReboot, Needs: Finish},
-	Unconfirmed:  {Step: "confirm", Action: Confirm, Needs: Finish},
-	Unhealthy:    {Step: "confirm", Action: Confirm, Needs: Start},
-	Confirmed:    {Step: "uncordon", Action: Uncordon, Needs: Finish, Hook: PreUncordon},
-	HookOwed:     {Step: "uncordon", Action: ClearDebt, Needs: Finish, Hook: PostUpgrade},
-	Recovering:   {Step: "workloads", Action: AwaitWorkloads, Needs: Watch},
-	Soaking:      {Step: "soak", Action: Soak, Needs: Watch},
-	Returned:     {Step: "tidy", Action: Tidy, Needs: Finish},
-	Untidy:       {Step: "tidy", Action: Tidy, Needs: Finish},
+	Unidentified:        {Step: "identify", Action: Identify, Needs: Look},
+	Unleased:            {Step: "identify", Action: TakeLease, Needs: Look},
+	Held:                {Step: "identify", Action: AwaitLease, Needs: Start},
+	Dropped:             {Step: "identify", Action: TakeLease, Needs: Finish},
+	Busy:                {Step: "plan", Action: AwaitHost, Needs: Look},
+	Unplanned:           {Step: "plan", Action: Plan, Needs: Look},
+	Unstaged:            {Step: "stage", Action: Stage, Needs: Prepare},
+	Drifted:             {Step: "wait", Action: ClearDrift, Needs: Start},
+	AwaitingMCO:         {Step: "wait", Action: AwaitMCO, Needs: Start},
+	StaleRecord:         {Step: "claim", Action: BackOut, Needs: Start},
+	AwaitingEvictedPods: {Step: "claim", Action: AwaitWorkloads, Needs: Start},
+	Queued:              {Step: "claim", Action: Claim, Needs: TakeOut},
+	Admitted:            {Step: "cordon", Action: Cordon, Needs: TakeOut, Hook: PreCordon},
+	Readmitted:          {Step: "cordon", Action: Cordon, Needs: TakeOut},
+	Cordoned:            {Step: "drain", Action: Drain, Needs: TakeOut},
+	Drained:             {Step: "install", Action: Begin, Needs: Change, Hook: PreUpgrade},
+	Installing:          {Step: "install", Action: Follow, Needs: Finish},
+	Rebooting:           {Step: "reboot", Action: AwaitReboot, Needs: Finish},
+	Unconfirmed:         {Step: "confirm", Action: Confirm, Needs: Finish},
+	Unhealthy:           {Step: "confirm", Action: Confirm, Needs: Start},
+	Confirmed:           {Step: "uncordon", Action: Uncordon, Needs: Finish, Hook: PreUncordon},
+	HookOwed:            {Step: "uncordon", Action: ClearDebt, Needs: Finish, Hook: PostUpgrade},
+	Recovering:          {Step: "workloads", Action: AwaitWorkloads, Needs: Watch},
+	Soaking:             {Step: "soak", Action: Soak, Needs: Watch},
+	Returned:            {Step: "tidy", Action: Tidy, Needs: Finish},
+	HasLeftovers:        {Step: "tidy", Action: Tidy, Needs: Finish},
 
 	// The hooks around a drain are left out with it.
 	AdmittedInPlace:  {Step: "install", Action: Cordon, Needs: TakeOut},
@@ -95,85 +91,15 @@ var moves = map[State]Move{
 	ConfirmedInPlace: {Step: "confirm", Action: Uncordon, Needs: Finish},
 
 	Unarmed:    {Step: "arm", Action: Arm, Needs: Prepare},
-	Armed:      {Step: "disarm", Action: Disarm, Needs: Prepare},
-	Unverified: {Step: "verify", Action: Verify, Needs: Look},
-	Unrepaired: {Step: "repair", Action: Repair, Needs: Prepare},
-	Unaborted:  {Step: "abort", Action: Abort, Needs: Prepare},
-	Keeping:    {Step: "discard", Action: Discard, Needs: Prepare},
-	Unread:     {Step: "history", Action: Recount, Needs: Look},
+	Identified: {Action: Perform, Needs: Prepare},
 }
 
-// Rights are what may be done to a node.
-type Rights uint16
-
-// The rights.
-const (
-	// Look changes nothing but a Lease and dnf's cache.
-	Look Rights = 1 << iota
-	// Prepare changes the host, but not what runs on it.
-	Prepare
-	// Start lets a node wait for whatever is ahead of it.
-	Start
-	// TakeOut is the node's turn to be cordoned and drained.
-	TakeOut
-	// Change lets a transaction begin.
-	Change
-	// Watch looks after a node that is back in service, while others wait for that.
-	Watch
-	// Linger lets a hook run on that began after a stop. Only an interrupt withdraws it.
-	Linger
-	// Finish sees through a transaction that has begun.
-	Finish
-
-	Everything = Finish<<1 - 1
-)
-
-// Has reports whether all of some rights are among these.
-func (r Rights) Has(rights Rights) bool { return r&rights == rights }
-
-// Permit is what the admin and the schedule allow.
-type Permit struct {
-	// Now may be used, and Later may yet be given in this run.
-	Now, Later Rights
-	// Until is the last step to do, or empty.
-	Until string
-	// Canary says that a node that returns now owes a soak, and Soaked that this has been served.
-	Canary, Soaked bool
-}
-
-// Verdict says what becomes of a move.
-type Verdict int
-
-// The verdicts.
-const (
-	Act Verdict = iota
-	// Wait is for a right that may yet be given.
-	Wait
-	// Stop is for one that will not.
-	Stop
-	// Pause is for a move beyond the permit's last step.
-	Pause
-	// Done says that nothing is left to do.
-	Done
-)
-
-// Next returns the one thing to do in a state, and whether it may be done.
-func Next(state State, permit Permit) (Move, Verdict) {
-	move, found := moves[state]
-	upToDate := state == Unhealthy || state == Untidy // there is no upgrade to stop in
-	switch {
-	case !found:
-		return move, Done
-	case permit.Until != "" && !upToDate && move.position() > slices.Index(Steps, permit.Until):
-		return move, Pause
-	case permit.Now.Has(move.Needs):
-		return move, Act
-	case permit.Later.Has(move.Needs):
-		return move, Wait
-	case move.Action == Tidy, move.Needs == Watch: // leftovers do no harm, and the Node says what is still to be watched
-		return move, Done
+// For names the move of a one-shot errand after its command.
+func (m Move) For(errand Errand) Move {
+	if m.Action == Perform {
+		m.Step = string(errand)
 	}
-	return move, Stop
+	return m
 }
 
 // Finishing reports whether a node in this state holds the next one back, whoever began its upgrade.

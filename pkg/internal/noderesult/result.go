@@ -80,6 +80,8 @@ type NodePlan struct {
 	Work bool `json:"work"`
 	// Waits says what has to happen before the node can be taken.
 	Waits string `json:"waits,omitempty"`
+	// FollowsInstall says that the node cannot be planned for until the install of an earlier run has been seen through.
+	FollowsInstall bool `json:"-"`
 	// Held says what the monitoring has that would hold the node back now.
 	Held     string    `json:"held,omitempty"`
 	Blockers []Blocker `json:"blockers,omitempty"`

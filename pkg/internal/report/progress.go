@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/report/layout"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 // Progress shows each step and its time: plain lines, or on a terminal one live line a node.
@@ -40,8 +40,8 @@ func NewProgress(out io.Writer, size func() (columns, rows int)) *Progress {
 	return &Progress{out: out, size: size, nodes: map[string]*liveLine{}}
 }
 
-// Report implements upgrade.Progress.
-func (p *Progress) Report(u upgrade.Update) {
+// Report implements journal.Progress.
+func (p *Progress) Report(u journal.Update) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.nodes[u.Node] == nil {
@@ -49,15 +49,15 @@ func (p *Progress) Report(u upgrade.Update) {
 	}
 	line, text, keep, news := p.nodes[u.Node], layout.OneLine(u.Text), p.size == nil, true
 	switch u.Kind {
-	case upgrade.StepBegan:
+	case journal.StepBegan:
 		*line, keep, text = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false, "began"
-	case upgrade.StepDoing:
+	case journal.StepDoing:
 		news = text != line.doing
 		keep, line.doing = keep && news, text
-	case upgrade.StepSaid:
+	case journal.StepSaid:
 		keep = true
-	case upgrade.StepEnded, upgrade.StepFailed:
-		word := map[bool]string{true: "done", false: "stopped"}[u.Kind == upgrade.StepEnded]
+	case journal.StepEnded, journal.StepFailed:
+		word := map[bool]string{true: "done", false: "stopped"}[u.Kind == journal.StepEnded]
 		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, layout.Elapsed(u.Took), text), ": ")
 		line.ended, keep = text, keep || len(p.nodes) == 1
 	}

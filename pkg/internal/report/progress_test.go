@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 func TestPlainProgressIsALineForEachNewThing(t *testing.T) {
 	var out strings.Builder
 	p := NewProgress(&out, nil)
-	for _, u := range []upgrade.Update{{Kind: upgrade.StepBegan}, {Kind: upgrade.StepDoing, Text: "waiting\x1b"}, {Kind: upgrade.StepDoing, Text: "waiting"}, {Kind: upgrade.StepEnded, Took: 90 * time.Second}} {
+	for _, u := range []journal.Update{{Kind: journal.StepBegan}, {Kind: journal.StepDoing, Text: "waiting\x1b"}, {Kind: journal.StepDoing, Text: "waiting"}, {Kind: journal.StepEnded, Took: 90 * time.Second}} {
 		u.Node, u.Step = "rhel-0", "drain"
 		p.Report(u)
 	}
@@ -24,11 +24,11 @@ func TestLiveLinesFitTheTerminalAndShowTheBusiestNodes(t *testing.T) {
 	var out strings.Builder
 	p := NewProgress(&out, func() (int, int) { return 40, 5 })
 	for _, node := range []string{"a", "b", "c", "d"} {
-		p.Report(upgrade.Update{Kind: upgrade.StepBegan, Node: node, Step: "claim"})
+		p.Report(journal.Update{Kind: journal.StepBegan, Node: node, Step: "claim"})
 	}
-	p.Report(upgrade.Update{Kind: upgrade.StepBegan, Node: "e", Step: "drain"})
+	p.Report(journal.Update{Kind: journal.StepBegan, Node: "e", Step: "drain"})
 	out.Reset()
-	p.Report(upgrade.Update{Kind: upgrade.StepDoing, Node: "e", Step: "drain", Text: strings.Repeat("long ", 20)})
+	p.Report(journal.Update{Kind: journal.StepDoing, Node: "e", Step: "drain", Text: strings.Repeat("long ", 20)})
 	screen, erased := strings.CutPrefix(out.String(), "\r\x1b[3A\x1b[J")
 	if lines := strings.Split(screen, "\n"); !erased || len(lines) != 4 || !strings.HasPrefix(lines[0], "e  drain") || len(lines[0]) != 39 || lines[2] != "and 3 more" {
 		t.Errorf("%q", out.String())

@@ -9,6 +9,7 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/pools"
 )
 
 // explain words the schedule's reason for withdrawing something from a node.
@@ -16,7 +17,7 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 	switch reason {
 	case schedule.Interrupted:
 		return noderesult.ErrInterrupted
-	case schedule.Stopped:
+	case schedule.StopRequested:
 		return m.stop
 	case schedule.AlertedTooLong:
 		return problem.New("the run was held for the %s of --wait-timeout, as %s", r.policy.WaitTimeout, r.lastAnswer).
@@ -26,15 +27,15 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 	case schedule.WindowClosed:
 		return upgrade.NotStarted("the maintenance window has closed")
 	case schedule.AnotherFailed:
-		return upgrade.NotStarted("not started, because of " + r.firstFailure)
+		return upgrade.NotStarted("not started, because of " + r.policy.FirstFailure)
 	case schedule.PoolParked:
 		return upgrade.NotStarted("the nodes that --until left out of service use up the pool's maxUnavailable")
 	case schedule.CanariesParked:
 		return upgrade.NotStarted("--until has left the canaries out of service")
 	case schedule.WaitedTooLong:
-		out := upgrade.Unavailable(sight, m.Pool)
-		return problem.New("pool %s has been at its maxUnavailable for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, upgrade.DescribeUnavailable(sight, out)).
-			Then("%s", cmp.Or(upgrade.RemedyFor(sight, out), "return those nodes to service, or raise --max-unavailable"))
+		out := pools.Unavailable(sight, m.Pool)
+		return problem.New("pool %s has been at its maxUnavailable for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, pools.DescribeUnavailable(sight, out)).
+			Then("%s", cmp.Or(pools.RemedyFor(sight, out), "return those nodes to service, or raise --max-unavailable"))
 	}
 	return nil
 }
@@ -64,11 +65,11 @@ const mostNamed = 5
 
 // describeFullPool leaves out the nodes that this run is working on, which report for themselves.
 func (r *run) describeFullPool(sight *cluster.Sight, pool string) string {
-	switch out := slices.DeleteFunc(upgrade.Unavailable(sight, pool), r.session.WorksOn); {
+	switch out := slices.DeleteFunc(pools.Unavailable(sight, pool), r.session.WorksOn); {
 	case len(out) > mostNamed:
 		return "waiting for its turn; rhel-upgrade status shows the nodes that are out of service"
 	case len(out) > 0:
-		return "waiting for its turn; out of service: " + upgrade.DescribeUnavailable(sight, out)
+		return "waiting for its turn; out of service: " + pools.DescribeUnavailable(sight, out)
 	}
 	return "waiting for its turn"
 }

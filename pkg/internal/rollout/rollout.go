@@ -35,11 +35,9 @@ type run struct {
 	session     *upgrade.Session
 	interrupted context.Context
 
-	members []*member
-	policy  schedule.Policy
-	// firstFailure names the node that keeps the others from starting.
-	firstFailure string
-	patience     map[string]*schedule.Patience
+	members  []*member
+	policy   schedule.Policy
+	patience map[string]*schedule.Patience
 	// watchEnded is when a soak or a wait for workloads last ended, which starts the others' patience anew.
 	watchEnded time.Time
 
@@ -64,7 +62,7 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 		askAgain: make(chan struct{}, 1), waits: map[string]string{},
 		policy: schedule.Policy{
 			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
-			Canaries: options.Canaries, Tried: map[string]int{}, Soak: session.Options.Soak,
+			Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Back,
 		},
 	}
 	if err := r.choose(dial); err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/schedule"
 	"rhel-upgrade/pkg/internal/upgrade"
 )
@@ -96,7 +95,7 @@ func (r *run) dispatch(sight *cluster.Sight) {
 			m.Since = m.soakBegan
 		}
 		m.stop = cmp.Or(m.stop, r.session.StopOn(sight.Node(m.Name)))
-		m.Stopped = m.stop != nil
+		m.StopRequested = m.stop != nil
 		m.Outdated = queued && !m.Busy && m.node.Disturbed(sight)
 		candidates[i] = m.Candidate
 	}
@@ -142,28 +141,15 @@ func (r *run) lend(m *member, work func()) {
 // collect takes back a node that has gone as far as it could, and with that its turn.
 func (r *run) collect(m *member) {
 	r.busy--
-	unlisted, watched := m.Unlisted, m.State.Watched() || m.Displaced
-	wasUnderWay := m.HasTurn || m.State.Finishing()
-	hadTurn := m.HasTurn || m.KeptOut || m.node.TurnedBack() // an earlier run's turn was not given with these canaries in mind
-	if watched || wasUnderWay {
+	watched := m.State.Watched() || m.Displaced
+	if watched || m.UnderWay() {
 		r.noteReturn()
 	}
 	if watched {
 		r.watchEnded, m.soakBegan = time.Now(), time.Time{}
 	}
-	if m.Candidate, m.over = m.node.Candidate(), m.node.Over(); m.over && m.Tried {
-		r.policy.Tried[m.Pool]++
-	}
-	m.KeptOut = hadTurn && !m.over && (m.Begun || m.State.InDoubt())
-	outcome := m.node.Result.Outcome
-	m.Unlisted, m.Parked = unlisted, outcome == noderesult.Stopped && m.Begun
-	// A node that the upgrade never reached is refused, which says nothing against rolling back the others.
-	failed := outcome == noderesult.Failed || m.node.TurnedBack() || m.node.Result.Unfinished != "" || outcome == noderesult.Refused && !r.session.Options.Back
-	// A stop can end a canary's errand after its install, and then it vouches for nothing.
-	unproven := r.policy.Canaries > 0 && outcome == noderesult.Skipped && (m.Tried || (hadTurn || wasUnderWay) && m.Begun)
-	if r.session.Errand == lifecycle.ToUpgrade && !r.policy.Failed && (failed || unproven) {
-		r.policy.Failed, r.firstFailure = true, m.Name
-	}
+	m.Candidate = r.policy.Collect(m.Candidate, m.node.Candidate(), m.node.Fate())
+	m.over = m.node.Over()
 	if m.over {
 		r.closing.Go(m.node.Close)
 	}

@@ -36,7 +36,7 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 		t.over, t.served = true, true
 		return t
 	}
-	maps.Copy(t.taken, p.Tried)
+	maps.Copy(t.taken, p.tried)
 	var soakBegan time.Time
 	var others []Candidate
 	toCome, parked := false, false
@@ -46,7 +46,7 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 			parked = true
 		case c.State == lifecycle.Soaking:
 			soakBegan = later(soakBegan, c.Since)
-		case c.Tried || c.KeptOut || c.HasTurn || c.State.Finishing():
+		case c.Tried || c.KeptOut || c.UnderWay():
 			toCome = true
 		default:
 			others = append(others, c)

@@ -54,7 +54,7 @@ func (q *queue) add(c *Candidate, d *Decision) {
 	switch {
 	case c.Parked:
 		q.parked = true
-	case c.HasTurn || c.State.Finishing():
+	case c.UnderWay():
 		q.promise(c.Name)
 		q.underWay = q.underWay || c.Bounced.IsZero() || q.out[c.Name]
 	case c.State == lifecycle.Queued && d.Later.Has(turn):

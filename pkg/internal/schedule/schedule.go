@@ -31,15 +31,18 @@ const turn = lifecycle.TakeOut | lifecycle.Change
 type Policy struct {
 	Round                 Round
 	Interrupted, Declined bool
-	// Failed says that a node of an upgrade has been refused or has failed.
-	Failed      bool
-	NotAfter    time.Time
-	WaitTimeout time.Duration
-	Until       string
+	// Errand and Rollback say whose failure holds the others. Failed is set by the first such node, and FirstFailure names it.
+	Errand       lifecycle.Errand
+	Rollback     bool
+	Failed       bool
+	FirstFailure string
+	NotAfter     time.Time
+	WaitTimeout  time.Duration
+	Until        string
 
-	// Canaries is how many nodes of each pool go first, and zero once they have. Tried counts those whose errand is over.
+	// Canaries is how many nodes of each pool go first, and zero once they have. tried counts those whose errand is over.
 	Canaries int
-	Tried    map[string]int
+	tried    map[string]int
 	Soak     time.Duration
 	// soakedInVain says that alerts have kept their soak from ending.
 	soakedInVain bool
@@ -58,8 +61,8 @@ type Candidate struct {
 	Begun, KeptOut bool
 	// Unlisted says that the plan to which the admin agreed had no drain or install for the node.
 	Unlisted bool
-	// Tried says that this run has seen it through an install, or that it owes a soak. Stopped says that rhel-upgrade stop has named it.
-	Tried, Stopped bool
+	// Tried says that it counts as a canary, and StopRequested that rhel-upgrade stop has named it.
+	Tried, StopRequested bool
 	// Displaced says that it serves, and that the workloads which a drain took from it have yet to be seen back.
 	Displaced bool
 
@@ -90,7 +93,7 @@ const (
 	AnotherFailed
 	NotConfirmed
 	WindowClosed
-	Stopped
+	StopRequested
 	Interrupted
 )
 
@@ -147,8 +150,8 @@ func (p Policy) allow(c Candidate, now time.Time) Decision {
 	if p.Declined {
 		d.withdraw(lifecycle.Everything, NotConfirmed)
 	}
-	if c.Stopped {
-		d.withdraw(lifecycle.Everything&^(d.Now&(lifecycle.Finish|lifecycle.Linger)), Stopped)
+	if c.StopRequested {
+		d.withdraw(lifecycle.Everything&^(d.Now&(lifecycle.Finish|lifecycle.HookAfterStop)), StopRequested)
 	}
 	if p.Interrupted {
 		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), Interrupted)

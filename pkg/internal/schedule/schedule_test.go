@@ -78,7 +78,7 @@ func TestAFailureBeforeTheCanariesAreThroughHoldsWhatAnEarlierRunBegan(t *testin
 	begun := queued("a", func(c *Candidate) { c.Begun = true })
 	goingBack := queued("b", func(c *Candidate) { c.Begun, c.KeptOut = true, true })
 	for canaries, want := range []Reason{NoReason, AnotherFailed} {
-		policy := Policy{Round: Rolling, WaitTimeout: time.Hour, Failed: true, Canaries: canaries, Tried: map[string]int{"worker": 1}}
+		policy := Policy{Round: Rolling, WaitTimeout: time.Hour, Failed: true, Canaries: canaries, tried: map[string]int{"worker": 1}}
 		decisions := Admit(map[string]Pool{"worker": {MaxUnavailable: 2}}, []Candidate{begun, goingBack}, policy, now)
 		if decisions[0].Reason != want || !decisions[1].Now.Has(lifecycle.TakeOut) {
 			t.Errorf("%d canaries: %+v", canaries, decisions)
@@ -133,7 +133,7 @@ func TestANodeThatFlapsMovesThePoolOnlyOnce(t *testing.T) {
 func TestWorkloadsHoldTheQueueButNotANodeThatIsDown(t *testing.T) {
 	for name, waitsForThem := range map[string]func(*Candidate){
 		"upgraded": func(c *Candidate) { c.State = lifecycle.Recovering },
-		"put back": func(c *Candidate) { c.State, c.Displaced = lifecycle.PutBack, true },
+		"put back": func(c *Candidate) { c.State, c.Displaced = lifecycle.AwaitingEvictedPods, true },
 	} {
 		candidates := []Candidate{queued("a", waitsForThem), queued("b"), queued("c", down)}
 		decisions := Admit(map[string]Pool{"worker": {MaxUnavailable: 3}}, candidates, Policy{Round: Rolling, WaitTimeout: time.Hour}, now)

@@ -15,6 +15,7 @@ import (
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/rollout"
 	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 const (
@@ -168,7 +169,7 @@ func (c *client) Run(ctx context.Context, point string, env []string, _ func(str
 
 func (c *client) Save(string, *gate.Snapshot, map[string]string) (string, error) { return "", nil }
 
-func (c *client) Report(u upgrade.Update) {
+func (c *client) Report(u journal.Update) {
 	var stalled time.Duration
 	at := time.Now()
 	c.w.do(func() { stalled = time.Until(c.outputBack) })
@@ -177,12 +178,12 @@ func (c *client) Report(u upgrade.Update) {
 		c.noteStep(u, at)
 		switch {
 		case c.dead:
-		case u.Kind == upgrade.StepBegan:
+		case u.Kind == journal.StepBegan:
 			c.w.seen["step "+u.Step] = true
 			c.stepBegan[u.Node], c.rolling = time.Now(), c.rolling || u.Step == "claim"
-		case u.Kind == upgrade.StepDoing:
+		case u.Kind == journal.StepDoing:
 			c.checkPatience(u)
-		case u.Kind != upgrade.StepSaid:
+		case u.Kind != journal.StepSaid:
 			c.w.log("%s: %s ends step %s %s", u.Node, c.name, u.Step, u.Text)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 // ledger is what the rules remember of a node. They go by the world's own truth, never by the tool's records.
@@ -180,7 +181,7 @@ func (c *client) checkPasswordTry(m *machine) {
 }
 
 // checkPatience is for waits on the cluster. Those on a host last as long as a request may be silent.
-func (c *client) checkPatience(u upgrade.Update) {
+func (c *client) checkPatience(u journal.Update) {
 	still := min(time.Since(c.stepBegan[u.Node]), time.Since(c.w.changedAt))
 	c.w.rule(still < longestWait || !waitOnTheCluster.MatchString(u.Text), "%s is still %s, where nothing has changed for %s", c.name, u.Text, still)
 }

@@ -6,7 +6,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
-	"rhel-upgrade/pkg/internal/upgrade"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
 )
 
 // turn is what the rules remember of a node's way through one run.
@@ -30,14 +30,14 @@ func (c *client) turnOf(node string) *turn {
 }
 
 // noteStep goes by when a step began, and by when the run has been able to say that one failed.
-func (c *client) noteStep(u upgrade.Update, at time.Time) {
+func (c *client) noteStep(u journal.Update, at time.Time) {
 	t := c.turnOf(u.Node)
 	switch {
-	case u.Kind == upgrade.StepBegan && u.Step == "claim":
+	case u.Kind == journal.StepBegan && u.Step == "claim":
 		t.queuedAt, t.inItsTurn = at, false
-	case u.Kind == upgrade.StepBegan && (u.Step == "identify" || u.Step == "plan"):
+	case u.Kind == journal.StepBegan && (u.Step == "identify" || u.Step == "plan"):
 		t.inItsTurn = false
-	case u.Kind == upgrade.StepFailed && t.failedAt.IsZero():
+	case u.Kind == journal.StepFailed && t.failedAt.IsZero():
 		t.failedAt, t.failedInItsTurn = time.Now(), t.inItsTurn
 	}
 }

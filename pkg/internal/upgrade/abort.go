@@ -9,72 +9,78 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/upgrade/cordon"
 )
 
 // abort ends an unfinished run that has changed no package, or whose node is sound again.
-func (n *Node) abort(ctx context.Context) error {
+func abort(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 	run := n.facts.Run
 	switch {
-	case n.record == nil && run == nil:
-		return n.reach(lifecycle.AtEnd, nil)
+	case n.marks.Run() == nil && run == nil:
+		return noderesult.Unchanged, nil
 	case n.facts.Installing || n.facts.Stopping:
-		return problem.New("the host is %s", describeBusy(n.facts)).Then("see that to its end with %s", n.finishCommand())
-	case n.record != nil && n.record.Changed || run != nil && run.Changed:
-		if err := n.checkSoundAgain(ctx); err != nil {
-			return err
+		return "", problem.New("the host is %s", describeBusy(n.facts)).Then("see that to its end with %s", finishCommand(n))
+	case n.marks.PackagesChanged() || run != nil && run.Changed:
+		if err := checkSoundAgain(ctx, n); err != nil {
+			return "", err
 		}
 	}
 	if err := n.change(ctx, agent.OpAbort); err != nil {
-		return err
+		return "", err
 	}
 	n.Result.Changed = true
-	return n.reach(lifecycle.AtEnd, n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
-		if releaseNode(node, edit); !n.facts.Arm.Waiting() {
+	return noderesult.Aborted, n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
+		cordon.Release(node, edit)
+		if !n.facts.Arm.Waiting() {
 			edit.Armed = nil
 		}
 		return nil
-	}))
+	})
 }
 
-func (n *Node) finishCommand() string {
-	if n.facts.Run.HalfInstalled() && n.facts.Run.Rollback || !n.facts.Run.HalfInstalled() && n.record != nil && n.record.Rollback {
+func finishCommand(n *Node) string {
+	rollback := n.marks.Run() != nil && n.marks.Run().Rollback
+	if n.facts.Run.HalfInstalled() {
+		rollback = n.facts.Run.Rollback
+	}
+	if rollback {
 		return n.rollbackCommand()
 	}
 	return "rhel-upgrade --node " + n.Result.Node
 }
 
 // checkSoundAgain asks for all that confirm does, but is content with whichever release the admin has left the node at.
-func (n *Node) checkSoundAgain(ctx context.Context) error {
+func checkSoundAgain(ctx context.Context, n *Node) error {
 	if err := n.addFallbackConfig(ctx); err != nil {
 		return err
 	}
 	var found agent.Examination
 	if err := n.host.Call(ctx, agent.Request{Op: agent.OpExamine, Job: n.job}, &found); err != nil {
 		return err
-	} else if err := cmp.Or(n.askFacts(ctx), n.readNode(ctx)); err != nil { // the examination can take minutes
+	} else if err := cmp.Or(n.askFacts(ctx), n.marks.Read(ctx)); err != nil { // the examination can take minutes
 		return err
 	}
 	l := n.look()
-	if kubelet, err := release.KubeMinor(n.node.Status.NodeInfo.KubeletVersion); err == nil && kubelet < l.to.Kube() {
-		l.to -= release.Minor(l.to.Kube() - kubelet)
+	if kubelet, err := release.KubeMinor(n.marks.Node().Status.NodeInfo.KubeletVersion); err == nil && kubelet < l.To.Kube() {
+		l.To -= release.Minor(l.To.Kube() - kubelet)
 	}
-	missing, err := n.missingOfBefore(ctx)
+	missing, err := n.checks.MissingOfBefore(ctx, n.look())
 	if broken, is := errors.AsType[*problem.Problem](err); is {
 		found.Faults = append(found.Faults, broken.Cause)
 	} else if err != nil {
 		return err
 	}
-	if missing = cmp.Or(n.missingEvidence(l), missing); missing != "" {
+	if missing = cmp.Or(l.MissingEvidence(), missing); missing != "" {
 		found.Faults = append(found.Faults, "a run would still be waiting for "+missing)
 	}
 	if len(found.Faults) == 0 {
 		return nil
 	}
-	next := "finish it with " + n.finishCommand()
-	if found.CanRollBack && n.finishCommand() != n.rollbackCommand() {
+	next := "finish it with " + finishCommand(n)
+	if found.CanRollBack && finishCommand(n) != n.rollbackCommand() {
 		next += ", or roll it back with " + n.rollbackCommand()
 	}
 	if n.facts.Held {

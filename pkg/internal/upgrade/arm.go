@@ -7,25 +7,25 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/upgrade/health"
 )
 
 const firstAnnotatedRelease = 7
 
 func (n *Node) checkArmable() error {
-	hasConfig, err := n.look().hasConfig()
+	hasConfig, err := n.look().HasConfig()
 	switch {
 	case err != nil:
 		return err
 	case n.job.To < firstAnnotatedRelease:
 		return problem.New("configs before 4.7 do not name their release, so the host could not tell when to install").Then("rhel-upgrade --node %s, once the cluster is updated", n.Result.Node)
-	case hasConfig && nodestate.Updating(n.node):
+	case hasConfig && nodestate.Updating(n.marks.Node()):
 		return n.tooLateToArm()
 	case hasConfig:
 		return problem.New("the node already has a %s config, so no reboot into it will come", n.job.To).Then("rhel-upgrade --node %s", n.Result.Node)
-	case n.record != nil || n.facts.Run.HalfInstalled():
+	case n.marks.Run() != nil || n.facts.Run.HalfInstalled():
 		return problem.New("an upgrade of the node is unfinished").Then("rhel-upgrade --node %s", n.Result.Node)
 	}
 	return nil
@@ -42,27 +42,20 @@ func (n *Node) arm(ctx context.Context) error {
 	if err == nil {
 		return n.recordArm(&nodestate.Armed{Version: nodestate.FormatVersion, To: n.job.To})
 	}
-	if !n.host.Connected() && n.readNode(ctx) == nil {
-		if l := n.look(); l.isOfRelease(describeConfig(l.snapshot.Config(n.node.Annotations[nodestate.DesiredConfig]))) {
+	if !n.host.Connected() && n.marks.Read(ctx) == nil {
+		if l := n.look(); l.IsOfRelease(health.DescribeConfig(l.Snapshot.Config(n.marks.Node().Annotations[nodestate.DesiredConfig]))) {
 			return n.tooLateToArm() // the host is still away, in the MCO's reboot
 		}
 	}
 	return err
 }
 
-func (n *Node) disarm(ctx context.Context) error {
-	if err := n.change(ctx, agent.OpDisarm); err != nil {
-		return err
-	}
-	return n.recordArm(nil)
-}
-
 func (n *Node) recordArm(armed *nodestate.Armed) error {
-	return n.reach(lifecycle.AtEnd, n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		n.Result.Changed = n.Result.Changed || (edit.Armed == nil) != (armed == nil)
 		if edit.Armed = armed; armed != nil && edit.Staged != nil && edit.Staged.To == armed.To {
 			edit.Staged = nil
 		}
 		return nil
-	}))
+	})
 }

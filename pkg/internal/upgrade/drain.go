@@ -10,7 +10,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
@@ -20,7 +19,7 @@ import (
 func (n *Node) drain(ctx context.Context) error {
 	// Pods that run nowhere need no eviction, which a PodDisruptionBudget might never allow.
 	if !n.kubeletWorks() && n.hostEmpty(ctx) {
-		return n.reach(lifecycle.AtDrained, nil)
+		return nil
 	}
 	n.host.Rest()
 	if err := n.noteWorkloads(ctx); err != nil {
@@ -30,10 +29,10 @@ func (n *Node) drain(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
-	return n.reach(lifecycle.AtDrained, n.Cluster.Drain(limited, n.Result.Node, &n.known.returning, func(allEvicted bool) (bool, error) {
+	return n.Cluster.Drain(limited, n.Result.Node, &n.known.returning, func(allEvicted bool) (bool, error) {
 		over := allEvicted && n.stranded(limited)
 		return over, n.checkMayEvict(limited)
-	}, n.doing))
+	}, n.journal.Doing)
 }
 
 // checkStillEmpty names the pods that may run all the same: replacements that no cordon keeps away, if their budgets can spare them.
@@ -63,7 +62,7 @@ func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) 
 
 // predictDrain refuses a drain that a budget will never allow.
 func (n *Node) predictDrain(ctx context.Context, plan *noderesult.NodePlan) error {
-	if !plan.Disruptive() || nodestate.DrainedByMCO(n.node) {
+	if !plan.Disruptive() || nodestate.DrainedByMCO(n.marks.Node()) {
 		return nil
 	}
 	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
@@ -83,13 +82,13 @@ func (n *Node) predictDrain(ctx context.Context, plan *noderesult.NodePlan) erro
 // checkMayEvict comes last before each round of evictions, as the host can take minutes to answer.
 // Without the cordon, evicted pods come back.
 func (n *Node) checkMayEvict(ctx context.Context) error {
-	if err := cmp.Or(n.readNode(ctx), context.Cause(n.leased())); err != nil {
+	if err := cmp.Or(n.marks.Read(ctx), context.Cause(n.leased())); err != nil {
 		return err
 	}
-	return cmp.Or(n.StopOn(n.node), n.checkUnmoved(n.node, n.record))
+	return cmp.Or(n.StopOn(n.marks.Node()), n.checkUnmoved(n.marks.Node(), n.marks.Run()))
 }
 
-func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.node) }
+func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.marks.Node()) }
 
 // stranded reports whether it is no use waiting for the kubelet to report evicted pods gone. Only the host can say so.
 func (n *Node) stranded(ctx context.Context) bool {

@@ -1,9 +1,7 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"time"
 
@@ -14,49 +12,44 @@ import (
 
 const historyPatience = 20 * time.Second
 
-// recount reads the host's history.
-func (n *Node) recount(ctx context.Context) error {
-	var history agent.History
-	err := n.host.Call(ctx, agent.Request{Op: agent.OpHistory, Since: n.Options.Since}, &history)
-	n.Result.History = history.Entries
-	n.warn(history.Warnings...)
-	return n.reach(lifecycle.AtEnd, err)
-}
-
-// entryID is shared with the host, which writes the lines about the install.
-func (n *Node) entryID() string {
-	n.entry = cmp.Or(n.entry, rand.Text())
-	return n.entry
-}
-
-// writeHistory adds what only this side knows: how the node fared. A rollback that follows is an entry of its own.
+// writeHistory adds what only this side knows: how the node fared.
 func (n *Node) writeHistory() {
-	result := &n.Result
-	stillInstalling := result.Outcome == noderesult.Stopped && n.State().Finishing() && n.install() != lifecycle.InstallBooted
-	if n.Errand.OnlyReads() || n.known.reached < lifecycle.AtIdentified || !result.Changed && result.Outcome != noderesult.Failed || stillInstalling {
+	identified := n.known.reached >= lifecycle.AtIdentified
+	worthAnEntry := n.Result.Changed || n.Result.Outcome == noderesult.Failed
+	stillInstalling := n.Result.Outcome == noderesult.Stopped && n.State().Finishing() && n.install() != lifecycle.InstallBooted
+	if n.Errand.OnlyReads() || !identified || !worthAnEntry || stillInstalling {
 		return
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), historyPatience, errors.New("the host did not answer"))
 	defer cancel()
-	entry := &agent.Entry{
-		ID: n.entryID(), Command: string(n.Errand), Author: n.Author(ctx), Release: n.job.To, Outcome: string(result.Outcome),
-		Restored: n.restored, OutOfServiceSeconds: n.outOfService.Round(time.Second).Seconds(),
-	}
+	entry := n.journal.EndEntry()
+	entry.Command, entry.Author, entry.Release = string(n.Errand), n.Author(ctx), n.job.To
 	if n.Errand == lifecycle.ToUpgrade {
 		entry.Command = n.command()
 	}
-	if result.State != noderesult.InService {
-		entry.State = result.State
-	}
-	if result.RolledBack {
-		entry.Outcome = string(noderesult.RolledBack)
-	} else if result.Outcome == noderesult.Stopped {
-		entry.Problem = "--until " + result.Step
-	} else if len(result.Problems) > 0 {
-		entry.Problem = result.Problems[len(result.Problems)-1].Cause
-	}
+	entry.OutOfServiceSeconds = n.marks.TakeTimeOutOfService().Round(time.Second).Seconds()
 	if err := n.host.Call(ctx, agent.Request{Op: agent.OpRecord, Entry: entry}, nil); err != nil {
-		n.warn("the host's history lacks the end of this run: " + err.Error())
+		n.journal.Warn("the host's history lacks the end of this run: " + err.Error())
 	}
-	n.entry, n.restored, n.outOfService = "", nil, 0
+}
+
+// reportFailure comes before anything else touches the node.
+func (n *Node) reportFailure() {
+	if !n.wantsEvidence {
+		return
+	}
+	n.wantsEvidence = false
+	n.journal.AnnounceFailure()
+	if first := n.Result.Evidence; first != "" {
+		n.journal.Warn("the evidence from before the rollback is in " + first)
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 20*time.Second, errors.New("the host did not give its logs"))
+	defer cancel()
+	var logs map[string]string
+	logsErr := n.host.Call(ctx, agent.Request{Op: agent.OpLogs}, &logs)
+	var saveErr error
+	n.Result.Evidence, saveErr = n.Evidence.Save(n.Result.Node, n.View.Now().Snapshot, logs)
+	if err := errors.Join(logsErr, saveErr); err != nil {
+		n.journal.Warn("the evidence is incomplete: " + err.Error())
+	}
 }

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
@@ -20,9 +19,9 @@ func (n *Node) hook(ctx context.Context, point string) error {
 		"RHEL_UPGRADE_RELEASE=" + n.job.To.String(), "RHEL_UPGRADE_COMMAND=" + n.command(),
 	}
 	for _, program := range n.Options.Hooks[point] {
-		n.doing("running the " + point + " hook " + program)
+		n.journal.Doing("running the " + point + " hook " + program)
 		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))
-		err := n.Hooks.Run(limited, program, env, func(line string) { n.report(StepSaid, point+": "+line, 0) })
+		err := n.Hooks.Run(limited, program, env, func(line string) { n.journal.Say(point + ": " + line) })
 		cancel()
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("%w during the %s hook", context.Cause(ctx), point)
@@ -35,17 +34,19 @@ func (n *Node) hook(ctx context.Context, point string) error {
 }
 
 // hookOwed reports a debt that this run can pay.
-func (n *Node) hookOwed() bool { return n.owed != nil && len(n.Options.Hooks[n.owed.Hook]) > 0 }
+func (n *Node) hookOwed() bool {
+	return n.marks.Owed() != nil && len(n.Options.Hooks[n.marks.Owed().Hook]) > 0
+}
 
 func (n *Node) warnOfDebt() {
-	if n.owed != nil && !n.hookOwed() {
-		n.warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade with that --hook again, or drop it with: oc annotate node %s %s-",
-			n.owed.Hook, n.Result.Node, nodestate.OwedAnnotation))
+	if n.marks.Owed() != nil && !n.hookOwed() {
+		n.journal.Warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade with that --hook again, or drop it with: oc annotate node %s %s-",
+			n.marks.Owed().Hook, n.Result.Node, nodestate.OwedAnnotation))
 	}
 }
 
 func (n *Node) clearDebt(context.Context) error {
-	n.known.reached, n.returned, n.Result.Changed = lifecycle.AtReturned, true, true
+	n.returned, n.Result.Changed = true, true
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		edit.Owed = nil
 		return nil

@@ -31,8 +31,8 @@ func (n *Node) identify(ctx context.Context) (err error) {
 		return problem.New("the cluster has no node %q", n.Result.Node).Then("rhel-upgrade status lists the nodes")
 	}
 	n.Result.KubeletBefore = node.Status.NodeInfo.KubeletVersion
-	recordErr := n.noteNode(node)
-	n.Result.Pool = n.look().poolName()
+	recordErr := n.marks.Note(node)
+	n.Result.Pool = n.look().PoolName()
 	if n.Errand != lifecycle.ToVerify {
 		err = CheckKind(node)
 	}
@@ -57,7 +57,7 @@ func (n *Node) identify(ctx context.Context) (err error) {
 	}
 	clusterRelease, _ := release.ParseMinor(snapshot.Release()) // the plan refuses one that is unknown
 	n.job.To = cmp.Or(n.Options.To, clusterRelease)
-	return n.reach(lifecycle.AtIdentified, nil)
+	return nil
 }
 
 // CheckKind refuses any node that is not a package-based RHEL worker.

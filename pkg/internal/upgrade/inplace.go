@@ -24,7 +24,7 @@ func (n *Node) wishesInPlace() bool {
 
 // doubts are the reasons for a reboot that the host's plan would not find.
 func (n *Node) doubts() []string {
-	if n.record != nil && (n.record.Changed || !n.record.InPlace) {
+	if n.marks.Run() != nil && (n.marks.Run().Changed || !n.marks.Run().InPlace) {
 		return []string{"an earlier run on the node is unfinished"}
 	}
 	return n.rebootReasons
@@ -47,12 +47,4 @@ func (n *Node) checkReboot(plan *noderesult.NodePlan) error {
 func (n *Node) mustReboot(reasons []string) error {
 	n.rebootReasons = reasons
 	return lookAgain("a reboot is needed after all: %s", reasons[0])
-}
-
-// missingEvidence asks a host that has not rebooted for no new validation, as MCD has been watching all along.
-func (n *Node) missingEvidence(l look) string {
-	if n.record != nil && n.record.InPlace && n.record.Before != nil && n.record.Before.Boot == n.facts.BootID {
-		return l.missingHealth()
-	}
-	return l.missingProof()
 }

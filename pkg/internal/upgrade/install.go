@@ -18,7 +18,7 @@ import (
 // begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
 func (n *Node) begin(ctx context.Context) error {
 	author := n.Author(ctx)
-	baseline, err := n.takeBaseline(ctx)
+	baseline, err := n.checks.TakeBaseline(ctx, n.look())
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (n *Node) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.known.unchangedBefore = !n.record.Changed
+	n.known.unchangedBefore = !n.marks.Run().Changed
 	err = n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err
@@ -42,13 +42,13 @@ func (n *Node) begin(ctx context.Context) error {
 
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
 	wanted := &hoststate.Run{
-		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().config().Name, RequireEmpty: n.facts.KubeletActive,
-		Rollback: n.job.Back, Record: n.record.Started, Timeout: n.Options.InstallTimeout, Staying: staying,
-		InPlace: n.inPlace(), Entry: n.entryID(), Author: author,
+		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().Config().Name, RequireEmpty: n.facts.KubeletActive,
+		Rollback: n.job.Back, Record: n.marks.Run().Started, Timeout: n.Options.InstallTimeout, Staying: staying,
+		InPlace: n.inPlace(), Entry: n.journal.EntryID(), Author: author,
 	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
 	if err = n.awaitInstall(n.leased(), n.host.Send, wanted); errors.Is(err, agent.ErrLost) {
-		n.doing("lost the connection; connecting again")
+		n.journal.Doing("lost the connection; connecting again")
 		return nil // the next observation shows whether it began
 	}
 	return err
@@ -84,7 +84,7 @@ func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agen
 func (n *Node) noteInstall(run *hoststate.Run) error {
 	ours := run.Started.Equal(n.known.following)
 	n.facts.Run, n.facts.Installing = run, false
-	if n.warn(run.Warnings...); ours && run.Complete() {
+	if n.journal.Warn(run.Warnings...); ours && run.Complete() {
 		n.Result.Changed = true
 		return nil
 	}

@@ -1,6 +1,8 @@
 package upgrade
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,13 +10,15 @@ import (
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/upgrade/cordon"
+	"rhel-upgrade/pkg/internal/upgrade/health"
 )
 
 // knowledge is what this run has established about a node since it last had to look again.
 type knowledge struct {
 	reached   lifecycle.Milestone
 	basis     basis
-	situation situation
+	situation health.Situation
 	// following is when the install began that this run has started or found under way.
 	following time.Time
 	// overdueAt is when this run stops waiting for that install.
@@ -24,7 +28,7 @@ type knowledge struct {
 	returning       cluster.Returning
 	hooked          map[string]bool
 	// beforeSoak is how a canary was when it came back into service.
-	beforeSoak *canary
+	beforeSoak *health.Canary
 }
 
 // basis is what a plan was made for.
@@ -56,55 +60,66 @@ func outlineOf(node *corev1.Node) outline {
 	return outline{mcoProgressOf(node), info.BootID, info.KubeletVersion, info.ContainerRuntimeVersion, nodestate.Ready(node), node.Spec.Unschedulable}
 }
 
-func (n *Node) forget() { n.known = knowledge{reached: min(n.known.reached, lifecycle.AtIdentified)} }
+// errLookAgain says that the node is no longer as it was planned for.
+var errLookAgain = errors.New("looking again")
 
-// checkKnowledge holds what this run knows against the last observation.
-func (n *Node) checkKnowledge() error {
-	k, l := &n.known, n.look()
-	switch {
-	case k.reached < lifecycle.AtPlanned:
-	case k.reached >= lifecycle.AtReturned && n.record != nil:
-		return lookAgain("another run has taken the node out of service again")
-	case k.reached >= lifecycle.AtReturned, n.State().Watched():
-	case k.reached == lifecycle.AtConfirmed:
-		if l.missingHealth() != "" { // a hook can take long
-			k.reached = lifecycle.AtPlanned
-		}
-	case n.install() != lifecycle.NoInstall:
-	case !k.following.IsZero():
-		return lookAgain("the host has no record of the install")
-	case n.facts.BootID != k.basis.boot || n.facts.Stopping:
-		return lookAgain("the host rebooted")
-	case !k.basis.kubeletActive && n.kubeletWorks():
-		return lookAgain("the kubelet has come back")
-	case l.poolName() != k.basis.pool:
-		return lookAgain("the node has left pool %s", k.basis.pool)
-	default:
-		if err := n.checkUnmoved(n.node, n.record); err != nil || n.Errand != lifecycle.ToUpgrade {
-			return err
-		}
-		if now, err := l.situation(); err != nil || now != k.situation || l.checkDaemon() != nil {
-			return lookAgain("MCD is no longer as it was")
-		}
+func lookAgain(format string, args ...any) error {
+	return fmt.Errorf("%s; %w", fmt.Sprintf(format, args...), errLookAgain)
+}
+
+var doubts = map[lifecycle.Doubt]string{
+	lifecycle.TakenAgain:     "another run has taken the node out of service again",
+	lifecycle.InstallUnknown: "the host has no record of the install",
+	lifecycle.Rebooted:       "the host rebooted",
+	lifecycle.KubeletBack:    "the kubelet has come back",
+	lifecycle.MCOMoved:       "the MCO has turned to the node",
+	lifecycle.CordonLifted:   "somebody has lifted the cordon",
+	lifecycle.MCDChanged:     "MCD is no longer as it was",
+}
+
+// lookAgainFor is nil if there is no doubt.
+func (n *Node) lookAgainFor(doubt lifecycle.Doubt) error {
+	switch doubt {
+	case lifecycle.NoDoubt:
+		return nil
+	case lifecycle.LeftPool:
+		return lookAgain("the node has left pool %s", n.known.basis.pool)
 	}
-	return nil
+	return lookAgain("%s", doubts[doubt])
+}
+
+// fallBack gives up what a recovery does not leave standing. A node that is to be planned for again keeps nothing.
+func (n *Node) fallBack(recovery lifecycle.Recovery) {
+	n.known.reached = recovery.From(n.known.reached, !n.known.following.IsZero())
+	if n.known.reached < lifecycle.AtPlanned {
+		n.known = knowledge{reached: n.known.reached}
+	}
+}
+
+// review holds what this run knows against the last observation.
+func (n *Node) review() error {
+	if n.known.reached < lifecycle.AtPlanned {
+		return nil
+	}
+	basis, l := n.known.basis, n.look()
+	situation, refusal := l.Situation()
+	changes := n.changesOn(n.marks.Node(), n.marks.Run())
+	changes.Following = !n.known.following.IsZero()
+	changes.Rebooted = n.facts.BootID != basis.boot || n.facts.Stopping
+	changes.KubeletBack = !basis.kubeletActive && n.kubeletWorks()
+	changes.LeftPool = l.PoolName() != basis.pool
+	changes.MCDChanged = refusal != nil || situation != n.known.situation || l.CheckDaemon() != nil
+
+	reached, doubt := lifecycle.Review(n.observation(), changes)
+	n.known.reached = reached
+	return n.lookAgainFor(doubt)
+}
+
+func (n *Node) changesOn(node *corev1.Node, record *nodestate.Run) lifecycle.Changes {
+	return lifecycle.Changes{MCOMoved: mcoProgressOf(node) != n.known.basis.mco, LostTurn: !cordon.HoldsItsTurn(node, record)}
 }
 
 // checkUnmoved makes sure that nobody has begun anything with the Node since it was planned for.
 func (n *Node) checkUnmoved(node *corev1.Node, record *nodestate.Run) error {
-	switch {
-	case mcoProgressOf(node) != n.known.basis.mco:
-		return lookAgain("the MCO has turned to the node")
-	case n.known.reached >= lifecycle.AtCordoned && !holdsItsTurn(node, record):
-		return lookAgain("somebody has lifted the cordon")
-	}
-	return nil
-}
-
-// reach notes a milestone, unless the work that led to it failed.
-func (n *Node) reach(milestone lifecycle.Milestone, err error) error {
-	if err == nil {
-		n.known.reached = milestone
-	}
-	return err
+	return n.lookAgainFor(lifecycle.ReviewNode(n.known.reached, n.changesOn(node, record)))
 }

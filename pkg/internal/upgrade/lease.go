@@ -39,20 +39,13 @@ func (n *Node) noteLostLease() {
 	}
 	n.lock.Release()
 	n.lock, n.lease = nil, lifecycle.LeaseLost
-	// Another run may get to the node now. Only an install that was begun, or a node that was returned, still stands.
-	switch {
-	case n.known.reached == lifecycle.AtReturned || n.known.reached == lifecycle.AtEnd:
-	case n.known.following.IsZero():
-		n.forget()
-	default:
-		n.known.reached = lifecycle.AtPlanned
-	}
+	n.fallBack(lifecycle.RetakeLease)
 }
 
 // takeLease does not wait, so that a node that another run has holds up no other.
 func (n *Node) takeLease(ctx context.Context) error {
 	if n.lease == lifecycle.LeaseLost {
-		n.doing("this run could not renew its Lease, and has stopped work on the node until it has it again")
+		n.journal.Doing("this run could not renew its Lease, and has stopped work on the node until it has it again")
 	}
 	err := n.acquire(ctx, func() error { return errHeld })
 	if errors.Is(err, errHeld) {
@@ -66,7 +59,7 @@ func (n *Node) awaitLease(ctx context.Context) error {
 	n.host.Rest()
 	var patience schedule.Patience
 	return n.acquire(ctx, func() error {
-		n.doing("waiting for " + n.holder + ", which is working on this node")
+		n.journal.Doing("waiting for " + n.holder + ", which is working on this node")
 		if time.Since(patience.Note(n.Pool(n.View.Now(), n.Result.Pool), time.Now())) < n.Options.WaitTimeout {
 			return nil
 		}

@@ -4,13 +4,10 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
-	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/schedule"
+	"rhel-upgrade/pkg/internal/upgrade/cordon"
 )
 
 // A kubelet that stops for good tells the API server nothing more, so a queued node that is not Ready is asked this often.
@@ -20,12 +17,28 @@ const queuedLookInterval = 15 * time.Second
 func (n *Node) Candidate() schedule.Candidate {
 	c := schedule.Candidate{
 		Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(),
-		Begun: n.record != nil, Bounced: n.bounced, Tried: n.tried(), Displaced: n.displaced() && !n.Over(),
+		Begun: n.marks.Run() != nil, Bounced: n.bounced, Displaced: n.displaced() && !n.Over(),
 	}
 	if c.State == lifecycle.Queued {
 		c.Standing = n.standing()
 	}
 	return c
+}
+
+// Fate says what has become of it.
+func (n *Node) Fate() schedule.Fate {
+	plan := n.Result.Plan
+	return schedule.Fate{
+		Outcome: outcomeOf(n.Result.Outcome), TurnedBack: n.turnedBack(), Unwatched: n.Result.Unfinished != "",
+		Installed: n.installed, Soaked: n.Result.Soaked, OwesSoak: n.owesSoak(),
+		Planned: plan != nil, HasWork: plan != nil && plan.Installs(),
+	}
+}
+
+// Queue tells the admin why the node does not have its turn.
+func (n *Node) Queue(text string) {
+	n.journal.TurnTo("claim", true)
+	n.journal.Doing(text)
 }
 
 // Disturbed reports whether a node that waits for its turn has to be observed again.
@@ -35,29 +48,12 @@ func (n *Node) Disturbed(sight *cluster.Sight) bool {
 }
 
 // claim takes the turn that the permit gives.
-func (n *Node) claim(context.Context) error { return n.reach(lifecycle.AtAdmitted, nil) }
+func (n *Node) claim(context.Context) error { return nil }
 
 // standing has a node that is changed in place wait for room however it stands, since it goes on serving.
 func (n *Node) standing() schedule.Standing {
 	if n.inPlace() {
-		return min(standingOf(n.node, n.record, n.facts), schedule.Cordoned)
+		return min(cordon.StandingOf(n.marks.Node(), n.marks.Run(), n.facts), schedule.Cordoned)
 	}
-	return standingOf(n.node, n.record, n.facts)
-}
-
-// standingOf believes that a node is down only if the host agrees. NotReady alone may be a blip on a node that is serving.
-func standingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) schedule.Standing {
-	switch {
-	case hasHadItsTurn(node, record), nodestate.Down(node) && !facts.KubeletActive:
-		return schedule.Down
-	case !nodestate.Ready(node) && nodestate.DrainedByMCO(node): // a kubelet that keeps crashing is active for moments
-		return schedule.Down
-	case node.Spec.Unschedulable && (record == nil || !record.OwnsCordon): // ours is what raised the count
-		return schedule.Cordoned
-	}
-	return schedule.InService
-}
-
-func hasHadItsTurn(node *corev1.Node, record *nodestate.Run) bool {
-	return record != nil && !record.InPlace && record.Step != nodestate.StepCordon && node.Spec.Unschedulable
+	return cordon.StandingOf(n.marks.Node(), n.marks.Run(), n.facts)
 }

@@ -22,7 +22,7 @@ func (n *Node) awaitReboot(ctx context.Context) error {
 	defer cancel()
 	for n.facts.InstallStatus() == hoststate.AwaitingReboot { // a reboot that systemd refuses ends that too
 		n.host.Disconnect()
-		n.doing("waiting for the host to boot")
+		n.journal.Doing("waiting for the host to boot")
 		reported := n.watched.boot
 		for quiet := time.Now().Add(min(silentBoot, limit/2)); n.watched.boot == reported && time.Now().Before(quiet); {
 			if err := n.awaitChange(ctx, time.Until(quiet)); err != nil {
@@ -43,7 +43,7 @@ func (n *Node) awaitHost(ctx context.Context) error {
 		problem.New("the host has been installing or shutting down for %s", limit).Then("look at its console, or run rhel-upgrade host status there"))
 	defer cancel()
 	for n.facts.Installing || n.facts.Stopping {
-		n.doing("waiting for the host, which is " + describeBusy(n.facts))
+		n.journal.Doing("waiting for the host, which is " + describeBusy(n.facts))
 		if err := n.awaitChange(ctx, hostLookInterval); err != nil {
 			return err
 		}

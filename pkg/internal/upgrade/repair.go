@@ -8,7 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/lifecycle"
+	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/release"
@@ -32,44 +32,46 @@ func (n *Node) inspect(ctx context.Context, op agent.Op) error {
 	var inspection agent.Inspection
 	err := n.host.Call(ctx, agent.Request{Op: op, Job: job}, &inspection)
 	n.Result.Config, n.Result.Drift, n.Result.Backup = inspection.Config, inspection.Drift, inspection.Backup
-	n.warn(inspection.Warnings...)
+	n.journal.Warn(inspection.Warnings...)
 	return err
 }
 
-func (n *Node) verify(ctx context.Context) error {
-	if n.look().midUpdate() {
-		n.warn("the node is in the middle of an update, so files may differ only for the moment")
+func verify(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	if n.look().MidUpdate() {
+		n.journal.Warn("the node is in the middle of an update, so files may differ only for the moment")
 	}
 	if err := n.inspect(ctx, agent.OpVerify); err != nil || len(n.Result.Drift) == 0 {
-		return n.reach(lifecycle.AtEnd, err)
+		return noderesult.Unchanged, err
 	}
 	found := problem.New("the host differs from %s", n.Result.Config).Then("rhel-upgrade repair --node %s", n.Result.Node)
-	if n.facts.OSTree || CheckKind(n.node) != nil {
+	if n.facts.OSTree || CheckKind(n.marks.Node()) != nil {
 		found = found.Then("put the contents and modes back by hand from /etc/machine-config-daemon/currentconfig, and MCD recovers; "+
 			"or touch %s on the node, and MCD drains, rewrites and reboots it", agent.ForceFilePath)
 	}
 	n.Result.Problems = problems{found}
-	return n.reach(lifecycle.AtEnd, nil)
+	return noderesult.Drifted, nil
 }
 
 // repair looks at the disk first, and then at MCD. On a sound disk an update that is due may start at any moment.
-func (n *Node) repair(ctx context.Context) error {
+func repair(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 	mend := n.restore
-	if nodestate.Updating(n.node) {
+	if nodestate.Updating(n.marks.Node()) {
 		if n.inspect(ctx, agent.OpVerify) == nil && len(n.Result.Drift) == 0 {
 			mend = n.awaitRecovery
 		}
 		n.Result.Drift = nil // it is to list what has been restored
 		if err := n.observe(ctx); err != nil {
-			return err
+			return "", err
 		}
 	}
-	if n.look().midUpdate() {
-		return problem.New("MCD is in the middle of an update, and restoring files now would undo its work").Then("wait until the node is Done, then run this again")
+	if n.look().MidUpdate() {
+		return "", problem.New("MCD is in the middle of an update, and restoring files now would undo its work").
+			Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
 	n.WarnOfWhoIsNext()
-	return n.reach(lifecycle.AtEnd, mend(ctx))
+	err := mend(ctx)
+	return unchangedUnless(n.repaired, noderesult.Repaired), err
 }
 
 // clearDrift gets drift out of an upgrade's way.
@@ -88,7 +90,7 @@ func (n *Node) restore(ctx context.Context) error {
 	if err := n.inspect(ctx, agent.OpRepair); err != nil {
 		return err
 	}
-	n.restored = append(n.restored, agent.PathsOf(n.Result.Drift)...)
+	n.journal.NoteRestored(agent.PathsOf(n.Result.Drift))
 	n.repaired = n.repaired || len(n.Result.Drift) > 0
 	n.Result.Changed = n.Result.Changed || n.repaired
 	return n.awaitRecovery(ctx)
@@ -96,16 +98,16 @@ func (n *Node) restore(ctx context.Context) error {
 
 func (n *Node) awaitRecovery(ctx context.Context) error {
 	for start := time.Now(); ; {
-		if err := n.readNode(ctx); err != nil || !stuckOnDrift(n.node) {
+		if err := n.marks.Read(ctx); err != nil || !stuckOnDrift(n.marks.Node()) {
 			return err
 		} else if !n.facts.MCDRunning {
-			n.warn("MCD is not running on the host, so the node stays Degraded until it does")
+			n.journal.Warn("MCD is not running on the host, so the node stays Degraded until it does")
 			return nil
 		} else if time.Since(start) >= recoveryPatience {
-			return problem.New("the files are restored, but MCD is still Degraded: %s", n.node.Annotations[nodestate.Reason]).
+			return problem.New("the files are restored, but MCD is still Degraded: %s", n.marks.Node().Annotations[nodestate.Reason]).
 				Then("rhel-upgrade verify --node %s shows whether something keeps changing them", n.Result.Node)
 		}
-		n.doing("waiting for MCD to recover")
+		n.journal.Doing("waiting for MCD to recover")
 		n.host.Rest()
 		if err := n.awaitChange(ctx, poolLookInterval); err != nil {
 			return err

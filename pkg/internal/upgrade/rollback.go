@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/problem"
@@ -24,13 +23,10 @@ func (n *Node) command() string {
 	return "upgrade"
 }
 
-// againstTheRecord reports whether the Node's unfinished run goes in the other direction.
-func (n *Node) againstTheRecord() bool { return n.record != nil && n.record.Rollback != n.job.Back }
-
 // mayHaveAWayBack is true after an upgrade's bad install, unless its plan has ruled that out.
 func (n *Node) mayHaveAWayBack(err error) bool {
 	_, bad := errors.AsType[badInstall](err)
-	return bad && !n.job.Back && n.record != nil && n.record.Changed && (n.Result.Plan.Rollback == nil || n.Result.Plan.Rollback.Possible)
+	return bad && !n.job.Back && n.marks.PackagesChanged() && (n.Result.Plan.Rollback == nil || n.Result.Plan.Rollback.Possible)
 }
 
 func (n *Node) shouldTurnBack(err error) bool {
@@ -51,14 +47,14 @@ func (n *Node) turnBack(move lifecycle.Move, err error) {
 	n.writeHistory()
 	n.setback = new(n.Result)
 	n.Result.Outcome, n.Result.Step, n.Result.Problems = "", "", nil
-	n.report(StepSaid, "rolling back, because "+n.setback.Problems[0].Cause, 0)
+	n.journal.Say("rolling back, because " + n.setback.Problems[0].Cause)
 	n.job.Back = true
-	n.forget()
+	n.fallBack(lifecycle.TurnBack)
 	clear(n.visits)
 }
 
-// TurnedBack reports whether the node has failed its upgrade, though its errand may go on.
-func (n *Node) TurnedBack() bool { return n.setback != nil }
+// turnedBack reports whether the node has failed its upgrade, though its errand may go on.
+func (n *Node) turnedBack() bool { return n.setback != nil }
 
 // noteSetback puts the upgrade's failure in front of whatever became of its rollback.
 func (n *Node) noteSetback() {
@@ -82,11 +78,3 @@ func (n *Node) noteSetback() {
 }
 
 func (n *Node) rollbackCommand() string { return "rhel-upgrade rollback --node " + n.Result.Node }
-
-// discard removes the packages that the host keeps for a rollback.
-func (n *Node) discard(ctx context.Context) error {
-	if n.record != nil || n.facts.Run.HalfInstalled() {
-		return problem.New("a run on the node is unfinished, and may need those packages").Then("finish it, or end it with rhel-upgrade abort --node %s", n.Result.Node)
-	}
-	return n.reach(lifecycle.AtEnd, n.change(ctx, agent.OpDiscard))
-}

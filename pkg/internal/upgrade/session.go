@@ -21,6 +21,10 @@ import (
 	"rhel-upgrade/pkg/internal/noderesult"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/schedule"
+	"rhel-upgrade/pkg/internal/upgrade/cordon"
+	"rhel-upgrade/pkg/internal/upgrade/journal"
+	"rhel-upgrade/pkg/internal/upgrade/pools"
 )
 
 // Options are the admin's choices.
@@ -66,8 +70,7 @@ type Options struct {
 // Cluster is the API server. cluster.Client says what each method does.
 type Cluster interface {
 	Snapshot(ctx context.Context) (*gate.Snapshot, error)
-	Node(ctx context.Context, name string) (*corev1.Node, error)
-	EditNode(ctx context.Context, name string, change func(*corev1.Node, *cluster.Edit) error) (*corev1.Node, error)
+	cordon.API
 	Event(node, eventType, reason, message string)
 	User(ctx context.Context) (string, error)
 
@@ -106,8 +109,8 @@ type Session struct {
 	View     *cluster.View
 	Leases   *lease.Keeper
 	Hooks    Hooks
-	Evidence Evidence
-	Progress Progress
+	Evidence journal.Evidence
+	Progress journal.Progress
 
 	// stopsBefore has each Node's request to stop as this run first saw it.
 	stopsBefore map[string]string
@@ -154,4 +157,20 @@ func (s *Session) readConfig(ctx context.Context, name string) ([]byte, error) {
 		s.configs.Store(name, config)
 	}
 	return config, err
+}
+
+// Pool describes a pool to the schedule, with this run's maxUnavailable.
+func (s *Session) Pool(sight *cluster.Sight, name string) schedule.Pool {
+	return pools.Describe(sight.Snapshot, name, sight.Members()[name], s.Options.MaxUnavailable)
+}
+
+// WorksOn reports whether a node is one of this run's, and has been begun.
+func (s *Session) WorksOn(node *corev1.Node) bool {
+	_, chosen := s.chosen.Load(node.Name)
+	return chosen && node.Annotations[nodestate.RunAnnotation] != ""
+}
+
+func (s *Session) counterOf(pool string) *pools.Counter {
+	counter, _ := s.counters.LoadOrStore(pool, pools.NewCounter(pool, s.Options.MaxUnavailable, s.Leases, s.Cluster.Snapshot))
+	return counter.(*pools.Counter)
 }

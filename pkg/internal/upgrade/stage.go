@@ -7,7 +7,6 @@ import (
 
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
 )
 
@@ -18,7 +17,7 @@ func (n *Node) stage(ctx context.Context) error {
 			return err
 		}
 	}
-	return n.reach(lifecycle.AtStaged, n.change(ctx, agent.OpStage))
+	return n.change(ctx, agent.OpStage)
 }
 
 // change sends a request that may change the host, though not what runs on it.
@@ -35,7 +34,7 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 		return err
 	}
 	n.Result.Changed = n.Result.Changed || staging.Changed
-	if n.warn(staging.Warnings...); staging.Rollback != nil {
+	if n.journal.Warn(staging.Warnings...); staging.Rollback != nil {
 		n.Result.Plan.Rollback = staging.Rollback
 	}
 	if op == agent.OpArm { // a Node that shows this set as armed needs no other note
@@ -48,7 +47,7 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 
 // showStaged keeps the Node's note of what the host has staged, for status.
 func (n *Node) showStaged(set *agent.Staged) error {
-	shown, _ := nodestate.ReadStaged(n.node)
+	shown, _ := nodestate.ReadStaged(n.marks.Node())
 	var note *nodestate.Staged
 	if set != nil {
 		note = &nodestate.Staged{Version: nodestate.FormatVersion, To: set.To, Since: set.Since, Packages: set.Packages, Patching: set.Patching}

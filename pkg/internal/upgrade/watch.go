@@ -4,28 +4,24 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
+	"rhel-upgrade/pkg/internal/upgrade/cordon"
 )
-
-func (n *Node) newWatch() *nodestate.Watch {
-	return &nodestate.Watch{Version: nodestate.FormatVersion, To: n.job.To, Since: time.Now().UTC().Truncate(time.Second)}
-}
 
 // watchAfter is what a node owes as its record ends, or nil. It replaces whatever an earlier upgrade owed.
 func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
-	permit, _ := n.allowed.current()
-	watch := n.newWatch()
-	if watch.Soak = permit.Canary && n.vouches && !n.job.Back; record != nil {
+	permit, _ := n.permit.Current()
+	watch := cordon.NewWatch(n.job.To)
+	if watch.Soak = permit.Canary && n.installed && !n.job.Back; record != nil {
 		watch.Workloads, watch.By = record.Workloads, record.By
 	}
 	if watch.Workloads == nil && n.aftermath() == lifecycle.OfWorkloads { // it went down while they were away
-		watch.Workloads = n.watch.Workloads
+		watch.Workloads = n.marks.Watch().Workloads
 	}
 	if record != nil && record.Before != nil && watch.Soak {
 		watch.DaemonSets = slices.Sorted(maps.Keys(record.Before.DaemonSets))
@@ -53,8 +49,8 @@ func (n *Node) editWatch(change func(*nodestate.Watch)) error {
 // aftermath leaves out what this run has not been told to wait for.
 func (n *Node) aftermath() lifecycle.Aftermath {
 	switch {
-	case n.watch == nil || n.TurnedBack():
-	case len(n.watch.Workloads) > 0 && n.Options.WaitForWorkloads:
+	case n.marks.Watch() == nil || n.turnedBack():
+	case len(n.marks.Watch().Workloads) > 0 && n.Options.WaitForWorkloads:
 		return lifecycle.OfWorkloads
 	case n.owesSoak():
 		return lifecycle.OfSoak
@@ -62,32 +58,28 @@ func (n *Node) aftermath() lifecycle.Aftermath {
 	return lifecycle.NoAftermath
 }
 
-func (n *Node) owesSoak() bool { return n.watch != nil && n.watch.Soak && n.Options.Soak > 0 }
+func (n *Node) owesSoak() bool {
+	return n.marks.Watch() != nil && n.marks.Watch().Soak && n.Options.Soak > 0
+}
 
 // displaced reports whether the node serves, or is about to be put back, with workloads still to wait for.
 func (n *Node) displaced() bool {
-	if n.record != nil {
-		return n.Options.WaitForWorkloads && len(n.record.Workloads) > 0 && n.recordKind() == lifecycle.RecordStray
+	if n.marks.Run() != nil {
+		return n.Options.WaitForWorkloads && len(n.marks.Run().Workloads) > 0 && n.marks.Kind() == lifecycle.RecordStale
 	}
-	return n.aftermath() == lifecycle.OfWorkloads && nodestate.Ready(n.node)
-}
-
-// tried reports whether the node counts as a canary. One that owes a soak does so until a plan shows that it is to be changed again.
-func (n *Node) tried() bool {
-	plan := n.Result.Plan
-	return n.vouches || n.Result.Soaked || n.owesSoak() && (plan == nil && !n.Over() || plan != nil && !plan.Installs())
+	return n.aftermath() == lifecycle.OfWorkloads && nodestate.Ready(n.marks.Node())
 }
 
 // noteUnwatched is for a run that ends well for the node, but before it has seen all that it was to.
 func (n *Node) noteUnwatched(move lifecycle.Move, why error) {
 	if move.Needs == lifecycle.Watch {
 		n.Result.Unfinished = move.Step
-		n.warn(fmt.Sprintf("step %s was left unfinished (%v); the same command takes it up again", move.Step, why))
+		n.journal.Warn(fmt.Sprintf("step %s was left unfinished (%v); the same command takes it up again", move.Step, why))
 	}
 }
 
 func (n *Node) warnOfUnservedSoak() {
-	if n.watch != nil && n.watch.Soak && n.Options.Soak == 0 && !n.job.Back {
-		n.warn(fmt.Sprintf("an earlier run did not see this canary through its soak; give --soak, or drop it with: oc annotate node %s %s-", n.Result.Node, nodestate.WatchAnnotation))
+	if n.marks.Watch() != nil && n.marks.Watch().Soak && n.Options.Soak == 0 && !n.job.Back {
+		n.journal.Warn(fmt.Sprintf("an earlier run did not see this canary through its soak; give --soak, or drop it with: oc annotate node %s %s-", n.Result.Node, nodestate.WatchAnnotation))
 	}
 }

@@ -16,7 +16,7 @@ const workloadLookInterval = 2 * time.Second
 
 // noteWorkloads comes before the first eviction. A drain that is taken up again keeps the first count.
 func (n *Node) noteWorkloads(ctx context.Context) error {
-	if !n.Options.WaitForWorkloads || n.record.Workloads != nil {
+	if !n.Options.WaitForWorkloads || n.marks.Run().Workloads != nil {
 		return nil
 	}
 	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
@@ -39,7 +39,7 @@ func (n *Node) noteWorkloads(ctx context.Context) error {
 func (n *Node) awaitWorkloads(ctx context.Context) error {
 	n.host.Rest()
 	for start := time.Now(); ; {
-		short, err := n.Cluster.Unrecovered(ctx, n.watch.Workloads)
+		short, err := n.Cluster.Unrecovered(ctx, n.marks.Watch().Workloads)
 		switch names := strings.Join(short, ", "); {
 		case err != nil:
 			return err
@@ -49,7 +49,7 @@ func (n *Node) awaitWorkloads(ctx context.Context) error {
 			return problem.New("the node is back, but after %s its workloads are not: %s", n.Options.WaitTimeout, names).
 				Then("see why with oc describe pod, then run this again; or leave out --wait-for-workloads")
 		default:
-			n.doing("waiting for " + names)
+			n.journal.Doing("waiting for " + names)
 		}
 		if err := n.awaitChange(ctx, workloadLookInterval); err != nil {
 			return err

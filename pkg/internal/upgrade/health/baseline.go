@@ -1,4 +1,4 @@
-package upgrade
+package health
 
 import (
 	"context"
@@ -8,13 +8,22 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/cluster"
 	"rhel-upgrade/pkg/internal/nodestate"
 	"rhel-upgrade/pkg/internal/problem"
 )
+
+// Checks compare a node with how it was before its install.
+type Checks struct {
+	// Pods lists those on the node, and Units the host's that work.
+	Pods  func(context.Context) (*corev1.PodList, error)
+	Units func(context.Context) ([]string, error)
+	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
+	IgnoreUnits, IgnoreDaemonSets []string
+}
 
 // daemonSetPod is as much of a DaemonSet's pod on the node as a baseline needs.
 type daemonSetPod struct {
@@ -24,8 +33,8 @@ type daemonSetPod struct {
 }
 
 // daemonSetPods goes by the DaemonSet, whose pod may be replaced while the node is out.
-func (n *Node) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, error) {
-	list, err := n.Cluster.Pods(ctx, n.Result.Node)
+func (c Checks) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, error) {
+	list, err := c.Pods(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the node's pods: %w", err)
 	}
@@ -51,14 +60,14 @@ func (n *Node) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, erro
 	return pods, nil
 }
 
-// takeBaseline keeps to what an earlier install of this run found working: it may have broken some of that.
-func (n *Node) takeBaseline(ctx context.Context) (*nodestate.Baseline, error) {
-	pods, err := n.daemonSetPods(ctx)
+// TakeBaseline keeps to what an earlier install of this run found working: it may have broken some of that.
+func (c Checks) TakeBaseline(ctx context.Context, l Look) (*nodestate.Baseline, error) {
+	pods, err := c.daemonSetPods(ctx)
 	if err != nil {
 		return nil, err
 	}
-	baseline := &nodestate.Baseline{DaemonSets: map[string]string{}, Boot: n.facts.BootID}
-	if earlier := n.record.Before; earlier != nil && n.record.Changed {
+	baseline := &nodestate.Baseline{DaemonSets: map[string]string{}, Boot: l.Facts.BootID}
+	if earlier := l.Record.Before; earlier != nil && l.Record.Changed {
 		for set := range earlier.DaemonSets {
 			baseline.DaemonSets[set] = pods[set].container
 		}
@@ -70,31 +79,32 @@ func (n *Node) takeBaseline(ctx context.Context) (*nodestate.Baseline, error) {
 			baseline.DaemonSets[set] = pod.container
 		}
 	}
-	return baseline, n.host.Call(ctx, agent.Request{Op: agent.OpUnits}, &baseline.Units)
+	baseline.Units, err = c.Units(ctx)
+	return baseline, err
 }
 
-// missingOfBefore names something that worked before the install and may yet come back. A Problem names what will not.
-func (n *Node) missingOfBefore(ctx context.Context) (string, error) {
-	if n.record == nil || n.record.Before == nil || n.facts.Stopping {
+// MissingOfBefore names something that worked before the install and may yet come back. A Problem names what will not.
+func (c Checks) MissingOfBefore(ctx context.Context, l Look) (string, error) {
+	if l.Record == nil || l.Record.Before == nil || l.Facts.Stopping {
 		return "", nil
 	}
-	before := n.record.Before
+	before := l.Record.Before
 	watched := func(units []string) []string {
 		return slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
-			return !slices.Contains(before.Units, unit) || matchesAny(n.Options.IgnoreUnits, unit, strings.TrimSuffix(unit, ".service"))
+			return !slices.Contains(before.Units, unit) || matchesAny(c.IgnoreUnits, unit, strings.TrimSuffix(unit, ".service"))
 		})
 	}
-	if failed := watched(n.facts.FailedUnits); len(failed) > 0 {
+	if failed := watched(l.Facts.FailedUnits); len(failed) > 0 {
 		return "", problem.New("%s ran before the install and has failed now", strings.Join(failed, ", ")).
 			Then("see journalctl -b -u %s on the host and remove the cause, or add --ignore-unit %s; then run this again", failed[0], strings.Join(failed, ","))
-	} else if starting := watched(n.facts.StartingUnits); len(starting) > 0 {
+	} else if starting := watched(l.Facts.StartingUnits); len(starting) > 0 {
 		return fmt.Sprintf("%s to start (--ignore-unit does without it)", starting[0]), nil
 	}
-	pods, err := n.daemonSetPods(ctx)
+	pods, err := c.daemonSetPods(ctx)
 	for _, set := range slices.Sorted(maps.Keys(before.DaemonSets)) {
 		pod, wanted := pods[set] // a DaemonSet that is gone, or no longer selects the node, leaves none
-		outdated := before.Boot != n.facts.BootID && pod.container == before.DaemonSets[set]
-		if wanted && (!pod.ready || outdated) && !matchesAny(n.Options.IgnoreDaemonSets, set, path.Base(set)) {
+		outdated := before.Boot != l.Facts.BootID && pod.container == before.DaemonSets[set]
+		if wanted && (!pod.ready || outdated) && !matchesAny(c.IgnoreDaemonSets, set, path.Base(set)) {
 			return fmt.Sprintf("pod %s of DaemonSet %s to be Ready again (--ignore-daemonset does without it)", pod.name, set), nil
 		}
 	}

@@ -1,4 +1,5 @@
-package upgrade
+// Package pools counts the nodes of a machine config pool that are out of service, and says why they are.
+package pools
 
 import (
 	"cmp"
@@ -11,19 +12,12 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/cluster"
-	"rhel-upgrade/pkg/internal/lifecycle"
 	"rhel-upgrade/pkg/internal/nodestate"
-	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/internal/schedule"
 )
 
-// Pool describes a pool to the schedule, with this run's maxUnavailable.
-func (s *Session) Pool(sight *cluster.Sight, name string) schedule.Pool {
-	return describePool(sight.Snapshot, name, sight.Members()[name], s.Options.MaxUnavailable)
-}
-
-// describePool reckons the limit as the MCO does: a percentage is rounded down, and it is at least 1.
-func describePool(snapshot *gate.Snapshot, name string, members []*corev1.Node, limit *intstr.IntOrString) schedule.Pool {
+// Describe reckons the limit as the MCO does: a percentage is rounded down, and it is at least 1.
+func Describe(snapshot *gate.Snapshot, name string, members []*corev1.Node, limit *intstr.IntOrString) schedule.Pool {
 	for i := range snapshot.Pools {
 		if snapshot.Pools[i].Name == name {
 			limit = cmp.Or(limit, snapshot.Pools[i].Spec.MaxUnavailable)
@@ -43,12 +37,6 @@ func describePool(snapshot *gate.Snapshot, name string, members []*corev1.Node, 
 // Unavailable lists the nodes that count against a pool's maxUnavailable.
 func Unavailable(sight *cluster.Sight, pool string) []*corev1.Node {
 	return slices.DeleteFunc(slices.Clone(sight.Members()[pool]), func(node *corev1.Node) bool { return !nodestate.Unavailable(node) })
-}
-
-// WorksOn reports whether a node is one of this run's, and has been begun.
-func (s *Session) WorksOn(node *corev1.Node) bool {
-	_, chosen := s.chosen.Load(node.Name)
-	return chosen && node.Annotations[nodestate.RunAnnotation] != ""
 }
 
 // DescribeUnavailable says why each of some nodes is unavailable.
@@ -93,31 +81,4 @@ func RemedyFor(sight *cluster.Sight, nodes []*corev1.Node) string {
 		}
 	}
 	return "rhel-upgrade status"
-}
-
-// WarnOfWhoIsNext is for a node that stalls its pool: with it back, the MCO takes down another that this run will not bring back.
-func (n *Node) WarnOfWhoIsNext() {
-	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Back
-	if !repairing && !upgrading || nodestate.Ready(n.node) && !nodestate.Failing(n.node) {
-		return
-	}
-	sight := n.View.Now()
-	pool, _ := sight.PoolOf(n.node)
-	if pool == nil || pool.Spec.Paused {
-		return
-	}
-	var next []string
-	for _, other := range sight.Members()[pool.Name] {
-		_, chosen := n.chosen.Load(other.Name)
-		kubelet, _ := release.KubeMinor(other.Status.NodeInfo.KubeletVersion)
-		armed, _ := nodestate.ReadArmed(other)
-		waiting := other.Name != n.node.Name && other.Annotations[nodestate.DesiredConfig] != pool.Spec.Configuration.Name
-		if waiting && (repairing || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && (armed == nil || armed.To != n.job.To) {
-			next = append(next, other.Name)
-		}
-	}
-	if len(next) > 0 {
-		n.warn(fmt.Sprintf("once this node is back, the MCO will reboot the next one into the new config, and its old kubelet may not start either. "+
-			"To prevent that, first run rhel-upgrade arm --to %s --node %s; or take them all with rhel-upgrade --pool %s", n.job.To, strings.Join(next, ","), pool.Name))
-	}
 }

@@ -1,4 +1,4 @@
-package upgrade
+package health
 
 import (
 	"rhel-upgrade/pkg/internal/agent"
@@ -7,10 +7,10 @@ import (
 )
 
 // daemonFault says what keeps the node's MCD pod from running, or is nil.
-func (l look) daemonFault() *problem.Problem {
-	for i := range l.snapshot.DaemonPods {
-		if pod := &l.snapshot.DaemonPods[i]; pod.Spec.NodeName == l.node.Name {
-			if fault := nodestate.DaemonFault(pod, l.snapshot.ReadAt); fault != "" {
+func (l Look) daemonFault() *problem.Problem {
+	for i := range l.Snapshot.DaemonPods {
+		if pod := &l.Snapshot.DaemonPods[i]; pod.Spec.NodeName == l.Node.Name {
+			if fault := nodestate.DaemonFault(pod, l.Snapshot.ReadAt); fault != "" {
 				return problem.New("%s", fault).Then("%s %s", nodestate.DescribeDaemonPod, pod.Name)
 			}
 		}
@@ -18,23 +18,17 @@ func (l look) daemonFault() *problem.Problem {
 	return nil
 }
 
-// checkDaemon keeps a node in service whose upgrade could not be confirmed.
-func (l look) checkDaemon() error {
+// CheckDaemon keeps a node in service whose upgrade could not be confirmed.
+func (l Look) CheckDaemon() error {
 	fault := l.daemonFault()
-	if fault == nil || !l.disruptive && !l.inPlace || nodestate.Down(l.node) {
+	if fault == nil || !l.Disruptive && !l.InPlace || nodestate.Down(l.Node) {
 		return nil
 	}
 	return problem.New("MCD could not confirm an upgrade: %s", fault.Cause).
 		Then("%s; if the upgrade is the cure, cordon the node and run this again", fault.Next)
 }
 
-func forceFileProblem() *problem.Problem {
+func ForceFileProblem() *problem.Problem {
 	return problem.New("the host has the force file %s, so MCD will skip its validation and, from 4.7, drain and reboot the node when it next starts, updates or is Degraded", agent.ForceFilePath).
 		Then("if it is a leftover, run on the host: rm %s; otherwise delete MCD's pod and let it do that first", agent.ForceFilePath)
-}
-
-func (n *Node) warnOfForceFile() {
-	if found := forceFileProblem(); n.facts.ForceFile {
-		n.warn(found.Cause + "; " + found.Next)
-	}
 }
