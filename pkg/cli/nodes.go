@@ -22,6 +22,7 @@ import (
 	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/internal/remote"
 	"rhel-upgrade/pkg/internal/report"
+	"rhel-upgrade/pkg/internal/report/layout"
 	"rhel-upgrade/pkg/internal/rollout"
 	"rhel-upgrade/pkg/internal/upgrade"
 	"rhel-upgrade/pkg/internal/upgrade/journal"
@@ -70,7 +71,7 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 		r.options.Packages = r.options.Approved.Packages
 	}
 	r.options.Proxy, proxyErr = cmdline.ProxyOptions(c)
-	r.options.Rollback, rollbackErr = cmdline.RollbackOptions(c)
+	r.options.RollbackOptions, rollbackErr = cmdline.RollbackOptions(c)
 	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
 	r.options.Change = cmp.Or(c.String("change"), rand.Text())
@@ -93,7 +94,8 @@ func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 	if r.rollout.Selection, err = selection(c, ssh); err != nil {
 		return err
 	}
-	if r.rollout.Parallel = c.Int("parallel"); r.rollout.Parallel < 1 {
+	r.rollout.Parallel = c.Int("parallel")
+	if r.rollout.Parallel < 1 {
 		return cmdline.Usage("--parallel must be at least 1")
 	}
 	if c.IsSet("wait-timeout") && c.Duration("wait-timeout") <= 0 {
@@ -119,7 +121,8 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	defer stopWatching()
 	abortRead := context.AfterFunc(c.Context, stopWatching)
 	view, err := client.Watch(watching)
-	if abortRead(); err != nil {
+	abortRead()
+	if err != nil {
 		return err
 	}
 	if r.options.Approved != nil {
@@ -133,7 +136,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
 		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
 			progress.Aside(func() { yes = confirm(c, config.Host, question) })
-			log.Print("asked whether to go ahead: " + map[bool]string{true: "yes", false: "no"}[yes])
+			log.Print("asked whether to go ahead: " + layout.Either(yes, "yes", "no"))
 			return yes
 		}
 	}

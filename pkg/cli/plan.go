@@ -24,7 +24,8 @@ func planCommand() *cli.Command {
 
 func plan(c *cli.Context) error {
 	run := &nodeRun{errand: lifecycle.ToPlan, print: nodereport.Plans}
-	if run.options.Fresh = c.IsSet("save"); run.options.Fresh && c.String("save") == "" {
+	run.options.Fresh = c.IsSet("save")
+	if run.options.Fresh && c.String("save") == "" {
 		return cmdline.Usage("--save needs the name of a file")
 	}
 	if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {

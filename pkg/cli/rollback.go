@@ -25,7 +25,7 @@ func rollbackCommand() *cli.Command {
 			&cli.StringSliceFlag{Category: cmdline.RollbackCategory, Name: "exclude", Usage: "finish an interrupted rollback without the packages that match `GLOB`"},
 		}, rolloutFlags())...),
 		Action: func(c *cli.Context) error {
-			run := &nodeRun{errand: lifecycle.ToUpgrade, options: upgrade.Options{Back: true}, print: nodereport.Results}
+			run := &nodeRun{errand: lifecycle.ToUpgrade, options: upgrade.Options{Rollback: true}, print: nodereport.Results}
 			switch {
 			case c.Bool("discard") && c.Bool("dry-run"):
 				return cmdline.Usage("--discard has no dry run; rollback --dry-run alone shows what the kept packages would undo")

@@ -57,18 +57,14 @@ func stop(c *cli.Context) error {
 	stopping, err := activity.Stop(c.Context, client, names, by)
 	if err != nil {
 		return err
-	} else if cmdline.Output(c) == "json" {
-		err = layout.JSON(c.App.Writer, struct {
+	}
+	if cmdline.Output(c) == "json" {
+		return layout.JSON(c.App.Writer, struct {
 			SchemaVersion int `json:"schemaVersion"`
 			*activity.Stopping
 		}{1, stopping})
-	} else {
-		err = report.Stopping(c.App.Writer, stopping)
 	}
-	if slices.ContainsFunc(stopping.Missed, func(run gate.Activity) bool { return *run.Alive }) {
-		return cmp.Or(err, error(cmdline.Exit{Code: cmdline.ExitNo}))
-	}
-	return err
+	return report.Stopping(c.App.Writer, stopping)
 }
 
 // nodeCalled has to do without SSH, by which the other commands find an inventory's nodes.

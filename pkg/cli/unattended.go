@@ -39,7 +39,8 @@ func pacingFlags() []cli.Flag {
 
 func (r *nodeRun) readUnattendedFlags(c *cli.Context) error {
 	r.options.Soak, r.options.WaitForWorkloads = c.Duration("soak"), c.Bool("wait-for-workloads")
-	if r.rollout.Canaries = c.Int("canary"); r.options.Soak > 0 {
+	r.rollout.Canaries = c.Int("canary")
+	if r.options.Soak > 0 {
 		r.rollout.Canaries = cmp.Or(r.rollout.Canaries, 1)
 	}
 	source := c.String("alerts")

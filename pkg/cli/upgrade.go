@@ -88,7 +88,8 @@ func (r *nodeRun) readRolloutFlags(c *cli.Context) (err error) {
 	} else if err := r.readUnattendedFlags(c); err != nil {
 		return err
 	}
-	if r.rollout.Until = strings.ToLower(c.String("until")); c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {
+	r.rollout.Until = strings.ToLower(c.String("until"))
+	if c.IsSet("until") && !slices.Contains(lifecycle.Steps[1:], r.rollout.Until) {
 		return cmdline.Usage("--until takes one of %s", strings.Join(lifecycle.Steps[1:], ", "))
 	}
 	if limit := c.String("max-unavailable"); c.IsSet("max-unavailable") {
@@ -134,7 +135,8 @@ func parseHooks(values []string) (map[string][]string, error) {
 	hooks := map[string][]string{}
 	for _, value := range values {
 		point, program, _ := strings.Cut(value, "=")
-		if point = strings.ToLower(point); !slices.Contains(lifecycle.HookPoints, point) {
+		point = strings.ToLower(point)
+		if !slices.Contains(lifecycle.HookPoints, point) {
 			return nil, cmdline.Usage("--hook takes POINT=PROGRAM, where POINT is one of %s", strings.Join(lifecycle.HookPoints, ", "))
 		}
 		if _, err := exec.LookPath(program); err != nil {

@@ -155,7 +155,8 @@ func TestABrandedRHELIsKnownByItsLabel(t *testing.T) {
 		{"CentOS Linux 7", "centos"}: gate.Unknown, {"", "rhel"}: gate.Unknown,
 	} {
 		node := &corev1.Node{}
-		if node.Status.NodeInfo.OSImage, node.Labels = system[0], map[string]string{"node.openshift.io/os_id": system[1]}; gate.OSOf(node) != want {
+		node.Status.NodeInfo.OSImage, node.Labels = system[0], map[string]string{"node.openshift.io/os_id": system[1]}
+		if gate.OSOf(node) != want {
 			t.Errorf("%q is %s", system, gate.OSOf(node))
 		}
 	}

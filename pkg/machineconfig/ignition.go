@@ -130,7 +130,8 @@ func (f ignitionFile) decode(room int64) (File, error) {
 	}
 	switch f.Contents.Compression {
 	case "":
-		if file.Contents = decoded.Data; int64(len(file.Contents)) > room {
+		file.Contents = decoded.Data
+		if int64(len(file.Contents)) > room {
 			err = errTooLarge
 		}
 	case "gzip":

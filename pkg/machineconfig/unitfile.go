@@ -146,7 +146,8 @@ func (f *unitFile) readInstall(texts [][]byte) {
 		}
 	}
 	for _, alias := range names("Alias") {
-		if alias = strings.Replace(alias, "@.", "@"+instance+".", 1); alias != f.name && plainName(alias) {
+		alias = strings.Replace(alias, "@.", "@"+instance+".", 1)
+		if alias != f.name && plainName(alias) {
 			f.links = append(f.links, path.Join(unitDir, alias))
 		}
 	}

@@ -16,7 +16,8 @@ func measurePools() {
 		inLab(lab.Options{Nodes: poolSize}, func(s site) { results.add(oursSerial, s.timed("rhel-upgrade", "--pool", "worker")) })
 		inLab(lab.Options{Nodes: poolSize}, func(s site) {
 			results.add(oursQuarter, s.timed("rhel-upgrade", "--pool", "worker", "--max-unavailable", "25%"))
-			if s.rounds(); run == 0 {
+			s.rounds()
+			if run == 0 {
 				s.noOp()
 			}
 		})

@@ -66,7 +66,8 @@ func (s site) countRequests() float64 {
 	relay.Transport = must(rest.TransportFor(config))
 	var count atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if count.Add(1); strings.Contains(r.URL.Path, "/nodes/") || strings.Contains(r.URL.Path, "unused") || strings.HasSuffix(r.URL.Path, "/machineconfigs") {
+		count.Add(1)
+		if strings.Contains(r.URL.Path, "/nodes/") || strings.Contains(r.URL.Path, "unused") || strings.HasSuffix(r.URL.Path, "/machineconfigs") {
 			check(fmt.Errorf("status asked for %s", r.URL))
 		}
 		relay.ServeHTTP(w, r)

@@ -34,7 +34,8 @@ func TestAnErratumIsInstalledWithNoReboot(t *testing.T) {
 	w.sh("rhel-0", "test /etc/ssl/certs/ca-certificates.crt -ot /etc/hostname")
 	var end string
 	for i := range 3 {
-		if w.assertUpgraded(rhel(i), 0); w.gained(rhel(i), before) != "unzip-1.0-2.el8.x86_64" || w.sh(rhel(i), "unzip") != "2.el8" || len(w.history.Cordons(rhel(i))) > 0 {
+		w.assertUpgraded(rhel(i), 0)
+		if w.gained(rhel(i), before) != "unzip-1.0-2.el8.x86_64" || w.sh(rhel(i), "unzip") != "2.el8" || len(w.history.Cordons(rhel(i))) > 0 {
 			t.Errorf("%s has gained %s, with the cordons %v", rhel(i), w.gained(rhel(i), before), w.history.Cordons(rhel(i)))
 		}
 		// By the hosts' journals, which share a clock, no two installs overlap.
@@ -97,10 +98,12 @@ func cutInPlace(w *world, reboots int, inject func(*process)) {
 	w.aroundDnf("rhel-0", "sleep 5")
 	tool := w.begin(inPlace(ofUnzip, "--node", "rhel-0")...)
 	w.eventually("dnf runs", func() bool { return exists(w.NodePath("rhel-0", "/root/once")) })
-	if inject(tool); tool.wait() != 0 {
+	inject(tool)
+	if tool.wait() != 0 {
 		w.run(0, inPlace(ofUnzip, "--node", "rhel-0")...)
 	}
-	if w.assertRecovered(reboots); w.sh("rhel-0", "unzip") != "2.el8" || len(w.history.Cordons("rhel-0")) > 0 {
+	w.assertRecovered(reboots)
+	if w.sh("rhel-0", "unzip") != "2.el8" || len(w.history.Cordons("rhel-0")) > 0 {
 		w.t.Errorf("unzip is not whole, or the node was cordoned: %v", w.history.Cordons("rhel-0"))
 	}
 	if entries := w.entries("rhel-0"); len(entries) != 1+reboots || entries[reboots].Unattended != (reboots > 0) {
@@ -121,7 +124,8 @@ func inPlaceInstallFails(w *world) {
 	before := w.packages("rhel-1")
 	w.aroundDnf("rhel-0", "echo Running transaction; echo half >/usr/bin/unzip; exit 1")
 	w.run(1, inPlace(ofUnzip, "--pool", "worker")...).says("rhel-1: not started, because of rhel-0", "leave it cordoned")
-	if w.assertSchedulable("rhel-0", false); w.packages("rhel-1") != before {
+	w.assertSchedulable("rhel-0", false)
+	if w.packages("rhel-1") != before {
 		w.t.Error("the next node was changed")
 	}
 	w.run(0, inPlace(ofUnzip, "--pool", "worker")...)

@@ -53,7 +53,8 @@ func TestTheJobUpgradesAPoolFromInsideTheCluster(t *testing.T) {
 	w.admin("oc", "create", "-f", manifests+"cronjob.yaml")
 	said := strings.Split(w.admin("oc", "-n", "rhel-upgrade", "get", "cronjob", "rhel-upgrade", "-o", `jsonpath={.spec.suspend}{range ..args[*]}{"\n"}{@}{end}`), "\n")
 	args := strings.ReplaceAll(strings.Join(said[1:], "\n"), "/home/rhel-upgrade/.ssh/key", w.home(".ssh/id_ed25519"))
-	if w.run(0, append(strings.Split(args, "\n"), "--dry-run", "--alerts=http://api.lab.test:1")...).says("rhel-2: upgrade"); said[0] != "true" {
+	w.run(0, append(strings.Split(args, "\n"), "--dry-run", "--alerts=http://api.lab.test:1")...).says("rhel-2: upgrade")
+	if said[0] != "true" {
 		t.Error("the CronJob is not suspended")
 	}
 }

@@ -32,7 +32,8 @@ func TestADegradedNodeCountsAsUnavailable(t *testing.T) {
 
 	// The playbooks take the nodes in the plan's order.
 	var plan struct{ Nodes []struct{ Node string } }
-	if w.run(0, "plan", "--all", "-o", "json").decode(&plan); plan.Nodes[0].Node != "rhel-1" {
+	w.run(0, "plan", "--all", "-o", "json").decode(&plan)
+	if plan.Nodes[0].Node != "rhel-1" {
 		t.Errorf("the Degraded node is not first: %v", plan.Nodes)
 	}
 	w.run(0, "--all")

@@ -74,7 +74,8 @@ func TestPlanChangesNothingAndListsWhatTheUpgradeDoes(t *testing.T) {
 		want = append(slices.DeleteFunc(want, func(p string) bool { return p == c.Name+"-"+c.From+"."+c.Arch }), c.Name+"-"+c.To+"."+c.Arch)
 	}
 	got := slices.Sorted(slices.Values(strings.Fields(w.packages("rhel-0"))))
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Errorf("installed:\n%v\nplanned:\n%v", got, want)
 	}
 	if overwritten := w.sh("rhel-0", "find /etc -name '*.rpmsave' | sed 's/.rpmsave$//'"); overwritten != strings.Join(plan.Overwrites, "\n") {

@@ -69,7 +69,8 @@ func TestSSHAtAwkwardSites(t *testing.T) {
 			const config = root + "Host rhel-0\n ProxyCommand ssh -W %h:%p rhel-1\n"
 			before := s.logins("rhel-1")
 			s.with(config, 3, "--ssh=builtin").says("ProxyCommand", "--ssh=system")
-			if s.with(config, 0); s.logins("rhel-1") != before+1 {
+			s.with(config, 0)
+			if s.logins("rhel-1") != before+1 {
 				t.Error("the ProxyCommand was not run")
 			}
 		}},
@@ -82,7 +83,8 @@ func TestSSHAtAwkwardSites(t *testing.T) {
 			known := filepath.Join(s.dir, "other_hosts")
 			config := root + "UserKnownHostsFile " + known + "\n"
 			s.with(config, 3, "--ssh=system").says("host key of rhel-0 is unknown")
-			if s.with(config, 3); exists(known) {
+			s.with(config, 3)
+			if exists(known) {
 				t.Error("known_hosts was written unasked")
 			}
 			s.with(config, 0, "--accept-new-host-keys")

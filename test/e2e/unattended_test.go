@@ -32,7 +32,8 @@ func TestASickCanaryStopsThePool(t *testing.T) {
 		t.Errorf("the second run took the next node after %s", waited)
 	}
 	for i := range 2 {
-		if w.assertUpgraded(rhel(i), 1); w.node(rhel(i)).Annotations["rhel-upgrade/watch"] != "" {
+		w.assertUpgraded(rhel(i), 1)
+		if w.node(rhel(i)).Annotations["rhel-upgrade/watch"] != "" {
 			t.Errorf("%s still owes a soak", rhel(i))
 		}
 	}

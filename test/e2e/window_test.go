@@ -133,7 +133,8 @@ func TestAnsibleGoesThroughAWindow(t *testing.T) {
 	w.publishLaterErratum("rhel-0")
 	w.play(0, "-i", hosts, playbooks+"upgrade.yml")
 	for i := range 2 {
-		if w.assertUpgraded(rhel(i), i); w.gained(rhel(i), before) != "expat-2.2.5-13.el8.x86_64" {
+		w.assertUpgraded(rhel(i), i)
+		if w.gained(rhel(i), before) != "expat-2.2.5-13.el8.x86_64" {
 			t.Errorf("%s has gained %s", rhel(i), w.gained(rhel(i), before))
 		}
 	}

@@ -227,7 +227,8 @@ func TestFaults(t *testing.T) {
 	f.ok(errors.Join(err, session.Start()))
 	bufio.NewScanner(output).Scan()
 	f.ok(f.CutSSH("rhel-0", true))
-	if _ = session.Wait(); session.ProcessState.ExitCode() != 255 {
+	_ = session.Wait()
+	if session.ProcessState.ExitCode() != 255 {
 		t.Errorf("the cut session ended with %v", session.ProcessState)
 	}
 	f.fails(f.admin("ssh", "rhel-0", "true"), "Connection refused")
@@ -262,7 +263,8 @@ func TestFaults(t *testing.T) {
 	f.fails(fetch(), "Failed to connect")
 	f.ok(errors.Join(f.StartProxy(), f.ThrottleProxy(250_000)))
 	started := time.Now()
-	if f.run(fetch()); time.Since(started) < 1500*time.Millisecond {
+	f.run(fetch())
+	if time.Since(started) < 1500*time.Millisecond {
 		t.Errorf("500 kB at 250 kB/s took %s", time.Since(started))
 	}
 	f.ok(f.ThrottleProxy(0))
@@ -288,7 +290,8 @@ func TestFaults(t *testing.T) {
 	f.ok(errors.Join(err, sleeper.Start()))
 	bufio.NewScanner(output).Scan()
 	f.ok(sleeper.Process.Signal(syscall.SIGTERM))
-	if _ = sleeper.Wait(); sleeper.ProcessState.ExitCode() != 42 {
+	_ = sleeper.Wait()
+	if sleeper.ProcessState.ExitCode() != 42 {
 		t.Errorf("the signalled command ended with %v", sleeper.ProcessState)
 	}
 }

@@ -76,7 +76,8 @@ func (r *recorder) seeAnnotations(now map[string]string) {
 			changed = append(changed, name+"="+now[key])
 		}
 	}
-	if r.annotations = now; changed != nil {
+	r.annotations = now
+	if changed != nil {
 		r.changes = append(r.changes, strings.Join(changed, " | "))
 	}
 }

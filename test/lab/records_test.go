@@ -105,7 +105,8 @@ func TestDaemonBehavesAsRecorded(t *testing.T) {
 					f.ok(os.WriteFile(file, []byte(got), 0o644))
 				}
 				want, err := os.ReadFile(file)
-				if f.ok(err); got != string(want) {
+				f.ok(err)
+				if got != string(want) {
 					t.Errorf("the daemon departs from the record:\n%s", udiff.Unified(file, "this daemon", string(want), got))
 				}
 			}

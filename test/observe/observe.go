@@ -125,7 +125,8 @@ func (h *History) seePod(pod *corev1.Pod, deleted bool) {
 	if id := runningContainer(pod); pod.Namespace == lab.MCONamespace && id != "" && id != runningContainer(h.pods[key]) {
 		h.daemonStarts[pod.Spec.NodeName] = append(h.daemonStarts[pod.Spec.NodeName], time.Now())
 	}
-	if h.pods[key] = pod; deleted {
+	h.pods[key] = pod
+	if deleted {
 		delete(h.pods, key)
 	}
 	h.noteDrained(pod.Spec.NodeName)

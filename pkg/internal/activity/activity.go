@@ -29,21 +29,29 @@ func About(command string, by hoststate.Author) string {
 
 func describe(record lease.Record) gate.Activity {
 	var run about
-	_ = json.Unmarshal([]byte(record.About), &run) // the first release says nothing
+	_ = json.Unmarshal([]byte(record.About), &run) // a Lease that 0.1.0 left has none
 	return gate.Activity{Command: cmp.Or(run.Command, "a run"), By: run.By, Process: record.Holder, Reason: run.Reason, Started: run.Started}
 }
 
 // Of lists the runs that hold some nodes or have left them unfinished. With nil for leases, only the latter are known.
 func Of(nodes []gate.Node, leases map[string]cluster.NodeLease, dead func(process string) bool) (all []gate.Activity) {
 	for _, node := range nodes {
+		held, left := leases[node.Name], cmp.Or(node.Run, node.Soak)
 		var run gate.Activity
-		if held := leases[node.Name]; held.Holder != "" {
+		switch {
+		case held.Holder != "":
 			run = describe(held.Record)
 			run.Alive = new(held.Age < lease.Duration && !dead(held.Process))
-		} else if left := cmp.Or(node.Run, node.Soak); left == nil {
+		case left != nil:
+			run = gate.Activity{Command: "upgrade", By: left.By, Started: left.Started}
+			if left.Rollback {
+				run.Command = "rollback"
+			}
+			if leases != nil {
+				run.Alive = new(false)
+			}
+		default:
 			continue
-		} else if run = (gate.Activity{Command: map[bool]string{false: "upgrade", true: "rollback"}[left.Rollback], By: left.By, Started: left.Started}); leases != nil {
-			run.Alive = new(false)
 		}
 		all = add(all, run, node.Name)
 	}

@@ -19,7 +19,7 @@ import (
 // Stopping is what became of a request to stop.
 type Stopping struct {
 	Nodes []string `json:"nodes"`
-	// Reached are the live runs that hold some of the nodes. Missed are those that are dead, or too old to know the request.
+	// Reached are the live runs that hold some of the nodes. Missed are those that are dead.
 	Reached []gate.Activity `json:"reached"`
 	Missed  []gate.Activity `json:"missed"`
 }
@@ -49,7 +49,8 @@ func Stop(ctx context.Context, client *cluster.Client, nodes []string, by hostst
 	err := marks.Wait()
 	for i, record := range records {
 		run := describe(record)
-		if run.Alive = &alive[i]; alive[i] && record.About != "" {
+		run.Alive = &alive[i]
+		if alive[i] {
 			result.Reached = add(result.Reached, run, nodes[i])
 		} else if record.Holder != "" {
 			result.Missed = add(result.Missed, run, nodes[i])

@@ -86,6 +86,6 @@ type Status struct {
 	// Skew is how many minors the installed kubelet is behind the config's release.
 	Skew  *int                  `json:"skew"`
 	Drift []machineconfig.Drift `json:"drift"`
-	// Rollback is nil if the host keeps no earlier packages.
-	Rollback *Way `json:"rollback,omitempty"`
+	// RollbackStatus is nil if the host keeps no earlier packages.
+	RollbackStatus *RollbackStatus `json:"rollback,omitempty"`
 }

@@ -50,7 +50,7 @@ func (e *Entry) Absorb(later Entry) {
 	e.SetAside, e.Warnings = union(e.SetAside, later.SetAside), union(e.Warnings, later.Warnings)
 	e.Outcome, e.Problem, e.State = later.Outcome, later.Problem, later.State
 	e.OutOfServiceSeconds = cmp.Or(later.OutOfServiceSeconds, e.OutOfServiceSeconds)
-	if later.Changes != nil || later.Outcome == string(hoststate.Aborted) {
+	if later.Changes != nil || later.Outcome == string(hoststate.GaveUp) {
 		e.Changes, e.InPlace = later.Changes, later.InPlace
 	}
 	if later.Fixes != nil {

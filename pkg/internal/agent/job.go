@@ -16,11 +16,11 @@ type Job struct {
 	// Change is the ID of the run. A set that a run has staged for itself binds that run alone.
 	Change string `json:"change,omitempty"`
 	// Fresh resolves anew even if a set is staged. What it stages binds later runs too.
-	Fresh          bool              `json:"fresh,omitempty"`
-	InstallTimeout hoststate.Timeout `json:"installTimeout,omitzero"`
-	Rollback       RollbackOptions   `json:"rollback"`
-	// Back makes this the job of returning to the packages from before the last upgrade.
-	Back bool `json:"back,omitempty"`
+	Fresh           bool              `json:"fresh,omitempty"`
+	InstallTimeout  hoststate.Timeout `json:"installTimeout,omitzero"`
+	RollbackOptions RollbackOptions   `json:"rollback"`
+	// Rollback makes this the job of returning to the packages from before the last upgrade.
+	Rollback bool `json:"back,omitempty"`
 	// Named says that the admin chose this node by its name, and not as one of many.
 	Named bool `json:"named,omitempty"`
 	// Record is that of Run, if going back must undo that upgrade and no earlier one.
@@ -80,8 +80,8 @@ type RollbackOptions struct {
 	AllowDowngrade []string `json:"allowDowngrade,omitempty"`
 }
 
-// Way says whether there is a way back from an upgrade.
-type Way struct {
+// RollbackStatus says whether there is a way back from an upgrade.
+type RollbackStatus struct {
 	Possible bool `json:"possible"`
 	// Reason says why there is none.
 	Reason string `json:"reason,omitempty"`
@@ -92,7 +92,7 @@ type Way struct {
 }
 
 // Open reports whether a rollback is known to be possible.
-func (w *Way) Open() bool { return w != nil && w.Possible }
+func (w *RollbackStatus) Open() bool { return w != nil && w.Possible }
 
 // Proxy is the route to registries.
 type Proxy struct {
@@ -113,8 +113,8 @@ func (p Proxy) OverriddenBy(given Proxy, onlyIfUnset bool) Proxy {
 type Staging struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Rollback replaces the plan's, which was made before the download.
-	Rollback *Way `json:"rollback,omitempty"`
+	// RollbackStatus replaces the plan's, which was made before the download.
+	RollbackStatus *RollbackStatus `json:"rollback,omitempty"`
 	// RebootReasons are what the downloaded files show against an install in place.
 	RebootReasons []string `json:"rebootReasons,omitempty"`
 	// Waiting is the newest set that the host has staged afterwards, or nil.

@@ -24,9 +24,9 @@ type Plan struct {
 	Streams []string `json:"streams,omitempty"`
 	// StaleSet says that the host has staged files that no run will install.
 	StaleSet bool `json:"staleSet,omitempty"`
-	// Back says that the plan is a rollback's. An upgrade's has Rollback instead, if it changes packages.
-	Back     bool `json:"back,omitempty"`
-	Rollback *Way `json:"rollback,omitempty"`
+	// Rollback says that the plan is a rollback's. An upgrade's has RollbackStatus instead, if it changes packages.
+	Rollback       bool            `json:"back,omitempty"`
+	RollbackStatus *RollbackStatus `json:"rollback,omitempty"`
 	// Undoes is when the upgrade was staged that a rollback undoes.
 	Undoes time.Time `json:"undoes,omitzero"`
 	Errata *Errata   `json:"errata,omitempty"`

@@ -68,7 +68,8 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 		}
 		blocker.Reason = hopeless(covering, pod, before)
 		at := slices.IndexFunc(blockers, func(b noderesult.Blocker) bool { return b.Budget == blocker.Budget && b.Reason == blocker.Reason })
-		if blocker.Permanent = blocker.Reason != ""; at < 0 {
+		blocker.Permanent = blocker.Reason != ""
+		if at < 0 {
 			at, blockers = len(blockers), append(blockers, blocker)
 		}
 		blockers[at].Pods = append(blockers[at].Pods, pod.Name)

@@ -57,7 +57,8 @@ func TestOnlyARefusalThatCannotPassEndsTheDrain(t *testing.T) {
 		}))
 		client, _ := New(&rest.Config{Host: server.URL})
 		refusal, err := client.evict(t.Context(), policyv1.SchemeGroupVersion, *readyPod())
-		if server.Close(); (err == nil) != waits || !strings.Contains(fmt.Sprint(refusal, err), "its words") {
+		server.Close()
+		if (err == nil) != waits || !strings.Contains(fmt.Sprint(refusal, err), "its words") {
 			t.Errorf("%s: %q, %v", status, refusal, err)
 		}
 	}

@@ -19,7 +19,8 @@ func (c *Client) Monitoring(ctx context.Context) (host string, bundle []byte, _ 
 	if err != nil {
 		return "", nil, fmt.Errorf("find the Route openshift-monitoring/thanos-querier: %w", err)
 	}
-	if host, _, _ = unstructured.NestedString(route.Object, "spec", "host"); host == "" {
+	host, _, _ = unstructured.NestedString(route.Object, "spec", "host")
+	if host == "" {
 		return "", nil, errors.New("the Route openshift-monitoring/thanos-querier has no host")
 	}
 	certificates, err := c.kube.CoreV1().ConfigMaps("openshift-config-managed").Get(ctx, "default-ingress-cert", metav1.GetOptions{})

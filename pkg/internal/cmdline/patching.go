@@ -48,11 +48,13 @@ func patching(c *cli.Context) (agent.Patching, error) {
 		p.Advisories = append(p.Advisories, strings.ToUpper(parts[1])+parts[2])
 	}
 	for _, id := range CommaList(c, "cve") {
-		if p.CVEs = append(p.CVEs, strings.ToUpper(strings.TrimSpace(id))); !cveID.MatchString(p.CVEs[len(p.CVEs)-1]) {
+		p.CVEs = append(p.CVEs, strings.ToUpper(strings.TrimSpace(id)))
+		if !cveID.MatchString(p.CVEs[len(p.CVEs)-1]) {
 			return p, Usage("--cve takes an ID such as CVE-2025-0395, not %q", id)
 		}
 	}
-	switch p.Security = c.Bool("security") || p.Narrowed(); {
+	p.Security = c.Bool("security") || p.Narrowed()
+	switch {
 	case p.All && p.Security:
 		return p, Usage("--all-updates takes every erratum already; leave out either it or --security, --severity, --advisory and --cve")
 	case p.Chosen() && c.Bool("no-os-updates"):

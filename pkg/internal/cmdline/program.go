@@ -81,7 +81,8 @@ func NewProgram(app *cli.App) *cli.App {
 func prepare(commands []*cli.Command) {
 	for _, command := range commands {
 		command.OnUsageError = usageError
-		if prepare(command.Subcommands); command.Action == nil {
+		prepare(command.Subcommands)
+		if command.Action == nil {
 			continue
 		}
 		command.HideHelpCommand = true

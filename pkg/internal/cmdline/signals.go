@@ -60,7 +60,8 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 
 // OutlastReader makes a hang-up, or the closing of the pipe that out writes to, count as one Ctrl-C.
 func (in *interrupts) OutlastReader(out io.Writer) io.Writer {
-	if signal.Notify(in.softly, syscall.SIGPIPE); !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+	signal.Notify(in.softly, syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(in.softly, syscall.SIGHUP)
 	}
 	return watchedPipe{out, in.interrupt}

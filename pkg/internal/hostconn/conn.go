@@ -161,7 +161,8 @@ func (c *Conn) login(ctx context.Context) (*agent.Facts, error) {
 	defer stop()
 	link, err := c.pool.Dial(limited, c.settings, addressesOf(c.node), alive)
 	if err != nil {
-		if c.pool.unreserve(); errors.Is(err, remote.ErrRejected) {
+		c.pool.unreserve()
+		if errors.Is(err, remote.ErrRejected) {
 			c.rejected = err
 		}
 		return nil, cmp.Or(context.Cause(limited), err)

@@ -90,7 +90,8 @@ func TestAHostThatHasBeenLostIsTriedOnlyWhileThatCanHelp(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), c.says) || time.Since(start) > 12*time.Minute || s.openLinks != 0 {
 				t.Errorf("%s: after %s, with %d links open: %v", name, time.Since(start), s.openLinks, err)
 			}
-			if _, _ = conn.Facts(t.Context()); s.logins > 2 != c.retried {
+			_, _ = conn.Facts(t.Context())
+			if s.logins > 2 != c.retried {
 				t.Errorf("%s: %d logins", name, s.logins)
 			}
 		})
@@ -165,10 +166,12 @@ func TestOnlyANodeThatIsOutOfServiceGoesOverTheLimit(t *testing.T) {
 		first := s.connect(t, false)
 		time.AfterFunc(time.Hour, first.Rest)
 		start := time.Now()
-		if s.connect(t, false); time.Since(start) != time.Hour || s.openLinks != 1 || first.Connected() {
+		s.connect(t, false)
+		if time.Since(start) != time.Hour || s.openLinks != 1 || first.Connected() {
 			t.Errorf("after %s, %d links are open", time.Since(start), s.openLinks)
 		}
-		if s.connect(t, true); s.openLinks != 2 {
+		s.connect(t, true)
+		if s.openLinks != 2 {
 			t.Errorf("%d links are open", s.openLinks)
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"rhel-upgrade/pkg/internal/agent"
 	"rhel-upgrade/pkg/internal/remote"
 )
@@ -35,8 +37,8 @@ type Pool struct {
 	// resting has the links that nobody is using, the oldest first.
 	resting []Link
 	freed   chan struct{}
-	// lines has one for the urgent and one for the others. Only the first of each is woken by a change.
-	lines map[bool]chan struct{}
+	// Only the first in each line is woken by a change.
+	urgentLine, otherLine *semaphore.Weighted
 }
 
 // reserve makes room for one more link, if need be by closing one that rests.
@@ -65,18 +67,11 @@ func (p *Pool) reserve(ctx context.Context, urgent bool, progress func(string)) 
 }
 
 func (p *Pool) waitInLine(ctx context.Context, urgent bool) (oldest Link, _ error) {
-	p.mu.Lock()
-	if p.lines == nil {
-		p.lines = map[bool]chan struct{}{false: make(chan struct{}, 1), true: make(chan struct{}, 1)}
+	line := p.line(urgent)
+	if err := line.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
-	line := p.lines[urgent]
-	p.mu.Unlock()
-	select {
-	case line <- struct{}{}:
-		defer func() { <-line }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	defer line.Release(1)
 	for {
 		oldest, freed := p.tryReserve()
 		if freed == nil {
@@ -90,11 +85,24 @@ func (p *Pool) waitInLine(ctx context.Context, urgent bool) (oldest Link, _ erro
 	}
 }
 
+func (p *Pool) line(urgent bool) *semaphore.Weighted {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.urgentLine == nil {
+		p.urgentLine, p.otherLine = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
+	}
+	if urgent {
+		return p.urgentLine
+	}
+	return p.otherLine
+}
+
 // replace closes a link and keeps its place, unless that is over the limit.
 func (p *Pool) replace(link Link) (kept bool) {
 	link.Close()
 	p.update(func() {
-		if kept = p.open <= p.Limit; !kept {
+		kept = p.open <= p.Limit
+		if !kept {
 			p.open--
 		}
 	})
@@ -121,7 +129,8 @@ func (p *Pool) tryReserve() (oldest Link, freed <-chan struct{}) {
 func (p *Pool) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if change(); p.freed != nil {
+	change()
+	if p.freed != nil {
 		close(p.freed)
 		p.freed = nil
 	}

@@ -55,7 +55,7 @@ func allUpdates() agent.Job { return newJob(agent.Patching{All: true}) }
 
 func back() agent.Job {
 	job := newJob(agent.Patching{})
-	job.Back, job.Named = true, true
+	job.Rollback, job.Named = true, true
 	return job
 }
 
@@ -112,7 +112,7 @@ func (o *outcome) neverSays(text string) *outcome {
 func (h *host) plan(job agent.Job) *outcome {
 	o := &outcome{h: h}
 	err := h.call(agent.Request{Op: agent.OpPlan, Job: job}, &o.plan)
-	h.note("plan (back %v, fresh %v) %s, excluding %v: %v, warnings %q", job.Back, job.Fresh, job.Packages.Patching, job.Packages.Exclude, o.plan.Changes, o.plan.Warnings)
+	h.note("plan (back %v, fresh %v) %s, excluding %v: %v, warnings %q", job.Rollback, job.Fresh, job.Packages.Patching, job.Packages.Exclude, o.plan.Changes, o.plan.Warnings)
 	o.said = append(o.said, o.plan.Warnings...)
 	o.fail(err)
 	for _, p := range o.plan.Problems {
@@ -158,7 +158,7 @@ func (h *host) run(job agent.Job) *outcome {
 func (h *host) install(job agent.Job, o *outcome) {
 	h.t.Helper()
 	before := h.facts()
-	run := &hoststate.Run{To: job.To, BootID: before.BootID, Started: time.Now().UTC(), Config: before.Config.Name, Rollback: job.Back, InPlace: o.plan.InPlace}
+	run := &hoststate.Run{To: job.To, BootID: before.BootID, Started: time.Now().UTC(), Config: before.Config.Name, Rollback: job.Rollback, InPlace: o.plan.InPlace}
 	ended := &hoststate.Run{}
 	err := h.call(agent.Request{Op: agent.OpInstall, Run: run}, ended)
 	if errors.Is(err, agent.ErrLost) || ended.Phase == hoststate.Rebooting {

@@ -287,11 +287,12 @@ func (s *story) upgrade() (before []string, upgraded bool) {
 		}
 	}
 	for _, file := range strings.Fields(s.sh("find /etc -maxdepth 1 -name 'site*.rpm*'")) {
-		if o.says(regexp.QuoteMeta(file)); !slices.Contains(s.lastEntry().SetAside, file) {
+		o.says(regexp.QuoteMeta(file))
+		if !slices.Contains(s.lastEntry().SetAside, file) {
 			s.t.Errorf("the history does not name %s", file)
 		}
 	}
-	return before, o.plan.Rollback.Open()
+	return before, o.plan.RollbackStatus.Open()
 }
 
 func (s *story) familyOf(name string) family {

@@ -121,7 +121,8 @@ func TestADnfThatCannotBeAskedIsARefusal(t *testing.T) {
 		`echo '{"result": 7}' >&4`: "answer cannot be read",
 		"exit 9":                   "ended with no answer",
 	} {
-		if h.sh("rm -f /usr/libexec/platform-python"); program != "" {
+		h.sh("rm -f /usr/libexec/platform-python")
+		if program != "" {
 			h.write("/usr/libexec/platform-python", "#!/bin/sh\n"+program+"\n")
 		}
 		h.run(security()).fails().says("dnf cannot be asked", cause)

@@ -22,9 +22,9 @@ const (
 	Mended Phase = "mended"
 	// Installed is the end of an install in place.
 	Installed Phase = "installed"
-	// Aborted means that no package changed and the services run again.
-	Aborted Phase = "aborted"
-	Failed  Phase = "failed"
+	// GaveUp means that no package changed and the services run again.
+	GaveUp Phase = "aborted"
+	Failed Phase = "failed"
 )
 
 // Run is the host's stored record of an install.

@@ -9,8 +9,8 @@ const (
 	Idle Status = iota
 	// Requested has changed no package so far.
 	Requested
-	// GivenUp has ended, and changed none.
-	GivenUp
+	// EndedUnchanged has given up before it changed any.
+	EndedUnchanged
 	// Running and Interrupted may have packages half installed. They differ in whether a unit of ours is at work.
 	Running
 	Interrupted
@@ -34,7 +34,7 @@ func (r *Run) Status(boot string, atWork bool) Status {
 	case r.Changed:
 		return Interrupted
 	case r.Ended():
-		return GivenUp
+		return EndedUnchanged
 	}
 	return Requested
 }

@@ -63,7 +63,8 @@ func TestAnOptionOverridesATemplate(t *testing.T) {
 			t.Errorf("%s was taken as it stands", name)
 		}
 		s, err := hostWith(variables, flags)
-		if flags.Host = "a"; err != nil || !cmp.Equal(s, flags) {
+		flags.Host = "a"
+		if err != nil || !cmp.Equal(s, flags) {
 			t.Errorf("%s: %+v, %v", name, s, err)
 		}
 	}

@@ -25,7 +25,10 @@ var (
 func textOf(value any) (text string, known bool) {
 	switch value := value.(type) {
 	case bool:
-		return map[bool]string{true: "True", false: "False"}[value], true
+		if value {
+			return "True", true
+		}
+		return "False", true
 	case map[string]any:
 		text, known = value["__ansible_unsafe"].(string) // which is never a template
 		return text, known

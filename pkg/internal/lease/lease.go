@@ -6,6 +6,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -59,25 +61,23 @@ type Keeper struct {
 	pulse pulse
 }
 
-func (k *Keeper) turnAt(name string) chan struct{} {
-	turn, _ := k.turns.LoadOrStore(name, make(chan struct{}, 1))
-	return turn.(chan struct{})
+func (k *Keeper) turnAt(name string) *semaphore.Weighted {
+	turn, _ := k.turns.LoadOrStore(name, semaphore.NewWeighted(1))
+	return turn.(*semaphore.Weighted)
 }
 
 // Acquire takes a Lease. Whenever another run has it, it calls held, and gives up if that returns an error.
 func (k *Keeper) Acquire(ctx context.Context, name string, held func(holder string) error) (*Lock, error) {
 	turn := k.turnAt(name)
-	select {
-	case turn <- struct{}{}:
-	case <-ctx.Done():
+	if turn.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}
 	renewed, err := k.take(ctx, name, held)
 	if err != nil {
-		<-turn
+		turn.Release(1)
 		return nil, err
 	}
-	return k.keep(name, renewed, func() { <-turn }), nil
+	return k.keep(name, renewed, func() { turn.Release(1) }), nil
 }
 
 func (k *Keeper) take(ctx context.Context, name string, held func(holder string) error) (renewed time.Time, err error) {

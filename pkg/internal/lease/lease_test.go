@@ -131,7 +131,8 @@ func TestALeaseAtRestIsKeptForALiveRunAlone(t *testing.T) {
 			t.Errorf("left behind: %+v", shared.records)
 		}
 		way.cut.Store(false)
-		if first.Wake(); !errors.Is(context.Cause(first.Held()), ErrLost) {
+		first.Wake()
+		if !errors.Is(context.Cause(first.Held()), ErrLost) {
 			t.Error("the first goes on, though another has had the node")
 		}
 		first.Release()

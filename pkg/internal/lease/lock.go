@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Lock is a Lease that this run holds. But for Held, its methods serve one goroutine at a time.
@@ -20,11 +22,11 @@ type Lock struct {
 	resting atomic.Bool
 	expiry  *time.Timer
 	// writing keeps Wake and the regular renewal apart.
-	writing chan struct{}
+	writing *semaphore.Weighted
 }
 
 func (k *Keeper) keep(name string, renewed time.Time, released func()) *Lock {
-	l := &Lock{keeper: k, name: name, writing: make(chan struct{}, 1)}
+	l := &Lock{keeper: k, name: name, writing: semaphore.NewWeighted(1)}
 	l.held, l.end = context.WithCancelCause(context.Background())
 	l.renewed.Store(renewed.UnixNano())
 	l.expiry = time.AfterFunc(trusted-time.Since(renewed), func() { l.Held() })
@@ -75,8 +77,8 @@ func (l *Lock) Wake() {
 }
 
 func (l *Lock) renew(patience time.Duration) {
-	l.writing <- struct{}{}
-	defer func() { <-l.writing }()
+	_ = l.writing.Acquire(context.Background(), 1) // only a context that ends could fail it
+	defer l.writing.Release(1)
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	record, err := l.keeper.Store.ReadLease(ctx, l.name)

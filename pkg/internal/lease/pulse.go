@@ -28,14 +28,16 @@ func (k *Keeper) joinPulse() (leave func()) {
 	p := &k.pulse
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.locks++; p.locks == 1 {
+	p.locks++
+	if p.locks == 1 {
 		p.stop = k.beat()
 	}
 	return func() {
 		p.mu.Lock()
 		p.locks--
 		last, stop := p.locks == 0, p.stop
-		if p.mu.Unlock(); last {
+		p.mu.Unlock()
+		if last {
 			stop()
 		}
 	}
@@ -61,7 +63,8 @@ func (k *Keeper) beat() (stop func()) {
 	})
 	return func() {
 		cancel()
-		if beating.Wait(); written {
+		beating.Wait()
+		if written {
 			k.remove(name)
 		}
 	}
@@ -71,14 +74,13 @@ func (k *Keeper) beat() (stop func()) {
 func (k *Keeper) removeOneLeftover() {
 	for name := range k.pulse.unremoved.Range {
 		turn := k.turnAt(name.(string))
-		select {
-		case turn <- struct{}{}:
-			if k.remove(name.(string)) {
-				k.pulse.unremoved.Delete(name)
-			}
-			<-turn
-			return
-		default: // this run wants it again
+		if !turn.TryAcquire(1) { // this run wants it again
+			continue
 		}
+		if k.remove(name.(string)) {
+			k.pulse.unremoved.Delete(name)
+		}
+		turn.Release(1)
+		return
 	}
 }

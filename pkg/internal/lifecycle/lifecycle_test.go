@@ -70,7 +70,8 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 	}
 	for o := range everyObservation {
 		for _, rule := range byAction[moves[StateOf(o)].Action] {
-			if tried[rule] = true; !rules[rule].holds(o) {
+			tried[rule] = true
+			if !rules[rule].holds(o) {
 				t.Fatalf("%s, but %+v is %s", rule, o, StateOf(o))
 			}
 		}
@@ -91,7 +92,8 @@ func TestAResumedRunLandsWhereTheLastOneLeftOff(t *testing.T) {
 		HasLeftovers: {Reached: AtPlanned, Healthy: true, Leftovers: true},
 		Settled:      {Reached: AtPlanned, Healthy: true},
 	} {
-		if o.Errand, o.Lease = ToUpgrade, LeaseOurs; StateOf(o) != want {
+		o.Errand, o.Lease = ToUpgrade, LeaseOurs
+		if StateOf(o) != want {
 			t.Errorf("%+v is %s, want %s", o, StateOf(o), want)
 		}
 	}

@@ -29,7 +29,8 @@ func TestEveryNodeThatTheMCOCountsIsUnavailable(t *testing.T) {
 	} {
 		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
 		node.Annotations = map[string]string{CurrentConfig: "a", DesiredConfig: "a", State: Done}
-		if spoil(node); Unavailable(node) != (name != "") {
+		spoil(node)
+		if Unavailable(node) != (name != "") {
 			t.Errorf("%q: unavailable is %v", name, Unavailable(node))
 		}
 	}
@@ -73,7 +74,8 @@ func TestACrashLoopShowsInEveryPartOfItsCycle(t *testing.T) {
 		if got := DaemonFault(pod, now); got != "" {
 			t.Errorf("%s: the daemon is blamed for its sidecar: %q", name, got)
 		}
-		if pod.Status.ContainerStatuses[0].Name = "machine-config-daemon"; DaemonFault(pod, now) != DaemonPodFault(pod, now) {
+		pod.Status.ContainerStatuses[0].Name = "machine-config-daemon"
+		if DaemonFault(pod, now) != DaemonPodFault(pod, now) {
 			t.Errorf("%s: the daemon's own container is not judged", name)
 		}
 	}

@@ -124,7 +124,8 @@ func (c openSSHConfig) resolve(ctx context.Context, name string, given options) 
 func (o options) with(keyword string, values ...string) options {
 	more := options{}
 	maps.Copy(more, o)
-	if values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" }); len(values) > 0 {
+	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+	if len(values) > 0 {
 		more[keyword] = append(slices.Clone(o[keyword]), values...)
 	}
 	return more

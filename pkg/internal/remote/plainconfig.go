@@ -54,7 +54,8 @@ func (c plainConfig) resolve(_ context.Context, name string, given options) (opt
 func (c plainConfig) read(name string, into options, depth int) error {
 	applies := true
 	for i, line := range strings.Split(c.text, "\n") {
-		if line = comment.ReplaceAllString(line, ""); strings.TrimSpace(line) == "" {
+		line = comment.ReplaceAllString(line, "")
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		parts := append(configLine.FindStringSubmatch(line), "", strings.Fields(line)[0], "")
@@ -62,7 +63,8 @@ func (c plainConfig) read(name string, into options, depth int) error {
 		words, err := shellquote.Split(plainBackslash.ReplaceAllString(parts[2], `$1\\$2`))
 		switch {
 		case err == nil && keyword == "host" && len(words) > 0:
-			if applies = matchesHost(name, words); applies {
+			applies = matchesHost(name, words)
+			if applies {
 				into[blocksApplied] = append(into[blocksApplied], line)
 			}
 		case keyword == "match" && strings.EqualFold(parts[2], "all"):
@@ -87,7 +89,8 @@ func (c plainConfig) read(name string, into options, depth int) error {
 
 func include(patterns []string, name string, into options, depth int) error {
 	for _, pattern := range patterns {
-		if pattern = expand(pattern); !filepath.IsAbs(pattern) {
+		pattern = expand(pattern)
+		if !filepath.IsAbs(pattern) {
 			pattern = expand("~/.ssh/" + pattern)
 		}
 		files, _ := filepath.Glob(pattern) // ssh passes over a pattern that matches nothing

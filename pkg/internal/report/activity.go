@@ -19,7 +19,7 @@ func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {
 	for _, run := range runs {
 		state := "Unfinished"
 		if run.Alive != nil {
-			state = map[bool]string{true: "Running", false: "Abandoned"}[*run.Alive]
+			state = layout.Either(*run.Alive, "Running", "Abandoned")
 		}
 		fmt.Fprintf(screen, "%s: %s\n", state, describeRun(run))
 	}
@@ -33,7 +33,7 @@ func Stopping(w io.Writer, s *activity.Stopping) error {
 		fmt.Fprintln(&screen, "Reached:", describeRun(run))
 	}
 	for _, run := range s.Missed {
-		fmt.Fprintf(&screen, "%s: %s\n", map[bool]string{true: "Too old to be stopped from here", false: "Abandoned"}[*run.Alive], describeRun(run))
+		fmt.Fprintln(&screen, "Abandoned:", describeRun(run))
 	}
 	if len(s.Reached) > 0 {
 		fmt.Fprintln(&screen, "No more of these nodes will be started. One that is installing is seen through.")

@@ -25,7 +25,6 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 			vector.WithLabelValues(values...).Add(value)
 		}
 	}
-	oneIf := map[bool]float64{true: 1}
 	gauge("status_timestamp_seconds", "When these figures were taken.")(float64(now.Unix()))
 	verdict := gauge("gate_passed", "1 if the pool is really updated.", "pool")
 	findings := gauge("findings", "How many findings there are of a code.", "code", "severity")
@@ -37,7 +36,7 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 	pools := map[string]gate.Pool{}
 	for _, pool := range r.Pools {
 		pools[pool.Name] = pool
-		verdict(oneIf[passed[pool.Name]], pool.Name)
+		verdict(oneIf(passed[pool.Name]), pool.Name)
 	}
 	for _, finding := range r.Findings {
 		findings(1, string(finding.Code), string(finding.Severity))
@@ -52,13 +51,13 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 		if pool := pools[node.Pool]; node.Armed != "" {
 			given := node.DesiredConfig == pool.Config && strings.HasPrefix(pool.ConfigRelease, node.Armed+".")
 			draining := node.ConfigState == gate.ConfigUpdating && node.Ready != nil && *node.Ready
-			overdue(oneIf[given && !draining], node.Name, node.Pool)
+			overdue(oneIf(given && !draining), node.Name, node.Pool)
 		}
 	}
 	for _, run := range r.Activity {
 		for _, node := range run.Nodes {
 			if run.Alive != nil {
-				alive(oneIf[*run.Alive], node)
+				alive(oneIf(*run.Alive), node)
 			}
 		}
 	}
@@ -69,4 +68,11 @@ func Metrics(w io.Writer, r gate.Report, passed map[string]bool, now time.Time) 
 		}
 	}
 	return err
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

@@ -57,7 +57,7 @@ func (p *Progress) Report(u journal.Update) {
 	case journal.StepSaid:
 		keep = true
 	case journal.StepEnded, journal.StepFailed:
-		word := map[bool]string{true: "done", false: "stopped"}[u.Kind == journal.StepEnded]
+		word := layout.Either(u.Kind == journal.StepEnded, "done", "stopped")
 		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, layout.Elapsed(u.Took), text), ": ")
 		line.ended, keep = text, keep || len(p.nodes) == 1
 	}

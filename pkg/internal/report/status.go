@@ -36,7 +36,8 @@ func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
 		if set := node.Staged; set != nil {
 			text := fmt.Sprintf("%s for %s%s%s", layout.CountOf(set.Packages, "package"), set.To,
 				layout.LabelIf(set.Patching != "", " with "+set.Patching), layout.LabelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)))
-			if sets.Add(node.Name, text); oldest[text].IsZero() || set.Since.Before(oldest[text]) {
+			sets.Add(node.Name, text)
+			if oldest[text].IsZero() || set.Since.Before(oldest[text]) {
 				oldest[text] = set.Since
 			}
 		}

@@ -16,8 +16,8 @@ type Question struct {
 	Held map[string]string
 	// Pools has those in which something may be done.
 	Pools map[string]Share
-	// Back says that the run is a rollback, and BackOnFailure that it may become one.
-	Back, BackOnFailure bool
+	// Rollback says that the run is one, and RollbackOnFailure that it may become one.
+	Rollback, RollbackOnFailure bool
 	// MayReboot says that an install in place may still become one with a reboot.
 	MayReboot bool
 	Canaries  int
@@ -37,16 +37,20 @@ func (r *run) ask() {
 	options := &r.session.Options
 	question := Question{
 		Held: map[string]string{}, Pools: map[string]Share{},
-		Back: options.Back, BackOnFailure: options.Rollback.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded, Canaries: r.Canaries, Soak: options.Soak,
+		Rollback: options.Rollback, RollbackOnFailure: options.RollbackOptions.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded, Canaries: r.Canaries, Soak: options.Soak,
 	}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()
 		hasWork := plan != nil && plan.Work
 		if m.over {
 			continue
-		} else if holder != "" {
+		}
+		if holder != "" {
 			question.Held[m.Name] = holder
-		} else if m.Unlisted = !hasWork || !plan.Installs() && !m.Begun; !hasWork {
+		} else {
+			m.Unlisted = !hasWork || !plan.Installs() && !m.Begun
+		}
+		if holder == "" && !hasWork {
 			continue
 		}
 		question.Pools[m.Pool] = Share{question.Pools[m.Pool].Nodes + 1, r.session.Pool(r.session.View.Now(), m.Pool).MaxUnavailable}

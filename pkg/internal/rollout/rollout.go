@@ -62,7 +62,7 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 		askAgain: make(chan struct{}, 1), waits: map[string]string{},
 		policy: schedule.Policy{
 			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
-			Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Back,
+			Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Rollback,
 		},
 	}
 	if err := r.choose(dial); err != nil {
@@ -110,7 +110,8 @@ func (r *run) results() []noderesult.Result {
 	r.closing.Wait()
 	var results []noderesult.Result
 	for _, m := range r.members {
-		if results = append(results, m.node.Result); m.stop != nil {
+		results = append(results, m.node.Result)
+		if m.stop != nil {
 			results[len(results)-1].StopRequest = m.stop.Error()
 		}
 	}

@@ -78,7 +78,8 @@ func (r *run) dispatch(sight *cluster.Sight) {
 	candidates := make([]schedule.Candidate, len(members))
 	for i, m := range members {
 		if _, known := pools[m.Pool]; !known && r.policy.Round == schedule.Rolling {
-			if pools[m.Pool] = r.session.Pool(sight, m.Pool); r.patience[m.Pool] == nil {
+			pools[m.Pool] = r.session.Pool(sight, m.Pool)
+			if r.patience[m.Pool] == nil {
 				r.patience[m.Pool] = &schedule.Patience{}
 			}
 			moved[m.Pool] = r.patience[m.Pool].Note(pools[m.Pool], now)

@@ -24,7 +24,8 @@ func (p *Policy) NoteTrial(candidates []Candidate, now time.Time) (passed bool) 
 		return false
 	}
 	t := p.trialOf(candidates, now)
-	if p.soakedInVain = p.soakedInVain || t.inVain; t.over && !p.soakedInVain {
+	p.soakedInVain = p.soakedInVain || t.inVain
+	if t.over && !p.soakedInVain {
 		p.Canaries = 0
 	}
 	return p.Canaries == 0

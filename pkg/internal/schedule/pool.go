@@ -50,7 +50,8 @@ type tally struct {
 func (p Pool) tally() *tally {
 	t := &tally{limit: p.MaxUnavailable, serving: make(map[string]bool, len(p.Out))}
 	for _, member := range p.Out {
-		if t.serving[member.Name] = member.Serving; member.Serving {
+		t.serving[member.Name] = member.Serving
+		if member.Serving {
 			t.onlyCordoned++
 		}
 	}

@@ -35,7 +35,8 @@ func (c *client) request(ctx context.Context, about string, serve func() error) 
 			return err
 		}
 		c.w.do(func() {
-			if c.w.requests++; c.reachable() != nil {
+			c.w.requests++
+			if c.reachable() != nil {
 				err = c.reachable()
 				return
 			} else if err = serve(); err == nil {
@@ -66,7 +67,8 @@ func (c *client) showSoon() {
 	}
 	c.showing = true
 	c.w.after(max(time.Until(c.watchBack), 0)+cluster.Pace(len(c.w.machines))+c.w.jitter(c.name, 100*time.Millisecond), func() {
-		if c.showing = false; time.Now().Before(c.watchBack) {
+		c.showing = false
+		if time.Now().Before(c.watchBack) {
 			c.showSoon()
 		} else {
 			c.view.Show(c.w.read(), nil)
@@ -87,7 +89,8 @@ func (c *client) Snapshot(ctx context.Context) (snapshot *gate.Snapshot, err err
 func (c *client) Node(ctx context.Context, name string) (node *corev1.Node, err error) {
 	err = c.request(ctx, name, func() error {
 		m := c.w.machine(name)
-		if node = m.node; m.deleted {
+		node = m.node
+		if m.deleted {
 			return apierrors.NewNotFound(corev1.Resource("nodes"), name)
 		}
 		return nil
@@ -206,7 +209,8 @@ func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
 	c.w.do(func() {
 		m := c.w.machine(name)
 		ready := m.ready() && !m.podFails
-		if pod.Status.ContainerStatuses = []corev1.ContainerStatus{{ContainerID: fmt.Sprint("cri-o://", m.podBoot), RestartCount: m.podRestarts}}; ready {
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{ContainerID: fmt.Sprint("cri-o://", m.podBoot), RestartCount: m.podRestarts}}
+		if ready {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		}
 		if c.w.leases["node-"+name].Holder == c.name {

@@ -32,7 +32,8 @@ func TestASoakThatWasNotServedIsServedWhole(t *testing.T) {
 				t.Errorf("%+v", first[0])
 			}
 			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
-			if expect(t, results[1], noderesult.Upgraded); !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
+			expect(t, results[1], noderesult.Upgraded)
+			if !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
 				t.Errorf("%s: the second node came %s after the canary", name, w.gap())
 			}
 		})
@@ -51,7 +52,8 @@ func TestNoNodeOvertakesAWaitThatADeadRunOwes(t *testing.T) {
 			first := spec
 			first.nodes = []string{"n00"}
 			w.runOf(first)
-			if expect(t, w.runOf(spec)[1], noderesult.Upgraded); w.gap() < max(spec.soak, 4*time.Minute) {
+			expect(t, w.runOf(spec)[1], noderesult.Upgraded)
+			if w.gap() < max(spec.soak, 4*time.Minute) {
 				t.Errorf("%+v: the second node came %s after the first", spec, w.gap())
 			}
 		})

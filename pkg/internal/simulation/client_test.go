@@ -58,7 +58,8 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{}, turns: map[string]*turn{},
 	}
 	options := rollout.Options{Selection: rollout.Selection{Nodes: spec.nodes, All: spec.nodes == nil}, Parallel: spec.parallel, Until: spec.until}
-	if options.Canaries = spec.canaries; spec.alerts {
+	options.Canaries = spec.canaries
+	if spec.alerts {
 		options.Alerts = c
 	}
 	if spec.window != 0 {
@@ -84,7 +85,8 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 	results, err := rollout.Run(ctx, c.session(), c.dial, options)
 	w.do(func() {
 		w.rule(err == nil, "%s could not start: %v", c.name, err)
-		if c.ended = true; !c.dead {
+		c.ended = true
+		if !c.dead {
 			c.checkReport(results)
 		}
 	})
@@ -93,7 +95,7 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 
 func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
-	options.InstallTimeout, options.Back, options.Rollback.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
+	options.InstallTimeout, options.Rollback, options.RollbackOptions.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
 	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
@@ -129,7 +131,8 @@ func (c *client) confirm(question rollout.Question) bool {
 }
 
 func (c *client) interrupt() {
-	if c.stop(); c.interruptedAt.IsZero() {
+	c.stop()
+	if c.interruptedAt.IsZero() {
 		c.interruptedAt = time.Now()
 	}
 }

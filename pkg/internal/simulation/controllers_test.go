@@ -46,11 +46,13 @@ func (m *machine) runKubelet() {
 	if !m.kubelet || !m.connected() {
 		return
 	}
-	if m.report(true); m.podBoot != m.boot || m.podFails != m.suffers(daemonSetFails) {
+	m.report(true)
+	if m.podBoot != m.boot || m.podFails != m.suffers(daemonSetFails) {
 		m.inThisBoot(8*time.Second, func() { m.podBoot, m.podFails = m.boot, m.suffers(daemonSetFails) })
 	}
 	m.bound, m.evicted = m.bound-m.evicted, 0
-	if m.running = m.bound; !m.daemon {
+	m.running = m.bound
+	if !m.daemon {
 		m.daemon = true
 		m.w.settleSoon()
 	}
@@ -96,7 +98,8 @@ func (m *machine) runDrainController() {
 	if request == m.has("lastAppliedDrain") {
 		return
 	}
-	if m.setCordon(m.mcoWantsCordon(), "MCO"); m.mcoWantsCordon() && m.bound > 0 {
+	m.setCordon(m.mcoWantsCordon(), "MCO")
+	if m.mcoWantsCordon() && m.bound > 0 {
 		if m.evicted < m.bound && !time.Now().Before(m.w.pdbBlocks) {
 			m.evicted = m.bound
 			m.w.settleSoon()
@@ -117,7 +120,8 @@ func (m *machine) runDaemon() {
 		m.annotate("reason", `content mismatch for file "/etc/containers/storage.conf"`)
 		m.annotate("state", "Degraded")
 	case m.config != desired:
-		if m.updating = true; m.has("state") != "Degraded" { // a Degraded node stays so while it updates
+		m.updating = true
+		if m.has("state") != "Degraded" { // a Degraded node stays so while it updates
 			m.annotate("state", "Working")
 		}
 		if strings.HasSuffix(desired, "reload") && releaseOf(m.config) == releaseOf(desired) {
@@ -128,7 +132,8 @@ func (m *machine) runDaemon() {
 			m.reboot()
 		}
 	case m.has("currentConfig") != desired || m.has("state") != "Done":
-		if m.annotate("desiredDrain", "uncordon-"+desired); m.has("lastAppliedDrain") == "uncordon-"+desired {
+		m.annotate("desiredDrain", "uncordon-"+desired)
+		if m.has("lastAppliedDrain") == "uncordon-"+desired {
 			m.updating = false
 			m.annotate("currentConfig", desired)
 			m.annotate("state", "Done")

@@ -161,7 +161,8 @@ func (w *world) calmDown() {
 		m.installFails, m.passwordRefused, m.slowBoot, m.sshBack, m.blipEnds = false, false, 0, time.Time{}, time.Time{}
 		m.refusesReboot = false
 		cured := m.suffers(kubeletExits)
-		if m.ailment, m.slowInstall = none, 0; cured && m.up && !m.installing {
+		m.ailment, m.slowInstall = none, 0
+		if cured && m.up && !m.installing {
 			m.startKubelet()
 		}
 		if m.cordonBy == "admin" && !m.mcoWantsCordon() {

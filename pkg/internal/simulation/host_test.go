@@ -149,7 +149,8 @@ func (m *machine) install(c *client, wanted, result *hoststate.Run, first bool) 
 	if first && wanted.BootID != "" {
 		run, err = install.Request(m.power, m.hands(c), *wanted)
 	}
-	if over = run != nil || err != nil; !over {
+	over = run != nil || err != nil
+	if !over {
 		run, over, err = install.Follow(m.power, m.hands(c))
 	}
 	if run != nil {
@@ -162,7 +163,7 @@ func (m *machine) change(c *client, request agent.Request) (staging agent.Stagin
 	ctx, hands := m.power, m.hands(c)
 	switch request.Op {
 	case agent.OpStage:
-		if request.Job.Back {
+		if request.Job.Rollback {
 			err = m.checkWayBack(request.Job)
 			break
 		}

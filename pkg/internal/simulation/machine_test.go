@@ -101,7 +101,8 @@ func newMachine(w *world, spec nodeSpec) *machine {
 			node.Status.NodeInfo.OSImage = "Red Hat Enterprise Linux CoreOS"
 		}
 	})
-	if m.report(true); spec.dead {
+	m.report(true)
+	if spec.dead {
 		m.report(false)
 	}
 	if spec.cordoned {
@@ -134,7 +135,8 @@ func (m *machine) setCordon(on bool, by string) {
 	m.w.log("%s: cordon set to %v by %s", m.name, on, by)
 	m.cordonChanged, m.cordonChangedBy = time.Now(), by
 	m.update(func(node *corev1.Node) {
-		if node.Spec.Unschedulable, node.ManagedFields, m.cordonBy = on, nil, ""; on {
+		node.Spec.Unschedulable, node.ManagedFields, m.cordonBy = on, nil, ""
+		if on {
 			m.cordonBy = by
 		}
 		if on && !m.cordonIsOurs() {

@@ -54,7 +54,8 @@ func (c *client) Workloads(_ context.Context, pods []corev1.Pod) ([]nodestate.Wo
 
 func (c *client) Unrecovered(ctx context.Context, _ []nodestate.Workload) (short []string, _ error) {
 	err := c.request(ctx, "", func() error {
-		if short = nil; time.Now().Before(c.w.workloadsBack) {
+		short = nil
+		if time.Now().Before(c.w.workloadsBack) {
 			short = []string{"Deployment site/web"}
 		}
 		return nil
@@ -170,7 +171,8 @@ func TestWorkloadsRecoverFirst(t *testing.T) {
 		results := w.runOf(runSpec{waitsForWorkloads: true})
 		expect(t, results[0], noderesult.Failed, "Deployment site/web")
 		expect(t, results[1], noderesult.Skipped)
-		if expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded); w.machines[1].cordonChanged.Before(back) || w.gap() < 8*time.Minute {
+		expect(t, w.runOf(runSpec{waitsForWorkloads: true})[1], noderesult.Upgraded)
+		if w.machines[1].cordonChanged.Before(back) || w.gap() < 8*time.Minute {
 			t.Errorf("the second node came %s after the first", w.gap())
 		}
 	})
@@ -186,7 +188,8 @@ func TestWorkloadsOfANodeThatWasPutBackRecoverFirst(t *testing.T) {
 			w.settleSoon()
 		})
 		for i, result := range w.runOf(runSpec{waitsForWorkloads: true}) {
-			if expect(t, result, noderesult.Upgraded); w.machines[i].returnedAt.Before(back.Add(20 * time.Second)) {
+			expect(t, result, noderesult.Upgraded)
+			if w.machines[i].returnedAt.Before(back.Add(20 * time.Second)) {
 				t.Errorf("%s was taken before the workloads were back", result.Node)
 			}
 		}
@@ -198,7 +201,8 @@ func TestANodeThatIsFinishedAfterAStopSaysSo(t *testing.T) {
 		w.do(func() { w.machines[0].slowInstall = 100 * time.Second })
 		w.after(80*time.Second, w.machines[0].requestStop)
 		results := w.runOf(runSpec{})
-		if expect(t, results[0], noderesult.Upgraded); results[0].StopRequest != "stopped by a colleague" || results[1].StopRequest != "" {
+		expect(t, results[0], noderesult.Upgraded)
+		if results[0].StopRequest != "stopped by a colleague" || results[1].StopRequest != "" {
 			t.Errorf("%+v", results)
 		}
 	})

@@ -9,18 +9,19 @@ import (
 
 func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 	plan := m.plan()
-	if !job.Back && m.run.HalfInstalled() && m.run.Rollback {
+	if !job.Rollback && m.run.HalfInstalled() && m.run.Rollback {
 		return plan, problem.New("a rollback did not finish")
-	} else if !job.Back {
+	} else if !job.Rollback {
 		if len(plan.Changes) > 0 {
-			plan.Rollback = &agent.Way{Possible: m.w.patch}
-			if plan.InPlace = job.InPlace && m.harmless && plan.RebootReasons == nil; job.InPlace && !plan.InPlace {
+			plan.RollbackStatus = &agent.RollbackStatus{Possible: m.w.patch}
+			plan.InPlace = job.InPlace && m.harmless && plan.RebootReasons == nil
+			if job.InPlace && !plan.InPlace {
 				plan.RebootReasons = append(plan.RebootReasons, "it is in use")
 			}
 		}
 		return plan, nil
 	}
-	plan = agent.Plan{To: plan.To, Back: true, Drift: plan.Drift}
+	plan = agent.Plan{To: plan.To, Rollback: true, Drift: plan.Drift}
 	if m.run.HalfInstalled() || m.kept != nil && !m.kept.used && m.installed != oldPackages {
 		plan.Changes = []hoststate.Change{{Action: hoststate.Downgrade, Name: "cri-o"}}
 	} else if !m.kubelet {

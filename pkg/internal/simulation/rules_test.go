@@ -143,11 +143,13 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 
 // checkTransaction allows for the containers of a kubelet that has died: once they are evicted, only the reboot can stop them.
 func (m *machine) checkTransaction(c *client, hadKubelet, resumed bool) {
-	if m.inPlace = m.run.InPlace; m.inPlace {
+	m.inPlace = m.run.InPlace
+	if m.inPlace {
 		m.w.seen[installedInPlace] = true
 	}
 	m.w.rule(m.inPlace || m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
-	if m.aim = newPackages; m.run.Rollback {
+	m.aim = newPackages
+	if m.run.Rollback {
 		m.aim = oldPackages
 	}
 	if m.changedBy == "" {

@@ -119,7 +119,8 @@ func draw(seed uint64) scenario {
 		}
 		if !node.coreOS {
 			node.upToDate, node.dead, workers = !s.rolling && d.chance(10), !s.rolling && d.chance(4), append(workers, node.name)
-			if node.upToDate = node.upToDate || s.patch && d.chance(30); !node.upToDate && d.chance(8) {
+			node.upToDate = node.upToDate || s.patch && d.chance(30)
+			if !node.upToDate && d.chance(8) {
 				node.ailment = oneOf(d, unitFails, kubeletExits, daemonSetFails)
 			}
 		}
@@ -167,7 +168,8 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	if d.chance(15) {
 		r.window = d.upTo(4*time.Minute) - time.Minute
 	}
-	if r.alerts, r.waitsForWorkloads = d.chance(25), d.chance(25); d.chance(25) {
+	r.alerts, r.waitsForWorkloads = d.chance(25), d.chance(25)
+	if d.chance(25) {
 		r.canaries, r.soak = oneOf(d, 1, 1, 2), oneOf(d, 0, 30*time.Second, 6*time.Minute)
 	}
 	armings, rollbacks := 2, 3

@@ -26,7 +26,8 @@ func withTwoNodes(t *testing.T, first nodeSpec, maxUnavailable int, test func(*t
 }
 
 func (w *world) runOf(spec runSpec) []noderesult.Result {
-	if spec.name, spec.parallel = fmt.Sprint("run ", len(w.clients)), 8; spec.errand == "" {
+	spec.name, spec.parallel = fmt.Sprint("run ", len(w.clients)), 8
+	if spec.errand == "" {
 		spec.errand = lifecycle.ToUpgrade
 	}
 	return slices.SortedFunc(slices.Values(w.play(spec)), func(a, b noderesult.Result) int { return strings.Compare(a.Node, b.Node) })

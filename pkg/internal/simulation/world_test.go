@@ -89,7 +89,8 @@ func newWorld(ctx context.Context, s scenario) *world {
 func (w *world) do(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if change(); !w.large {
+	change()
+	if !w.large {
 		w.checkPools()
 	}
 }

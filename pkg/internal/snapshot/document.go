@@ -56,7 +56,8 @@ func parseJSON(text []byte, inherited header) header {
 }
 
 func (s *files) addDocument(h header, depth int) error {
-	if s.objects++; s.objects > mostObjects {
+	s.objects++
+	if s.objects > mostObjects {
 		return errTooMany
 	} else if depth > deepestList || depth > 0 && len(h.Items) > largestInnerList {
 		return fmt.Errorf("lists are nested more than %d deep, or one inside another is larger than %d MiB; save it again with oc get -o yaml", deepestList, largestInnerList>>20)

@@ -112,7 +112,8 @@ func (l *Live) Await(ctx context.Context, pool string, waiting func(gate.Report)
 			}
 			report, err = gate.Assess(s, pool)
 		}
-		if unknownPool = err; err != nil {
+		unknownPool = err
+		if err != nil {
 			return true, nil
 		}
 		if !report.Passed && waiting != nil && !slices.Equal(report.Findings, last.Findings) {

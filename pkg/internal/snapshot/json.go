@@ -21,7 +21,8 @@ func outermostJSON(text []byte) header {
 		key, err := decoder.Token()
 		name, _ := key.(string)
 		if value := bytes.TrimLeft(text[decoder.InputOffset():], ": \t\r\n"); err == nil && strings.EqualFold(name, "items") && bytes.HasPrefix(value, []byte("[")) {
-			if list = skipList(decoder, text); len(list) == 0 {
+			list = skipList(decoder, text)
+			if len(list) == 0 {
 				return header{}
 			} else if len(list) == len(value) && decoder.More() { // it has too many items to go on with
 				return header{Items: list, text: text}
@@ -33,7 +34,9 @@ func outermostJSON(text []byte) header {
 	}
 	if _, err := decoder.Token(); err != nil {
 		return header{}
-	} else if text = text[:decoder.InputOffset()]; list == nil {
+	}
+	text = text[:decoder.InputOffset()]
+	if list == nil {
 		return parseJSON(text, header{})
 	}
 	h := parseJSON(slices.Concat(text[:listEnd-len(list)], []byte("[]"), text[listEnd:]), header{})

@@ -45,7 +45,8 @@ func holdsOurKinds(name string, window *bufio.Reader) (bool, error) {
 		text, err := window.Peek(window.Size())
 		noteKinds(text, from, named)
 		for _, k := range kinds {
-			if marked[k] = marked[k] || bytes.Contains(text, []byte(marks[k])); marked[k] && named[k.Kind] {
+			marked[k] = marked[k] || bytes.Contains(text, []byte(marks[k]))
+			if marked[k] && named[k.Kind] {
 				return true, nil
 			}
 		}

@@ -152,7 +152,8 @@ func (s source) each(ctx context.Context, visit func(object)) (resourceVersion s
 		if err != nil {
 			return "", err
 		}
-		if options.Continue = list.GetContinue(); options.Continue == "" {
+		options.Continue = list.GetContinue()
+		if options.Continue == "" {
 			return list.GetResourceVersion(), nil
 		}
 	}

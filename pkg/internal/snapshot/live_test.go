@@ -94,7 +94,8 @@ func TestFollowSeesEachChange(t *testing.T) {
 		if at >= 0 && server.count("list nodes") != steps[at].lists || at == 2 && server.count("get machineconfigs") != 5 {
 			return false, fmt.Errorf("requests: %q", server.requests)
 		}
-		if at++; at < len(steps) {
+		at++
+		if at < len(steps) {
 			steps[at].do()
 		}
 		return at == len(steps), nil
@@ -109,7 +110,8 @@ func TestAwaitOutlastsARestart(t *testing.T) {
 	edit(server, nodes, "rhel-0", "", cordon(true))
 	waits, restarted := 0, make(chan struct{})
 	r, err := live.Await(deadline(t, 20*time.Second), "worker", func(gate.Report) {
-		if waits++; waits > 1 {
+		waits++
+		if waits > 1 {
 			return
 		}
 		go func() {

@@ -10,13 +10,15 @@ func (s *files) addText(text []byte) error {
 		return errTooMany
 	}
 	for n := 1; ; n++ {
-		if text = bytes.TrimLeft(text, byteOrderMark+"\r\n"); len(bytes.TrimSpace(text)) == 0 {
+		text = bytes.TrimLeft(text, byteOrderMark+"\r\n")
+		if len(bytes.TrimSpace(text)) == 0 {
 			return nil
 		}
 		var h header
 		var err error
 		if start := bytes.TrimSpace(text); start[0] == '{' || start[0] == '[' {
-			if h = outermostJSON(start); len(h.text) > 0 {
+			h = outermostJSON(start)
+			if len(h.text) > 0 {
 				text, err = start[len(h.text):], s.addJSON(h)
 			}
 		}

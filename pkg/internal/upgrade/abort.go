@@ -73,7 +73,8 @@ func checkSoundAgain(ctx context.Context, n *Node) error {
 	} else if err != nil {
 		return err
 	}
-	if missing = cmp.Or(l.MissingEvidence(), missing); missing != "" {
+	missing = cmp.Or(l.MissingEvidence(), missing)
+	if missing != "" {
 		found.Faults = append(found.Faults, "a run would still be waiting for "+missing)
 	}
 	if len(found.Faults) == 0 {

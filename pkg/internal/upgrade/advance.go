@@ -98,7 +98,8 @@ func (n *Node) act(state lifecycle.State, move lifecycle.Move, permit lifecycle.
 		// A stop or an interrupt, which withdraws one of these, ends a hook that is running even while the node is seen through.
 		return n.within(move.Needs|permit.Now&(lifecycle.Look|lifecycle.HookAfterStop), func(ctx context.Context) error { return n.hook(ctx, move.Hook) })
 	}
-	if n.visits[state]++; n.visits[state] > mostVisits {
+	n.visits[state]++
+	if n.visits[state] > mostVisits {
 		return problem.New("the node has had to start step %s anew %d times", move.Step, mostVisits).Then("see above what keeps changing, then run this again")
 	}
 	return n.within(move.Needs, func(ctx context.Context) error {

@@ -11,7 +11,7 @@ import (
 // approvedChanges is nil unless the run follows a saved plan.
 func (n *Node) approvedChanges() (*[]hoststate.Change, error) {
 	plan := n.Options.Approved
-	if plan == nil || n.job.Back {
+	if plan == nil || n.job.Rollback {
 		return nil, nil
 	}
 	node := plan.Node(n.Result.Node)

@@ -53,7 +53,8 @@ func (n *Node) arm(ctx context.Context) error {
 func (n *Node) recordArm(armed *nodestate.Armed) error {
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		n.Result.Changed = n.Result.Changed || (edit.Armed == nil) != (armed == nil)
-		if edit.Armed = armed; armed != nil && edit.Staged != nil && edit.Staged.To == armed.To {
+		edit.Armed = armed
+		if armed != nil && edit.Staged != nil && edit.Staged.To == armed.To {
 			edit.Staged = nil
 		}
 		return nil

@@ -52,7 +52,7 @@ func (n *Node) success() noderesult.Outcome {
 		return noderesult.Staged
 	case n.Errand == lifecycle.ToArm:
 		return noderesult.Armed
-	case n.returned && n.job.Back:
+	case n.returned && n.job.Rollback:
 		return noderesult.RolledBack
 	case n.returned:
 		return noderesult.Upgraded
@@ -84,7 +84,7 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 	for _, p := range result.Problems {
 		p.Next = cmp.Or(p.Next, runAgain)
 	}
-	if n.mayHaveAWayBack(err) && result.Plan.Rollback.Open() && !n.Options.Rollback.OnFailure {
+	if n.mayHaveAWayBack(err) && result.Plan.RollbackStatus.Open() && !n.Options.RollbackOptions.OnFailure {
 		result.Problems[0].Next += "; or go back with " + n.rollbackCommand()
 	}
 	n.journal.FailStep(move.Step)
@@ -99,7 +99,7 @@ func (n *Node) halt(move lifecycle.Move, err error) lifecycle.Halt {
 		Move: move, Errand: n.Errand,
 		NotStarted: notStarted, Interrupted: errors.Is(err, noderesult.ErrInterrupted), ByCheck: isList || isCheck,
 		HasLease: n.lock != nil, HeldElsewhere: n.HeldBy() != "", TookOut: n.tookOut,
-		Recorded: n.marks.Run() != nil, PackagesChanged: n.marks.PackagesChanged(), OtherDirection: n.marks.Run() != nil && n.marks.Run().Rollback != n.job.Back,
+		Recorded: n.marks.Run() != nil, PackagesChanged: n.marks.PackagesChanged(), OtherDirection: n.marks.Run() != nil && n.marks.Run().Rollback != n.job.Rollback,
 	}
 }
 

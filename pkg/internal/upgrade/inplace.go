@@ -19,7 +19,7 @@ const (
 )
 
 func (n *Node) wishesInPlace() bool {
-	return !n.job.Back && (n.Options.Reboot == IfNeeded || n.Options.Reboot == Never)
+	return !n.job.Rollback && (n.Options.Reboot == IfNeeded || n.Options.Reboot == Never)
 }
 
 // doubts are the reasons for a reboot that the host's plan would not find.
@@ -37,7 +37,7 @@ func (n *Node) checkReboot(plan *noderesult.NodePlan) error {
 	if n.wishesInPlace() && len(plan.Changes) > 0 {
 		plan.RebootReasons = append(plan.RebootReasons, n.doubts()...)
 	}
-	if n.Options.Reboot == Never && plan.Disruptive() && !n.job.Back {
+	if n.Options.Reboot == Never && plan.Disruptive() && !n.job.Rollback {
 		return problem.New("the node needs a reboot: %s", strings.Join(plan.RebootReasons, "; ")).Then("run this again with --reboot=if-needed")
 	}
 	return nil

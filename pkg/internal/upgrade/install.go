@@ -43,7 +43,7 @@ func (n *Node) begin(ctx context.Context) error {
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
 	wanted := &hoststate.Run{
 		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().Config().Name, RequireEmpty: n.facts.KubeletActive,
-		Rollback: n.job.Back, Record: n.marks.Run().Started, Timeout: n.Options.InstallTimeout, Staying: staying,
+		Rollback: n.job.Rollback, Record: n.marks.Run().Started, Timeout: n.Options.InstallTimeout, Staying: staying,
 		InPlace: n.inPlace(), Entry: n.journal.EntryID(), Author: author,
 	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
@@ -84,7 +84,8 @@ func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agen
 func (n *Node) noteInstall(run *hoststate.Run) error {
 	ours := run.Started.Equal(n.known.following)
 	n.facts.Run, n.facts.Installing = run, false
-	if n.journal.Warn(run.Warnings...); ours && run.Complete() {
+	n.journal.Warn(run.Warnings...)
+	if ours && run.Complete() {
 		n.Result.Changed = true
 		return nil
 	}

@@ -28,8 +28,8 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	}
 	n.job = agent.Job{
 		To: n.job.To, Packages: n.Options.Packages, Change: n.Options.Change, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
-		Fresh: n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
-		Back:  n.job.Back, Named: n.Options.Named, Record: n.recordToUndo(), Rollback: n.Options.Rollback, InstallTimeout: n.Options.InstallTimeout,
+		Fresh:    n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
+		Rollback: n.job.Rollback, Named: n.Options.Named, Record: n.recordToUndo(), RollbackOptions: n.Options.RollbackOptions, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}

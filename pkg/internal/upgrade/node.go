@@ -60,7 +60,7 @@ func (s *Session) NewNode(name, sshHost string, connect func(progress func(strin
 	n := &Node{
 		Session: s,
 		Result:  noderesult.Result{Node: name, Host: sshHost},
-		job:     agent.Job{Back: s.Options.Back},
+		job:     agent.Job{Rollback: s.Options.Rollback},
 		visits:  map[lifecycle.State]int{},
 	}
 	n.journal = journal.New(&n.Result, journal.Outlets{

@@ -50,7 +50,7 @@ var obstacles = map[health.Situation]lifecycle.Obstacle{
 
 func (n *Node) install() lifecycle.Install {
 	run := n.facts.Run
-	if run == nil || run.Unattended || run.To != n.job.To || run.Rollback != n.job.Back {
+	if run == nil || run.Unattended || run.To != n.job.To || run.Rollback != n.job.Rollback {
 		return lifecycle.NoInstall
 	}
 	followed, status := run.Started.Equal(n.known.following), n.facts.InstallStatus()

@@ -38,7 +38,8 @@ func (n *Node) plan(ctx context.Context) error {
 		return err
 	}
 	n.warnOfUnservedSoak()
-	if n.warnOfDebt(); n.marks.Run() != nil && n.marks.Run().Problem != "" && !n.facts.Run.HalfInstalled() && !n.turnedBack() {
+	n.warnOfDebt()
+	if n.marks.Run() != nil && n.marks.Run().Problem != "" && !n.facts.Run.HalfInstalled() && !n.turnedBack() {
 		n.journal.Warn("an earlier run failed: " + n.marks.Run().Problem)
 	}
 
@@ -51,7 +52,7 @@ func (n *Node) plan(ctx context.Context) error {
 		n.journal.ContinueEntry(n.facts.Run.Entry)
 	}
 	if underWay || n.cameBackLate(ctx) {
-		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Back: n.job.Back}, Work: true, FollowsInstall: true}
+		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Rollback: n.job.Rollback}, Work: true, FollowsInstall: true}
 		n.Result.Plan.Waits = "an earlier run's install to be followed to its end"
 		n.Result.Order = l.Order(health.Ready)
 		return nil
@@ -69,7 +70,7 @@ func (n *Node) plan(ctx context.Context) error {
 
 // cameBackLate is false while anything is amiss, as the cure may be other packages.
 func (n *Node) cameBackLate(ctx context.Context) bool {
-	if n.job.Back || n.marks.Run() == nil || n.marks.Run().Rollback || n.marks.Run().Step != "confirm" || n.marks.Run().To != n.job.To || n.look().MissingEvidence() != "" {
+	if n.job.Rollback || n.marks.Run() == nil || n.marks.Run().Rollback || n.marks.Run().Step != "confirm" || n.marks.Run().To != n.job.To || n.look().MissingEvidence() != "" {
 		return false
 	}
 	missing, err := n.checks.MissingOfBefore(ctx, n.look())
@@ -109,7 +110,8 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 		}
 	}
 	found = append(found, plan.Problems...)
-	if n.journal.Warn(plan.Warnings...); len(found) == 0 {
+	n.journal.Warn(plan.Warnings...)
+	if len(found) == 0 {
 		n.warnOfForceFile()
 	}
 	plan.Problems, plan.Warnings = nil, nil // the result has them
@@ -123,7 +125,7 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 
 func (n *Node) look() health.Look {
 	l := health.Look{Snapshot: n.View.Now().Snapshot, Node: n.marks.Node(), Record: n.marks.Run(), Facts: n.facts, To: n.job.To}
-	l.Undoing = n.job.Back && n.marks.PackagesChanged()
+	l.Undoing = n.job.Rollback && n.marks.PackagesChanged()
 	if plan := n.Result.Plan; plan != nil {
 		l.Drift, l.Disruptive, l.InPlace = len(plan.Drift) > 0, plan.Disruptive(), plan.InPlace
 	}

@@ -17,7 +17,7 @@ func (e badInstall) Unwrap() error { return e.error }
 
 // command is what the node is being put through.
 func (n *Node) command() string {
-	if n.job.Back {
+	if n.job.Rollback {
 		return "rollback"
 	}
 	return "upgrade"
@@ -26,11 +26,11 @@ func (n *Node) command() string {
 // mayHaveAWayBack is true after an upgrade's bad install, unless its plan has ruled that out.
 func (n *Node) mayHaveAWayBack(err error) bool {
 	_, bad := errors.AsType[badInstall](err)
-	return bad && !n.job.Back && n.marks.PackagesChanged() && (n.Result.Plan.Rollback == nil || n.Result.Plan.Rollback.Possible)
+	return bad && !n.job.Rollback && n.marks.PackagesChanged() && (n.Result.Plan.RollbackStatus == nil || n.Result.Plan.RollbackStatus.Possible)
 }
 
 func (n *Node) shouldTurnBack(err error) bool {
-	if !n.Options.Rollback.OnFailure || !n.mayHaveAWayBack(err) {
+	if !n.Options.RollbackOptions.OnFailure || !n.mayHaveAWayBack(err) {
 		return false
 	}
 	return n.within(lifecycle.Look, func(ctx context.Context) error {
@@ -48,7 +48,7 @@ func (n *Node) turnBack(move lifecycle.Move, err error) {
 	n.setback = new(n.Result)
 	n.Result.Outcome, n.Result.Step, n.Result.Problems = "", "", nil
 	n.journal.Say("rolling back, because " + n.setback.Problems[0].Cause)
-	n.job.Back = true
+	n.job.Rollback = true
 	n.fallBack(lifecycle.TurnBack)
 	clear(n.visits)
 }
@@ -70,7 +70,8 @@ func (n *Node) noteSetback() {
 		first.Problems[0].Next = "see the evidence, remove the cause, then run this again"
 	}
 	for i, p := range after {
-		if after[i] = problem.New("the rollback did not get past step %s: %s", result.Step, p.Cause).Then("%s", p.Next); p.Next == runAgain {
+		after[i] = problem.New("the rollback did not get past step %s: %s", result.Step, p.Cause).Then("%s", p.Next)
+		if p.Next == runAgain {
 			after[i].Next = n.rollbackCommand()
 		}
 	}

@@ -34,9 +34,9 @@ type Options struct {
 	Packages agent.PackageOptions
 	// Change is the ID under which the run stages its sets.
 	Change string
-	// Back turns an upgrade, or its plan, into a rollback.
-	Back     bool
-	Rollback agent.RollbackOptions
+	// Rollback turns an upgrade, or its plan, into a rollback.
+	Rollback        bool
+	RollbackOptions agent.RollbackOptions
 	// Approved holds the run to a saved plan, and Fresh resolves anew for saving one.
 	Approved *approval.Plan
 	Fresh    bool

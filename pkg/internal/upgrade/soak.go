@@ -40,7 +40,7 @@ func (n *Node) soak(ctx context.Context) error {
 }
 
 func (n *Node) wayBackAdvice() string {
-	if way := n.Result.Plan.Rollback; way != nil && !way.Possible {
+	if way := n.Result.Plan.RollbackStatus; way != nil && !way.Possible {
 		return "; no rollback is possible: " + way.Reason
 	}
 	return "; or go back with " + n.rollbackCommand()

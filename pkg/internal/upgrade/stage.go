@@ -34,8 +34,9 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 		return err
 	}
 	n.Result.Changed = n.Result.Changed || staging.Changed
-	if n.journal.Warn(staging.Warnings...); staging.Rollback != nil {
-		n.Result.Plan.Rollback = staging.Rollback
+	n.journal.Warn(staging.Warnings...)
+	if staging.RollbackStatus != nil {
+		n.Result.Plan.RollbackStatus = staging.RollbackStatus
 	}
 	if op == agent.OpArm { // a Node that shows this set as armed needs no other note
 		return nil

@@ -63,7 +63,7 @@ func (n *Node) withRoom(ctx context.Context, countErr error) error {
 // markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.
 func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step string) error {
 	n.tookOut = true
-	claim := cordon.Claim{To: n.job.To, Step: step, By: n.Author(ctx).String(), Rollback: n.job.Back, InPlace: n.inPlace()}
+	claim := cordon.Claim{To: n.job.To, Step: step, By: n.Author(ctx).String(), Rollback: n.job.Rollback, InPlace: n.inPlace()}
 	return n.marks.Edit(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
 		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err
@@ -81,7 +81,7 @@ func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step str
 func (n *Node) noteStep(step string) error {
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil {
-			edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = step, n.job.Back, ""
+			edit.Run.Step, edit.Run.Rollback, edit.Run.Problem = step, n.job.Rollback, ""
 		}
 		return nil
 	})

@@ -19,7 +19,8 @@ func (n *Node) uncordon(ctx context.Context) error {
 		if edit.Run != nil || edit.Watch == nil { // or this write is being repeated
 			edit.Watch = n.watchAfter(edit.Run)
 		}
-		if cordon.Release(node, edit); len(n.Options.Hooks[lifecycle.PostUpgrade]) > 0 {
+		cordon.Release(node, edit)
+		if len(n.Options.Hooks[lifecycle.PostUpgrade]) > 0 {
 			edit.Owed = &nodestate.Owed{Version: nodestate.FormatVersion, To: n.job.To, Hook: lifecycle.PostUpgrade}
 		}
 		return nil
@@ -27,7 +28,8 @@ func (n *Node) uncordon(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if n.Result.RolledBack = n.job.Back; n.owesSoak() {
+	n.Result.RolledBack = n.job.Rollback
+	if n.owesSoak() {
 		n.known.beforeSoak, _ = n.checks.LookAtCanary(ctx, n.marks.Node()) // or else the soak goes by its own first look
 	}
 	n.tookOut = false

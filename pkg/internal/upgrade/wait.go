@@ -117,7 +117,7 @@ func needsHelp(node *corev1.Node, to release.Minor) bool {
 
 // WarnOfWhoIsNext is for a node that stalls its pool: with it back, the MCO takes down another that this run will not bring back.
 func (n *Node) WarnOfWhoIsNext() {
-	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Back
+	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Rollback
 	if !repairing && !upgrading || nodestate.Ready(n.marks.Node()) && !nodestate.Failing(n.marks.Node()) {
 		return
 	}

@@ -17,7 +17,8 @@ import (
 func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
 	permit, _ := n.permit.Current()
 	watch := cordon.NewWatch(n.job.To)
-	if watch.Soak = permit.Canary && n.installed && !n.job.Back; record != nil {
+	watch.Soak = permit.Canary && n.installed && !n.job.Rollback
+	if record != nil {
 		watch.Workloads, watch.By = record.Workloads, record.By
 	}
 	if watch.Workloads == nil && n.aftermath() == lifecycle.OfWorkloads { // it went down while they were away
@@ -79,7 +80,7 @@ func (n *Node) noteUnwatched(move lifecycle.Move, why error) {
 }
 
 func (n *Node) warnOfUnservedSoak() {
-	if n.marks.Watch() != nil && n.marks.Watch().Soak && n.Options.Soak == 0 && !n.job.Back {
+	if n.marks.Watch() != nil && n.marks.Watch().Soak && n.Options.Soak == 0 && !n.job.Rollback {
 		n.journal.Warn(fmt.Sprintf("an earlier run did not see this canary through its soak; give --soak, or drop it with: oc annotate node %s %s-", n.Result.Node, nodestate.WatchAnnotation))
 	}
 }

@@ -114,7 +114,7 @@ func (m *machine) plan(host *agent.Client, job agent.Job) *agent.Plan {
 func (m *machine) rollBack() {
 	host := must(m.dial(""))
 	defer host.Close()
-	job := agent.Job{To: 18, Back: true, Rollback: agent.RollbackOptions{AllowDowngrade: []string{"selinux-policy"}}}
+	job := agent.Job{To: 18, Rollback: true, RollbackOptions: agent.RollbackOptions{AllowDowngrade: []string{"selinux-policy"}}}
 	ask[agent.Staging](m, host, agent.Request{Op: agent.OpStage, Job: job, Plan: m.plan(host, job)})
 	facts := ask[agent.Facts](m, host, agent.Request{Op: agent.OpFacts})
 	run := &hoststate.Run{To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Rollback: true}

@@ -33,7 +33,7 @@ func (h *Host) Status(ctx context.Context) (*agent.Status, error) {
 		Facts: *facts, OS: h.Variable("/etc/os-release", "PRETTY_NAME"), Kernel: h.Boot.Running(),
 		Kubelet: strings.TrimSpace(strings.TrimPrefix(kubelet.Stdout, "Kubernetes")), Runtime: installed.Version(release.Runtime),
 	}
-	if status.Rollback, err = h.preparing().WayBack(facts.Run); err != nil {
+	if status.RollbackStatus, err = h.preparing().RollbackStatus(facts.Run); err != nil {
 		return nil, err
 	}
 	if facts.Config == nil {

@@ -88,7 +88,7 @@ func hostUpgrade(c *cli.Context, h *Host) error {
 	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr, authorErr); err != nil {
 		return err
 	}
-	job := agent.Job{To: to, Change: rand.Text(), Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), Rollback: rollback, InstallTimeout: timeout}
+	job := agent.Job{To: to, Change: rand.Text(), Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), RollbackOptions: rollback, InstallTimeout: timeout}
 	result := noderesult.Result{Host: cmdline.Hostname(), Outcome: noderesult.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {
@@ -118,7 +118,7 @@ func installByHand(c *cli.Context, h *Host, job agent.Job, by hoststate.Author, 
 	if err != nil {
 		return err
 	}
-	result.Warnings, result.Plan.Rollback = append(result.Warnings, staging.Warnings...), staging.Rollback
+	result.Warnings, result.Plan.RollbackStatus = append(result.Warnings, staging.Warnings...), staging.RollbackStatus
 	result.Outcome, result.Step, result.Changed = noderesult.Failed, "install", true
 	warnings, err := h.InstallByHand(c.Context, job, by)
 	result.Warnings = append(result.Warnings, warnings...)

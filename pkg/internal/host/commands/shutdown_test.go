@@ -24,7 +24,8 @@ func TestWhatFailsInAShutdownCountsAsALostConnection(t *testing.T) {
 		go func() { toAdmin.CloseWithError(agent.Serve(t.Context(), requests, toAdmin, h.Handle)) }()
 		client := &agent.Client{Events: bufio.NewReader(events), Requests: toHost, Hangup: func() {}}
 		err := client.Call(t.Context(), agent.Request{Op: agent.OpVerify}, nil, func(string) {})
-		if toHost.Close(); err == nil || errors.Is(err, agent.ErrLost) != lost {
+		toHost.Close()
+		if err == nil || errors.Is(err, agent.ErrLost) != lost {
 			t.Errorf("while %s: %v", state, err)
 		}
 	}

@@ -27,7 +27,7 @@ func OnBoot(d Disk, now time.Time) (Disk, []Step, error) {
 		return d, nil, nil
 	case hoststate.Requested:
 		d = d.withRun(func(run *hoststate.Run) {
-			run.Phase, run.LookAgain = hoststate.Aborted, true
+			run.Phase, run.LookAgain = hoststate.GaveUp, true
 			run.Problem = problem.New("the host went down before the install began")
 		})
 	case hoststate.InEffect:
@@ -64,7 +64,7 @@ func afterFailedArming(d Disk) Disk {
 	arm := *d.Arm
 	arm.Problem = d.Run.Problem
 	d.Arm = &arm
-	if d.status() == hoststate.GivenUp {
+	if d.status() == hoststate.EndedUnchanged {
 		return d.withoutRun().withoutSet(arm.To)
 	}
 	return d

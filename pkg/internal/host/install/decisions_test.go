@@ -22,7 +22,7 @@ func TestARefusedRebootFailsTheRunAndKeepsTheHoldAndTheBootUnit(t *testing.T) {
 
 func TestARunThatChangedNothingStartsTheServicesAgain(t *testing.T) {
 	m, _ := stories["an upgrade that gives up"].play(t)
-	if !m.serving || m.disk.Run.Phase != hoststate.Aborted || m.footprint.BootUnit {
+	if !m.serving || m.disk.Run.Phase != hoststate.GaveUp || m.footprint.BootUnit {
 		t.Errorf("serving %v, %+v, with %+v", m.serving, m.disk.Run, m.footprint)
 	}
 }
@@ -77,7 +77,7 @@ func TestNoBootTriesAgainWhatHasHung(t *testing.T) {
 
 func TestOnlyAFirstAttemptCanHaveChangedNothing(t *testing.T) {
 	running := Disk{Run: &hoststate.Run{Phase: hoststate.Installing, Changed: true}}
-	for step, want := range map[Step]hoststate.Status{ChangePackages: hoststate.GivenUp, FinishPackages: hoststate.Interrupted} {
+	for step, want := range map[Step]hoststate.Status{ChangePackages: hoststate.EndedUnchanged, FinishPackages: hoststate.Interrupted} {
 		if failed, _ := OnFailure(running, Failure{At: step, Cause: errFault, Untouched: true}); failed.status() != want {
 			t.Errorf("%s: %+v", step, failed.Run)
 		}

@@ -30,7 +30,7 @@ func OnFailure(d Disk, failure Failure) (Disk, []Step) {
 		if failure.At == ChangePackages && failure.Untouched {
 			run.Changed = false
 		}
-		run.Phase, run.Problem, run.Hung = hoststate.Aborted, problem.From(failure.Cause), failure.Hung
+		run.Phase, run.Problem, run.Hung = hoststate.GaveUp, problem.From(failure.Cause), failure.Hung
 		if run.Changed {
 			run.Phase = hoststate.Failed
 		}

@@ -80,7 +80,7 @@ func (h *host) start(ctx context.Context, next Disk, first []Step) error {
 
 // notBegun is the end of a run that the host has no record of. Packages may have changed all the same, under another.
 func notBegun(d Disk, activity Activity, wanted hoststate.Run, cause error) *hoststate.Run {
-	wanted.Phase, wanted.Problem = hoststate.Aborted, problem.From(cause)
+	wanted.Phase, wanted.Problem = hoststate.GaveUp, problem.From(cause)
 	wanted.Changed = activity.AtWork || d.Run != nil && d.Run.Changed
 	return &wanted
 }
@@ -114,7 +114,7 @@ func Follow(ctx context.Context, machine Machine) (run *hoststate.Run, over bool
 	awaitsReboot := h.disk.status() == hoststate.AwaitingReboot
 	switch {
 	case run == nil:
-		return &hoststate.Run{Phase: hoststate.Aborted, LookAgain: true, Problem: problem.New("the host has no record of the install")}, true, nil
+		return &hoststate.Run{Phase: hoststate.GaveUp, LookAgain: true, Problem: problem.New("the host has no record of the install")}, true, nil
 	case awaitsReboot && (!run.Unattended || activity.ShuttingDown), h.disk.status() == hoststate.InEffect && !run.InPlace:
 		return run, true, nil
 	case run.Ended() && !awaitsReboot:

@@ -27,7 +27,8 @@ func (m *Machine) keepEdits(ctx context.Context) (err error) {
 		_ = m.saveSet() // nothing may stand in the way of finishing
 		return nil
 	}
-	if m.set.Began = store.Now(); err == nil {
+	m.set.Began = store.Now()
+	if err == nil {
 		m.set.Edits, err = edits.Keep(ctx, m.move.Removed(), coming, dir)
 	}
 	if err != nil {

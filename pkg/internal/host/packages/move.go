@@ -10,8 +10,8 @@ import (
 type Move struct {
 	Before List `json:"before"`
 	After  List `json:"after"`
-	// Back marks the move that undoes another.
-	Back bool `json:"back,omitempty"`
+	// Rollback marks the move that undoes another.
+	Rollback bool `json:"back,omitempty"`
 
 	// The rest is what dnf said of the packages that differ.
 
@@ -92,7 +92,7 @@ func (m Move) Erased() List {
 
 // Reverse is the move that undoes this one.
 func (m Move) Reverse() Move {
-	m.Before, m.After, m.Back, m.Origins = m.After, m.Before, !m.Back, nil
+	m.Before, m.After, m.Rollback, m.Origins = m.After, m.Before, !m.Rollback, nil
 	return m
 }
 
@@ -115,7 +115,7 @@ func (m Move) Changes() (changes []hoststate.Change) {
 	}
 	for _, p := range m.Erased().sorted() {
 		change := hoststate.Change{Action: hoststate.Erase, Name: p.Name, Arch: p.Arch, From: p.Version}
-		if !m.Back {
+		if !m.Rollback {
 			change.ReplacedBy = m.Obsoleted[p.Name]
 		}
 		changes = append(changes, change)

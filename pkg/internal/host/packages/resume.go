@@ -82,11 +82,11 @@ func (m Move) goingAhead(stays func(Package) bool) (added, erased List) {
 			return false
 		}
 		// rpm would erase what the new version obsoletes.
-		ousts := !m.Back && slices.ContainsFunc(staying, func(old Package) bool { return m.Obsoleted[old.Name] == p.Name })
+		ousts := !m.Rollback && slices.ContainsFunc(staying, func(old Package) bool { return m.Obsoleted[old.Name] == p.Name })
 		return !ousts && !slices.ContainsFunc(staying, p.SameSlot)
 	}
 	// An old version is retired only to make room for a new one.
-	noRoomNeeded := func(p Package) bool { return !m.Back && m.IsSideBySide(p) && len(staying.Named(p.Name)) > 0 }
+	noRoomNeeded := func(p Package) bool { return !m.Rollback && m.IsSideBySide(p) && len(staying.Named(p.Name)) > 0 }
 	return m.Added().Where(goesAhead), m.Erased().Where(func(p Package) bool { return goesAhead(p) && !noRoomNeeded(p) })
 }
 

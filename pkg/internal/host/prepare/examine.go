@@ -28,7 +28,8 @@ func (h *Host) Examine(ctx context.Context, job agent.Job) (*agent.Examination, 
 	if err := errors.Join(staleErr, err); err != nil {
 		return nil, err
 	}
-	if found.Faults = append(found.Faults, stale...); len(inspection.Drift) > 0 {
+	found.Faults = append(found.Faults, stale...)
+	if len(inspection.Drift) > 0 {
 		found.Faults = append(found.Faults, inspection.Drift[0].Path+" differs from the config")
 	}
 	return found, nil

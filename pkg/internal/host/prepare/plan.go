@@ -34,7 +34,7 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case job.Back:
+	case job.Rollback:
 		return h.planRollback(ctx, job, run)
 	case run.HalfInstalled() && run.Rollback:
 		return nil, problem.New("%s", describeUnfinished(run)).Then("finish it with rhel-upgrade rollback for this node")
@@ -113,7 +113,8 @@ func describeUnfinished(run *hoststate.Run) string {
 	if run.Rollback {
 		text = "a rollback"
 	}
-	if text += " did not finish (the kubelet is held back until it does)"; run.Problem != nil {
+	text += " did not finish (the kubelet is held back until it does)"
+	if run.Problem != nil {
 		text += ": " + run.Problem.Cause
 	}
 	return text

@@ -69,21 +69,21 @@ func noUndoReason(staged *store.Set) string {
 	return "it was staged without the packages that it replaces"
 }
 
-// WayBack describes the rollback that the host could make now, or is nil.
-func (h *Host) WayBack(run *hoststate.Run) (*agent.Way, error) {
+// RollbackStatus describes the rollback that the host could make now, or is nil.
+func (h *Host) RollbackStatus(run *hoststate.Run) (*agent.RollbackStatus, error) {
 	undo, err := h.Store.Kept()
 	if run.HalfInstalled() {
 		undo, _ = h.undoFor(agent.Job{To: run.To}, run)
 	}
-	return wayOf(undo), err
+	return statusOf(undo), err
 }
 
-// wayOf describes a set that could be gone back to, or is nil.
-func wayOf(undo *store.Set) *agent.Way {
+// statusOf describes a set that could be gone back to, or is nil.
+func statusOf(undo *store.Set) *agent.RollbackStatus {
 	if undo == nil || undo.Used {
 		return nil
 	}
-	return &agent.Way{Possible: true, Bytes: undo.Files.Bytes(), Unsupported: unsupported(undo.Chosen.Changes())}
+	return &agent.RollbackStatus{Possible: true, Bytes: undo.Files.Bytes(), Unsupported: unsupported(undo.Chosen.Changes())}
 }
 
 func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.Run) (*agent.Plan, error) {
@@ -100,7 +100,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 		return nil, err
 	}
 	defer t.Close()
-	plan := &agent.Plan{To: job.To, Back: true, Undoes: undo.StagedAt}
+	plan := &agent.Plan{To: job.To, Rollback: true, Undoes: undo.StagedAt}
 	note := noteIn(plan)
 	move, err := t.WhatGoesBack(ctx, undo, run)
 	if err != nil {
@@ -131,7 +131,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 		note(problem.New("the earlier packages were staged with --no-gpg-check, and a half-installed host cannot check them").Then("run this again with --no-gpg-check"))
 		fallthrough
 	default:
-		note(checkSupported(plan.Changes, job.Rollback.AllowDowngrade))
+		note(checkSupported(plan.Changes, job.RollbackOptions.AllowDowngrade))
 	}
 	return plan, ctx.Err()
 }

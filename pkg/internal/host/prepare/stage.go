@@ -14,7 +14,7 @@ import (
 
 // Stage fetches and checks all that a plan needs, while the node keeps serving.
 func (h *Host) Stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*agent.Staging, error) {
-	if job.Back {
+	if job.Rollback {
 		return &agent.Staging{}, h.stageRollback(ctx, job)
 	}
 	defer h.Store.RemoveIfEmpty()

@@ -27,24 +27,24 @@ func (h *Host) planWayBack(ctx context.Context, t *resolve.Transaction, job agen
 	}
 	if run.HalfInstalled() { // it is too late to insist
 		undo, err := h.Store.WholeUndo(staged, run.Record)
-		plan.Rollback = cmp.Or(wayOf(undo), &agent.Way{Reason: noUndoReason(staged)})
+		plan.RollbackStatus = cmp.Or(statusOf(undo), &agent.RollbackStatus{Reason: noUndoReason(staged)})
 		return err
 	}
 	back, _ := t.WayBack(ctx, move)
 	bytes, obstacle := h.findEarlier(ctx, t, job, plan, staged, back.Added())
 	if obstacle != nil {
-		plan.Rollback = &agent.Way{Reason: obstacle.Cause}
-		return requireWay(job, obstacle)
+		plan.RollbackStatus = &agent.RollbackStatus{Reason: obstacle.Cause}
+		return requireRollback(job, obstacle)
 	}
-	plan.Rollback = &agent.Way{Possible: true, Bytes: bytes, Unsupported: unsupported(back.Changes())}
-	if job.Rollback.OnFailure {
-		return checkSupported(back.Changes(), job.Rollback.AllowDowngrade)
+	plan.RollbackStatus = &agent.RollbackStatus{Possible: true, Bytes: bytes, Unsupported: unsupported(back.Changes())}
+	if job.RollbackOptions.OnFailure {
+		return checkSupported(back.Changes(), job.RollbackOptions.AllowDowngrade)
 	}
 	return nil
 }
 
-func requireWay(job agent.Job, obstacle *problem.Problem) error {
-	if !job.Rollback.Require {
+func requireRollback(job agent.Job, obstacle *problem.Problem) error {
+	if !job.RollbackOptions.Require {
 		return nil
 	}
 	return problem.New("no rollback would be possible: %s", obstacle.Cause).Then("%s", strings.TrimPrefix(obstacle.Next+", or leave out --require-rollback", ", or "))
@@ -56,7 +56,7 @@ func (h *Host) findEarlier(ctx context.Context, t *resolve.Transaction, job agen
 	switch {
 	case t.CrossesMinor():
 		return 0, problem.New(acrossAMinor)
-	case job.Rollback.Forgo:
+	case job.RollbackOptions.Forgo:
 		return 0, problem.New("--no-rollback is given")
 	case len(missing) == 0:
 		return have.Bytes(), nil
@@ -89,21 +89,21 @@ func earlierFiles(staged *store.Set) store.Files {
 
 // prepareUndo fetches and checks the packages that a set replaces. It returns nil if there will be no way back.
 func (h *Host) prepareUndo(ctx context.Context, t *resolve.Transaction, job agent.Job, plan *agent.Plan, set, old *store.Set, staging *agent.Staging) (*store.Set, error) {
-	staging.Rollback = plan.Rollback
-	if plan.Rollback.Open() {
+	staging.RollbackStatus = plan.RollbackStatus
+	if plan.RollbackStatus.Open() {
 		undo, fetched, err := h.fetchUndo(ctx, t, set, old)
 		if err == nil || ctx.Err() != nil {
 			staging.Changed = staging.Changed || fetched
 			return undo, err
 		}
 		obstacle := problem.From(err)
-		staging.Rollback = &agent.Way{Reason: obstacle.Cause}
-		if job.Rollback.Require {
-			return nil, requireWay(job, obstacle)
+		staging.RollbackStatus = &agent.RollbackStatus{Reason: obstacle.Cause}
+		if job.RollbackOptions.Require {
+			return nil, requireRollback(job, obstacle)
 		}
 	}
-	if expected := job.Rollback.Forgo || t.CrossesMinor(); staging.Rollback != nil && (!expected || job.Rollback.OnFailure) {
-		staging.Warnings = append(staging.Warnings, "no rollback will be possible: "+staging.Rollback.Reason)
+	if expected := job.RollbackOptions.Forgo || t.CrossesMinor(); staging.RollbackStatus != nil && (!expected || job.RollbackOptions.OnFailure) {
+		staging.Warnings = append(staging.Warnings, "no rollback will be possible: "+staging.RollbackStatus.Reason)
 	}
 	return nil, nil
 }

@@ -39,7 +39,9 @@ func (h *Host) Facts(ctx context.Context) (*agent.Facts, error) {
 	unit, err := h.unitAtWork(ctx)
 	if err != nil {
 		return nil, err
-	} else if facts.Installing = unit.Active; unit.PID != 0 {
+	}
+	facts.Installing = unit.Active
+	if unit.PID != 0 {
 		facts.Working = h.DescribeWork(unit.PID)
 	}
 	var runErr, armErr, stoppingErr error

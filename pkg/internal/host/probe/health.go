@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,10 +62,9 @@ func (h *Host) StaleServices(ctx context.Context) (reasons []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		program, _ := os.Readlink(h.Path(fmt.Sprintf("/proc/%d/exe", service.PID)))
 		if !service.Active {
 			reasons = append(reasons, unit+" is not running")
-		} else if strings.HasSuffix(program, " (deleted)") {
+		} else if h.runsReplacedProgram(service.PID) {
 			reasons = append(reasons, unit+" runs a program that has since been replaced")
 		}
 	}

@@ -68,3 +68,16 @@ func (h *Host) DescribeWork(root int) string {
 	}
 	return text
 }
+
+func (h *Host) runsReplacedProgram(pid int) bool {
+	proc, err := procfs.NewFS(h.Path("/proc"))
+	if err != nil {
+		return false
+	}
+	process, err := proc.Proc(pid)
+	if err != nil {
+		return false
+	}
+	program, _ := process.Executable() // empty for one that has just ended
+	return strings.HasSuffix(program, " (deleted)")
+}

@@ -35,7 +35,7 @@ func (h *Host) CheckBeforeDownload(ctx context.Context, move packages.Move, down
 // CheckBootRoom counts on the room of a retired kernel, whose files go before the new ones are written.
 func (h *Host) CheckBootRoom(ctx context.Context, move packages.Move) error {
 	var retired []string
-	if !move.Back { // a rollback erases nothing before its reboot
+	if !move.Rollback { // a rollback erases nothing before its reboot
 		for _, p := range move.RetiredKernels() {
 			retired = append(retired, p.Uname())
 		}

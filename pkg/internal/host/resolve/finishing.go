@@ -34,11 +34,11 @@ func (t *Transaction) Finishing(ctx context.Context, set *store.Set) packages.Mo
 	}
 	settled := move.Touched().Where(func(p packages.Package) bool {
 		updated := move.UpdatedSince(p, t.Installed)
-		if updated != "" && !move.Back {
+		if updated != "" && !move.Rollback {
 			t.Warn("%s has been updated to %s since the install began, and stays at that", p.Name, updated)
 			return true
 		}
-		return packages.MatchesAny(set.Skip, p.Name) || move.Back && LeftByRollbacks(p)
+		return packages.MatchesAny(set.Skip, p.Name) || move.Rollback && LeftByRollbacks(p)
 	})
 	whole := move.Redone(t.Installed, t.withPredecessors(settled, move).Has)
 

@@ -63,7 +63,7 @@ func (t *Transaction) noteHeld(held packages.List, holds packages.Holds) {
 
 // erasedSince is false for a new package that is wanted for its own sake, whatever has become of the one that it obsoletes.
 func (t *Transaction) erasedSince(move packages.Move, p packages.Package) bool {
-	wantedAnyway := !move.Back && !slices.ContainsFunc(move.Before, p.SameSlot) && t.asksFor(p.Name)
+	wantedAnyway := !move.Rollback && !slices.ContainsFunc(move.Before, p.SameSlot) && t.asksFor(p.Name)
 	return move.ErasedSince(p, t.Installed) && !wantedAnyway
 }
 

@@ -71,7 +71,8 @@ func (t *Transaction) checkErasures(move packages.Move) error {
 			keep = append(keep, fmt.Sprintf("to keep %s, add --exclude %s, which would replace it; ", p.Name, heir))
 		}
 	}
-	if unexpected = slices.Compact(unexpected); len(unexpected) == 0 {
+	unexpected = slices.Compact(unexpected)
+	if len(unexpected) == 0 {
 		return nil
 	}
 	return problem.New("the transaction would erase %s", strings.Join(unexpected, ", ")).

@@ -30,25 +30,20 @@ const NoContainerTools = "no-container-tools"
 // ContainersConf is the one file that a setting edits although its package does not mark it as configuration.
 const ContainersConf = "/usr/share/containers/containers.conf"
 
-var byName = map[string]struct {
-	apply  func(Host, context.Context) error
-	effect string
-}{
-	"cni-directories":           {Host.cniDirectories, "creates the CNI directories"},
-	"persistent-journal":        {Host.persistentJournal, "keeps the journal across reboots"},
-	"kubelet-relabel-exclusion": {Host.relabelExclusion, "keeps an SELinux relabel away from the pods' volumes"},
-	"ipsec":                     {Host.ipsec, "enables ipsec.service, with its NSS database in /var/lib/ipsec/nss"},
-	NoContainerTools:            {func(Host, context.Context) error { return nil }, "disables that dnf module, which hides the release's runc and podman"},
-	"netavark":                  {Host.netavark, "moves podman 5 from CNI to netavark"},
+// byName has each setting that release.SettingEffect describes.
+var byName = map[string]func(Host, context.Context) error{
+	"cni-directories":           Host.cniDirectories,
+	"persistent-journal":        Host.persistentJournal,
+	"kubelet-relabel-exclusion": Host.relabelExclusion,
+	"ipsec":                     Host.ipsec,
+	"netavark":                  Host.netavark,
+	NoContainerTools:            func(Host, context.Context) error { return nil },
 }
-
-// Effect says what a setting does.
-func Effect(name string) string { return byName[name].effect }
 
 // Check refuses a name that is no setting.
 func Check(names []string) error {
 	for _, name := range names {
-		if byName[name].apply == nil {
+		if byName[name] == nil {
 			return fmt.Errorf("the release file names the unknown setting %q", name)
 		}
 	}
@@ -61,7 +56,7 @@ func (h Host) Apply(ctx context.Context, names []string) error {
 		return err
 	}
 	for _, name := range names {
-		if err := byName[name].apply(h, ctx); err != nil {
+		if err := byName[name](h, ctx); err != nil {
 			return fmt.Errorf("host setting %s: %w", name, err)
 		}
 	}

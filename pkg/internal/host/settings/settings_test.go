@@ -10,6 +10,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
+	"rhel-upgrade/pkg/internal/release"
 )
 
 func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
@@ -43,6 +44,14 @@ func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
 		}
 		if calls := read("calls"); strings.Count(calls, "ipsec initnss") != 1 || strings.Count(calls, "semanage fcontext") != 1 {
 			t.Error(calls)
+		}
+	}
+}
+
+func TestAPlanCanSayWhatEachSettingDoes(t *testing.T) {
+	for name := range byName {
+		if release.SettingEffect(name) == "" {
+			t.Error(name)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (stored *storedSet) migrated(version int, back bool) *Set {
 
 // moveOf has only the packages that change. Those are never all of a host's, so dnf is always asked again.
 func moveOf(changes []hoststate.Change, back bool) packages.Move {
-	move := packages.Move{Back: back, Obsoleted: map[string]string{}, Origins: packages.OriginsOf(changes)}
+	move := packages.Move{Rollback: back, Obsoleted: map[string]string{}, Origins: packages.OriginsOf(changes)}
 	for _, c := range changes {
 		sideBySide := wasSideBySide(c, changes)
 		if sideBySide {

@@ -93,6 +93,14 @@ func Table(screen *bytes.Buffer, rows [][]string) {
 	screen.WriteByte('\n')
 }
 
+// Either is the first text if a condition holds, and otherwise the second.
+func Either(holds bool, ifSo, ifNot string) string {
+	if holds {
+		return ifSo
+	}
+	return ifNot
+}
+
 func CountOf(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

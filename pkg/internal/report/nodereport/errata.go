@@ -34,14 +34,15 @@ func countAdvisories(list []agent.Advisory) string {
 		if a.Security() {
 			kind = cmp.Or(a.Severity, "unrated")
 		}
-		if counts[kind]++; counts[kind] == 1 {
+		counts[kind]++
+		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
 	}
 	for i, kind := range kinds {
 		kinds[i] = fmt.Sprint(counts[kind], " ", kind)
 	}
-	return layout.OneLine(fmt.Sprintf("%d %s (%s)", len(list), map[bool]string{true: "advisory", false: "advisories"}[len(list) == 1], strings.Join(kinds, ", ")))
+	return layout.OneLine(fmt.Sprintf("%d %s (%s)", len(list), layout.Either(len(list) == 1, "advisory", "advisories"), strings.Join(kinds, ", ")))
 }
 
 func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
@@ -58,7 +59,7 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 		case !part.show:
 			continue
 		case len(part.list) == 0:
-			summary = map[bool]string{true: "unknown", false: "none"}[len(errata.Unknown) > 0]
+			summary = layout.Either(len(errata.Unknown) > 0, "unknown", "none")
 		case len(errata.Unknown) > 0:
 			summary = "at least " + summary
 		}

@@ -21,7 +21,8 @@ func Histories(w io.Writer, results []noderesult.Result) error {
 		}
 		var notes bytes.Buffer
 		layout.Field(&notes, "Warning", result.Warnings...)
-		switch writeProblems(&notes, result); {
+		writeProblems(&notes, result)
+		switch {
 		case len(result.Problems) > 0:
 			parts = append(parts, result.Name()+": its history could not be read\n"+notes.String())
 		case len(result.History) == 0:

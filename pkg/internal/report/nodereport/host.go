@@ -40,7 +40,7 @@ func Host(w io.Writer, status *agent.Status) error {
 		layout.Field(&screen, "Armed", "for "+arm.To.String()+", but did not install: "+arm.Problem.Cause)
 	}
 	if run := status.Run; run != nil {
-		text := fmt.Sprintf("%s %s, %s", map[bool]string{false: "to", true: "rollback within"}[run.Rollback], run.To, run.Phase)
+		text := fmt.Sprintf("%s %s, %s", layout.Either(run.Rollback, "rollback within", "to"), run.To, run.Phase)
 		if run.Problem != nil {
 			text += ": " + run.Problem.Cause
 		}
@@ -55,7 +55,7 @@ func Host(w io.Writer, status *agent.Status) error {
 	for _, exit := range status.Exiting {
 		layout.Field(&screen, "Exiting", exit.Unit+": "+exit.LastError)
 	}
-	writeWay(&screen, status.Rollback)
+	writeRollbackStatus(&screen, status.RollbackStatus)
 	_, err := screen.WriteTo(w)
 	return err
 }

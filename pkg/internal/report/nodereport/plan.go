@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/internal/hoststate"
 	"rhel-upgrade/pkg/internal/noderesult"
+	"rhel-upgrade/pkg/internal/release"
 	"rhel-upgrade/pkg/internal/report/layout"
 )
 
@@ -58,9 +58,9 @@ func planBody(result noderesult.Result) string {
 	switch {
 	case len(result.Problems) > 0:
 		fmt.Fprintln(&body, result.Outcome)
-	case plan.Back && plan.Disruptive():
+	case plan.Rollback && plan.Disruptive():
 		fmt.Fprintln(&body, "roll back, with one drain and one reboot")
-	case plan.Back && !plan.Work:
+	case plan.Rollback && !plan.Work:
 		fmt.Fprintln(&body, "already rolled back")
 	case plan.Disruptive():
 		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.To)
@@ -90,13 +90,14 @@ func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 		layout.Field(w, "Held", "as "+plan.Held)
 	}
 	writeChanges(w, plan.Changes)
-	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Back)
+	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Rollback)
 	if !plan.StagedAt.IsZero() {
 		layout.Field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
 	} else if plan.DownloadBytes > 0 {
 		layout.Field(w, "Download", mebibytes(plan.DownloadBytes))
 	}
-	if writeWay(w, plan.Rollback); !plan.Undoes.IsZero() && plan.Disruptive() {
+	writeRollbackStatus(w, plan.RollbackStatus)
+	if !plan.Undoes.IsZero() && plan.Disruptive() {
 		layout.Field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
 	}
 	layout.Field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
@@ -108,7 +109,7 @@ func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 	}
 	layout.Field(w, "Modules", plan.Streams...)
 	for i, name := range plan.Settings {
-		layout.Field(w, layout.LabelIf(i == 0, "Settings"), name+": "+settings.Effect(name))
+		layout.Field(w, layout.LabelIf(i == 0, "Settings"), name+": "+release.SettingEffect(name))
 	}
 	layout.Field(w, "Reboot as", plan.RebootReasons...)
 }
@@ -124,7 +125,7 @@ func writeChanges(w io.Writer, changes []hoststate.Change) {
 	_ = table.Flush() // the caller learns of a broken writer from its own writes
 }
 
-func writeWay(w io.Writer, way *agent.Way) {
+func writeRollbackStatus(w io.Writer, way *agent.RollbackStatus) {
 	switch {
 	case way == nil:
 	case !way.Possible:

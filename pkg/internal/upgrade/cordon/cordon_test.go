@@ -20,7 +20,8 @@ func TestOnlyOurOwnCordonIsLifted(t *testing.T) {
 		node := &corev1.Node{}
 		node.Annotations = map[string]string{nodestate.DesiredDrain: c.drainRequest}
 		edit := &cluster.Edit{Cordoned: true, Run: &nodestate.Run{OwnsCordon: c.ours}}
-		if Release(node, edit); edit.Cordoned == c.lifted || edit.Run != nil {
+		Release(node, edit)
+		if edit.Cordoned == c.lifted || edit.Run != nil {
 			t.Errorf("%+v: %+v", c, edit)
 		}
 	}

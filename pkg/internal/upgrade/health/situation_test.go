@@ -110,7 +110,8 @@ func TestNoKubeletGetsAheadOfTheAPIServer(t *testing.T) {
 	if CheckAPIServer(s, 18) != nil || CheckAPIServer(s, 19) == nil {
 		t.Error("1.31 should allow 4.18 and no more")
 	}
-	if s.Operators = nil; CheckAPIServer(s, 18) == nil {
+	s.Operators = nil
+	if CheckAPIServer(s, 18) == nil {
 		t.Error("an unknown version passed")
 	}
 }

@@ -29,7 +29,8 @@ func (s store) kernels() (string, error) {
 		for _, match := range kernelPackage.FindAllStringSubmatch(string(offered), -1) {
 			releases = append(releases, match[1])
 		}
-		if slices.Sort(releases); len(releases) < 2 {
+		slices.Sort(releases)
+		if len(releases) < 2 {
 			return errors.Join(errors.New("apt offers fewer than two of Debian 12's kernels; add its security source, and run apt-get update"), err)
 		}
 		for _, release := range releases[len(releases)-2:] {

@@ -38,7 +38,8 @@ func (s *session) updates(ctx context.Context, request packages.Request) (update
 		if exit, exited := errors.AsType[*exec.ExitError](err); !exited || exit.ExitCode() != updatesFound {
 			return failureOf(output, err)
 		}
-		if updates = parseUpdates(output.Stdout); updates == nil {
+		updates = parseUpdates(output.Stdout)
+		if updates == nil {
 			return &packages.Failure{Detail: "its list of updates cannot be read"}
 		}
 		return nil
