@@ -2,7 +2,7 @@ VERSION := 0.2.0
 # A host's installed copy is used only if this matches, so uncommitted changes are part of it.
 DIRTY := $(shell git diff --quiet HEAD 2>/dev/null || git diff HEAD 2>/dev/null | cksum | sed 's/ .*//; s/^/-dirty-/')
 COMMIT := $(addsuffix $(DIRTY),$(shell git rev-parse --short=12 HEAD 2>/dev/null))
-LDFLAGS := -s -w -X rhel-upgrade/pkg/internal/buildinfo.version=$(VERSION) -X rhel-upgrade/pkg/internal/buildinfo.commit=$(COMMIT)
+LDFLAGS := -s -w -X rhel-upgrade/pkg/internal/common/buildinfo.version=$(VERSION) -X rhel-upgrade/pkg/internal/common/buildinfo.commit=$(COMMIT)
 export CGO_ENABLED := 0
 SYSTEM := $(shell go env GOOS)
 PRODUCT := ./cmd/... ./pkg/...
@@ -22,8 +22,8 @@ export REAL_MCD REAL_MCC
 define program
 	rm -f $(1)
 	GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1) ./cmd/rhel-upgrade
-	$(if $(filter linux,$(2)),GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1).host ./pkg/internal/cmdline/rhel-upgrade-host)
-	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/remote/attached/attach $(1) $(1).host && rm $(1).host)
+	$(if $(filter linux,$(2)),GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1).host ./cmd/rhel-upgrade-host)
+	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/admin/remote/attached/attach $(1) $(1).host && rm $(1).host)
 endef
 
 build:
@@ -58,14 +58,14 @@ unit-test:
 # The unit tests run a few seeds too, under the race detector.
 SEEDS ?= 100000
 simulate:
-	go test -count=1 -timeout 0 ./pkg/internal/simulation -run TestSimulation -seeds $(SEEDS)
+	go test -count=1 -timeout 0 ./pkg/internal/suites/simulation -run TestSimulation -seeds $(SEEDS)
 
 host-test: lab
-	$(LAB_TEST) ./pkg/internal/hostlab $(TEST_FLAGS)
+	$(LAB_TEST) ./pkg/internal/suites/hostlab $(TEST_FLAGS)
 
 HOST_SEEDS ?= 300
 host-seeds: lab
-	$(LAB_TEST) ./pkg/internal/hostlab -run TestSeeds -seeds $(HOST_SEEDS)
+	$(LAB_TEST) ./pkg/internal/suites/hostlab -run TestSeeds -seeds $(HOST_SEEDS)
 
 lab-test: lab
 	$(LAB_TEST) $(TEST_FLAGS) ./test/lab ./test/e2e
@@ -79,7 +79,7 @@ VM_DIST := $(CURDIR)/bin/vm
 vm-test: build
 	bin/lab prepare-vm
 	$(MAKE) --no-print-directory dist-rpm-amd64 DIST=$(VM_DIST) DIST_BUILD_FLAGS=
-	go test -tags vm -ldflags '$(LDFLAGS)' -count=1 -timeout 0 -parallel $(CORES) -exec 'unshare --net' -v ./pkg/internal/vmtest -run '$(RUN)' \
+	go test -tags vm -ldflags '$(LDFLAGS)' -count=1 -timeout 0 -parallel $(CORES) -exec 'unshare --net' -v ./pkg/internal/suites/vmtest -run '$(RUN)' \
 		-binary $(CURDIR)/bin/rhel-upgrade -rpm $(VM_DIST)/$(call rpm_name,amd64)
 
 bench: lab

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"rhel-upgrade/pkg/internal/redact"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/redact"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // Assess judges one pool, or the whole cluster if pool is "". A pool's nodes

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/snapshot"
+	"rhel-upgrade/pkg/internal/admin/snapshot"
 )
 
 func load(t *testing.T, name string) *gate.Snapshot {

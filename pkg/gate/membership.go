@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 const (

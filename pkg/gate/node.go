@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"rhel-upgrade/pkg/internal/nodestate"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 const supportedSkew = 2

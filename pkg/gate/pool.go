@@ -9,8 +9,8 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"rhel-upgrade/pkg/internal/redact"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/redact"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 const (

@@ -3,7 +3,7 @@ package gate
 import (
 	"github.com/kballard/go-shellquote"
 
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 const (

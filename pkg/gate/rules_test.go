@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"rhel-upgrade/pkg/gate"
-	"rhel-upgrade/pkg/internal/nodestate"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // cluster is a finished 4.18 cluster for a test to spoil.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"rhel-upgrade/pkg/internal/redact"
+	"rhel-upgrade/pkg/internal/common/redact"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"io"
 	"regexp"
 
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/release"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/machineconfig"
 )
 

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"rhel-upgrade/pkg/internal/redact"
+	"rhel-upgrade/pkg/internal/common/redact"
 )
 
 // Output is what a program printed, also when it failed.

@@ -11,14 +11,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/cmdline"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/cmdline"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/nodereport"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/install"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/noderesult"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/report/layout"
-	"rhel-upgrade/pkg/internal/report/nodereport"
 )
 
 // Command is rhel-upgrade host.

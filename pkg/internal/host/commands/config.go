@@ -9,13 +9,13 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/urfave/cli/v2"
 
-	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/cmdline"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/cmdline"
+	"rhel-upgrade/pkg/internal/common/nodereport"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/probe"
-	"rhel-upgrade/pkg/internal/noderesult"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
-	"rhel-upgrade/pkg/internal/report/nodereport"
 	"rhel-upgrade/pkg/machineconfig"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rhel-upgrade/pkg/internal/cmdline"
-	"rhel-upgrade/pkg/internal/noderesult"
-	"rhel-upgrade/pkg/internal/report/nodereport"
+	"rhel-upgrade/pkg/internal/common/cmdline"
+	"rhel-upgrade/pkg/internal/common/nodereport"
+	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
 func hostHistoryCommand() *cli.Command {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/probe"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 var phaseText = map[hoststate.Phase]string{

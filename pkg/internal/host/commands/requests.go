@@ -7,12 +7,12 @@ import (
 	"os"
 	"syscall"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/machine"
 	"rhel-upgrade/pkg/internal/host/prepare"
 	"rhel-upgrade/pkg/internal/host/probe"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Host is this machine.

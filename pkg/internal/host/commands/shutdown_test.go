@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/hosttest"
 )
 

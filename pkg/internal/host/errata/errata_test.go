@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/packages"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/probe"
 )
 

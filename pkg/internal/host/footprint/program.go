@@ -10,10 +10,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // KeepProgram returns a path at which systemd can run this program, also after the SSH session's upload is gone.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 )
 
 func TestAnOldPodmanThatRejectsThePolicyGivesWayToCrictl(t *testing.T) {

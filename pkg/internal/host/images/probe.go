@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 	"golang.org/x/net/http/httpproxy"
 
-	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 var (

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 const pullSecret = "/var/lib/kubelet/config.json"

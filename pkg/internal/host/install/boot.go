@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 // OnBoot returns the records that a boot writes first, and the steps that it then takes. With no steps it has nothing more to do.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 func TestARefusedRebootFailsTheRunAndKeepsTheHoldAndTheBootUnit(t *testing.T) {

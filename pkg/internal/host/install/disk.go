@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/lists"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // status does not count the caller's own unit as one at work.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 // Failure is a step that has gone wrong.

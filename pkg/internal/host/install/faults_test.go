@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // story is something that is done to a host with a staged set.

@@ -1,7 +1,7 @@
 package install
 
 import (
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // Footprint is all that has to be on a host beside its records and sets.

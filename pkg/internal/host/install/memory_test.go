@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // content is what a host's packages really are, whatever its records say.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // This file has the changes to the records that the admin's commands make. None may come while one of our units is at work.

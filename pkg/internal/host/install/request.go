@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 // ErrBegun answers a request that the host has had before.

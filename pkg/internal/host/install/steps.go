@@ -3,7 +3,7 @@ package install
 import (
 	"slices"
 
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // Step is one thing to do to a host.

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // CheckInitramfs makes sure that the default kernel has an initramfs, and the running one too, as microcode_ctl rewrites that.

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Boot is the /boot of the system under Root.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // RHEL 8's grubby gives an entry's ID after its title, and RHEL 7's only the title.

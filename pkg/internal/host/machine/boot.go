@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 func (m *Machine) beginAtBoot(context.Context) error {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/resolve"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // changePackages runs the transaction, and judges it by the exit status and the RPM database.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // Read implements install.Machine.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
 )

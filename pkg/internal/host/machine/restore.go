@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/settings"
 	"rhel-upgrade/pkg/machineconfig"

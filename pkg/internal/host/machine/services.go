@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/probe"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 func (m *Machine) startUnit(ctx context.Context) error {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Failure is what dnf or yum could not do, in its own words or in those of curl or rpm.

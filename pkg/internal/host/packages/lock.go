@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 const lockPatience = 30 * time.Second

@@ -3,7 +3,7 @@ package packages
 import (
 	"slices"
 
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // Move is a transaction: a host's packages before it, and after it.

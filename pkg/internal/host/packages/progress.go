@@ -3,7 +3,7 @@ package packages
 import (
 	"strings"
 
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // WithoutKernelErasures sets aside a rollback's new kernel and the drivers beside it, which go only once the previous one has booted.

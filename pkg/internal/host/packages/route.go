@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Repo is one of the host's repositories.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // Manager is a host's dnf, or its yum on RHEL 7, with the admin's options.

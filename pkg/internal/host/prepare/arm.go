@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/resolve"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // checkArmingSurvives refuses a move for one release after which the host could not install the later one that it is armed for.

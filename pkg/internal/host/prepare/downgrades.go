@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 // unsupported lists the families that some changes downgrade against Red Hat's advice.

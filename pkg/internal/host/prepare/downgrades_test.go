@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 func TestEachUnsupportedDowngradeHasToBeNamed(t *testing.T) {

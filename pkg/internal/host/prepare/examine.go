@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/resolve"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // Examine looks for whatever speaks against leaving the host as it is.

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/calls"
 	"rhel-upgrade/pkg/internal/host/footprint"
 	"rhel-upgrade/pkg/internal/host/images"
@@ -17,8 +19,6 @@ import (
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/resolve"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
 

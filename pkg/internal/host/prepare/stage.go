@@ -5,11 +5,11 @@ import (
 	"context"
 	"os"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/images"
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/settings"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Stage fetches and checks all that a plan needs, while the node keeps serving.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/host/systemd"
 )
 

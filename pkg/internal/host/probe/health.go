@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/redact"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/redact"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/kernel"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/internal/host/systemd"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // The units that matter to an install.

@@ -3,8 +3,8 @@ package probe
 import (
 	"context"
 
+	"rhel-upgrade/pkg/internal/common/redact"
 	"rhel-upgrade/pkg/internal/host/command"
-	"rhel-upgrade/pkg/internal/redact"
 )
 
 var logCommands = map[string][]string{

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // errataPatience is how long a job that needs no repository waits for them all the same.

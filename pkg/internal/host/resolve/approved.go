@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 const planAnew = "make and approve a new plan for this node, or leave it out by naming the others with --node"

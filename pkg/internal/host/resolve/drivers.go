@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 func (t *Transaction) runs(kernel packages.Package) bool {

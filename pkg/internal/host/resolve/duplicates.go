@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // CheckEarlierTransaction finds what somebody else's interrupted dnf or yum left behind.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/lists"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // holdsPatience limits the asking of a dnf that may itself be half installed.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/lists"
 )
 
 // Fit puts a staged set to the host as it is now. If that is not the host that the set was made for, dnf is asked

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/lists"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 const liftHoldsToGoBack = "lift that hold, or add --disable-excludes, which ignores every hold for this rollback"

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // Judge has all that speaks against a move that dnf has just worked out.

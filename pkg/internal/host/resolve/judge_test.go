@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // knowing is a session that only has traits.

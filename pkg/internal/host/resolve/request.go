@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // Anything else could be taken for an option, a file or a URL.

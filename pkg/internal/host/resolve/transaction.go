@@ -10,14 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/packages/dnf"
 	"rhel-upgrade/pkg/internal/host/packages/yum"
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/settings"
-	"rhel-upgrade/pkg/internal/lists"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // Transaction is a release's needs, set against what this host has.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 // FitUnattended is fit for the boot of an armed host, where a refusal takes the node down and nobody can agree to anything.

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 const liftTheHold = "the release cannot do without, so move or lift that hold; --disable-excludes ignores every hold for this transaction"

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // CrossesMinor reports whether the host's kubelet or CRI-O is of another minor than the transaction's.

@@ -3,9 +3,9 @@ package settings
 import (
 	"context"
 
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/store"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // ExtractTrust is owed once for each staged set: MCD writes the cluster's CAs as an anchor file and does not always extract them.

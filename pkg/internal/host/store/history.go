@@ -14,7 +14,7 @@ import (
 	"slices"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
-	"rhel-upgrade/pkg/internal/hoststate"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 func TestALineTornAnywhereLosesNoOther(t *testing.T) {

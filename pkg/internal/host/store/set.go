@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/edits"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // Version 3 has lists of packages, where 1 and 2 had changes.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/edits"
-	"rhel-upgrade/pkg/internal/hoststate"
-	"rhel-upgrade/pkg/internal/lists"
-	"rhel-upgrade/pkg/internal/release"
 )
 
 // WholeUndo is a staged set's way back, or nil. If an earlier install under the same record went badly, it leads back past that one too.

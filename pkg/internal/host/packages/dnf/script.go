@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/problem"
 )
 
 //go:embed ask.py

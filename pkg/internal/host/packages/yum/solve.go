@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/command"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 func (s *session) Solve(ctx context.Context, request packages.Request) (*packages.Transaction, error) {

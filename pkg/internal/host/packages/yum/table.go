@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 // reinstall is how the versions that a host has are asked for. No plan has it, and yum's summary does not count it.

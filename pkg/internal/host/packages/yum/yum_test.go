@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"rhel-upgrade/pkg/internal/agent"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/host/hosttest"
 	"rhel-upgrade/pkg/internal/host/packages"
-	"rhel-upgrade/pkg/internal/hoststate"
 )
 
 const table = `

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/admin/activity"
+	"rhel-upgrade/pkg/internal/admin/hook"
+	"rhel-upgrade/pkg/internal/admin/hostconn"
+	"rhel-upgrade/pkg/internal/admin/lease"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/remote"
+	"rhel-upgrade/pkg/internal/admin/report"
+	"rhel-upgrade/pkg/internal/admin/rollout"
+	"rhel-upgrade/pkg/internal/admin/upgrade"
+	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
+	"rhel-upgrade/pkg/internal/common/cmdline"
+	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/problem"
+)
+
+const (
+	// Commands with no --reboot-timeout wait this long for a host that they have lost.
+	reconnectPatience = 2 * time.Minute
+	defaultWait       = time.Hour
+)
+
+// nodeRun is a command that works on nodes over SSH.
+type nodeRun struct {
+	errand      lifecycle.Errand
+	options     upgrade.Options
+	rollout     rollout.Options
+	evidenceDir string
+	print       func(io.Writer, []noderesult.Result) error
+	// wholePlan says that the nodes are all those of a saved plan.
+	wholePlan bool
+}
+
+func waitTimeoutFlag() cli.Flag {
+	return &cli.DurationFlag{Category: cmdline.TimeCategory, Name: "wait-timeout", Value: defaultWait, Usage: "give up waiting for another run, or for a turn, once the pool has not moved for `DURATION`"}
+}
+
+func nodeFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, selectionFlags(), sshFlags(), clusterFlags())
+}
+
+// changeFlags are for a command that changes hosts, or shows what one would do.
+func changeFlags(own ...cli.Flag) []cli.Flag {
+	return nodeFlags(append(own, cmdline.ReasonFlag(), logFileFlag())...)
+}
+
+// readPackageFlags takes in the options of a command that resolves a transaction. It comes before any others are read.
+func (r *nodeRun) readPackageFlags(c *cli.Context) error {
+	if c.IsSet("plan") {
+		if err := r.followPlan(c); err != nil {
+			return err
+		}
+	}
+	var toErr, packagesErr, proxyErr, rollbackErr, timeoutErr error
+	r.options.To, toErr = cmdline.TargetRelease(c, r.errand == lifecycle.ToArm)
+	if r.options.Packages, packagesErr = cmdline.PackageOptions(c); r.options.Approved != nil {
+		r.options.Packages = r.options.Approved.Packages
+	}
+	r.options.Proxy, proxyErr = cmdline.ProxyOptions(c)
+	r.options.RollbackOptions, rollbackErr = cmdline.RollbackOptions(c)
+	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
+	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
+	r.options.Change = cmp.Or(c.String("change"), rand.Text())
+	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
+	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
+}
+
+func (r *nodeRun) run(c *cli.Context) error {
+	if err := r.readNodeFlags(c); err != nil {
+		return err
+	}
+	return withLog(c, func(log *report.Log) error { return r.runLogged(c, log) })
+}
+
+func (r *nodeRun) readNodeFlags(c *cli.Context) error {
+	ssh, err := sshSettings(c)
+	if err != nil {
+		return err
+	}
+	if r.rollout.Selection, err = selection(c, ssh); err != nil {
+		return err
+	}
+	r.rollout.Parallel = c.Int("parallel")
+	if r.rollout.Parallel < 1 {
+		return cmdline.Usage("--parallel must be at least 1")
+	}
+	if c.IsSet("wait-timeout") && c.Duration("wait-timeout") <= 0 {
+		return cmdline.ErrNoTime
+	}
+	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
+	r.options.Named = len(cmdline.CommaList(c, "node")) > 0
+	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = cmdline.CommaList(c, "ignore-unit"), cmdline.CommaList(c, "ignore-daemonset")
+	r.options.Author, err = cmdline.Author(c, r.options.Packages)
+	return err
+}
+
+func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
+	config, client, err := connect(c)
+	if err != nil {
+		return err
+	} else if r.rollout.Alerts, err = alertSource(c, config, client); err != nil {
+		return err
+	}
+
+	// The watches outlast an interrupt, as nodes that are out of service are still seen through.
+	watching, stopWatching := context.WithCancel(context.Background())
+	defer stopWatching()
+	abortRead := context.AfterFunc(c.Context, stopWatching)
+	view, err := client.Watch(watching)
+	abortRead()
+	if err != nil {
+		return err
+	}
+	if r.options.Approved != nil {
+		if err := r.keepToPlan(view.Now().Snapshot, config.Host); err != nil {
+			return err
+		}
+	}
+	log.Begin(config.Host, r.options.Author)
+
+	progress, stopProgress := startProgress(c, log)
+	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
+		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
+			progress.Aside(func() { yes = confirm(c, config.Host, question) })
+			log.Print("asked whether to go ahead: " + layout.Either(yes, "yes", "no"))
+			return yes
+		}
+	}
+	session := &upgrade.Session{
+		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
+		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress,
+	}
+	if !r.errand.OnlyReads() {
+		session.Leases.Holder.About = activity.About(c.Command.Name, session.Author(c.Context))
+	}
+	results, err := rollout.Run(c.Context, session, dialSSH(progress), r.rollout)
+	stopProgress()
+	client.FlushEvents()
+	if err != nil {
+		return refusalOf(err)
+	}
+	log.Results(results, r.print)
+	if err = cmdline.PrintResults(c, results, r.print); c.IsSet("save") {
+		if unsaved := savePlan(c, session, config.Host, results); unsaved != nil {
+			return cmdline.Exit{Code: cmp.Or(cmdline.ExitOf(err).Code, cmdline.ExitOf(unsaved).Code), Err: cmdline.ExitOf(unsaved).Err}
+		}
+	}
+	return err
+}
+
+// refusalOf is for a choice of nodes that does not fit the cluster.
+func refusalOf(err error) error {
+	if _, mistyped := errors.AsType[rollout.NoSuchPool](err); mistyped {
+		return cmdline.Exit{Code: cmdline.ExitUsage, Err: err}
+	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
+		return cmdline.Exit{Code: cmdline.ExitNo, Err: err}
+	}
+	return err
+}
+
+func hookPrograms(c *cli.Context) *hook.Programs {
+	programs := &hook.Programs{}
+	if kubeconfig := c.String("kubeconfig"); kubeconfig != "" {
+		programs.Env = []string{"KUBECONFIG=" + kubeconfig}
+	}
+	cmdline.InterruptsOf(c.Context).BeforeExit.Store(new(programs.Kill))
+	return programs
+}
+
+func dialSSH(progress *report.Progress) hostconn.Dial {
+	dialer := &remote.Dialer{AskPassphrase: func(file string) (passphrase string, err error) {
+		progress.Aside(func() { passphrase, err = askPassphrase(file) })
+		return passphrase, err
+	}}
+	return func(ctx context.Context, settings remote.Settings, addresses []string, alive func()) (hostconn.Link, error) {
+		return dialer.Dial(ctx, settings, addresses, alive)
+	}
+}

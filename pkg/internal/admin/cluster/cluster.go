@@ -1,0 +1,76 @@
+// Package cluster is what an upgrade asks of the API server.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"rhel-upgrade/pkg/internal/admin/snapshot"
+)
+
+const (
+	mcoNamespace = "openshift-machine-config-operator"
+	fieldManager = "rhel-upgrade"
+	// outage is how long a request is repeated while the API server is away.
+	outage         = 3 * time.Minute
+	requestTimeout = 30 * time.Second
+)
+
+// Client talks to one cluster.
+type Client struct {
+	config  *rest.Config
+	kube    kubernetes.Interface
+	dynamic dynamic.Interface
+	live    *snapshot.Live
+	events  sync.WaitGroup
+	policy  atomic.Pointer[schema.GroupVersion]
+}
+
+// New makes no request.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.Burst, config.WarningHandler = 200, 400, rest.NoWarnings{}
+	kube, kubeErr := kubernetes.NewForConfig(config)
+	dyn, dynErr := dynamic.NewForConfig(config)
+	live, liveErr := snapshot.NewLive(config)
+	return &Client{config: config, kube: kube, dynamic: dyn, live: live}, errors.Join(kubeErr, dynErr, liveErr)
+}
+
+// retry repeats a request through an API server's restart, and a read-modify-write that lost a race.
+func retry[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+	start := time.Now()
+	for delay := 10 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		result, err := request(attempt)
+		cancel()
+		// A server that has just started refuses everyone until it has loaded the roles.
+		warmingUp := apierrors.IsForbidden(err) && delay > 10*time.Millisecond && time.Since(start) < 30*time.Second
+		if err == nil || !transient(err) && !warmingUp || time.Since(start) > outage {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return result, context.Cause(ctx)
+		case <-time.After(delay):
+		}
+	}
+}
+
+func transient(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsProbableEOF(err) ||
+		apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
+}

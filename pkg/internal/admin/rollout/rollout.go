@@ -1,0 +1,122 @@
+// Package rollout takes many nodes through an errand, in the order and at the pace that the schedule gives.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"rhel-upgrade/pkg/internal/admin/hostconn"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/schedule"
+	"rhel-upgrade/pkg/internal/admin/upgrade"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+)
+
+// Options are the admin's choices for the nodes as a whole.
+type Options struct {
+	Selection Selection
+	// Parallel bounds how many hosts are prepared at once, and how many connections are open.
+	Parallel int
+	NotAfter time.Time
+	Until    string
+	// Canaries is how many nodes of each pool go before any other.
+	Canaries int
+	// Alerts may be nil.
+	Alerts AlertSource
+	// Confirm is asked before anything is changed. It may be nil.
+	Confirm func(Question) bool
+}
+
+type run struct {
+	Options
+	session     *upgrade.Session
+	interrupted context.Context
+
+	members  []*member
+	policy   schedule.Policy
+	patience map[string]*schedule.Patience
+	// watchEnded is when a soak or a wait for workloads last ended, which starts the others' patience anew.
+	watchEnded time.Time
+
+	lastAnswer answer
+	answers    chan answer
+	askAgain   chan struct{}
+
+	decidedAt time.Time
+	// waits has the words for each pool that is full, as of that moment.
+	waits map[string]string
+
+	busy     int
+	returned chan *member
+	closing  sync.WaitGroup
+}
+
+// Run does the session's errand on the chosen nodes, and returns their results in the order in which they should be taken.
+// When ctx ends it stops at a safe point.
+func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]noderesult.Result, error) {
+	r := &run{
+		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
+		askAgain: make(chan struct{}, 1), waits: map[string]string{},
+		policy: schedule.Policy{
+			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
+			Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Rollback,
+		},
+	}
+	if err := r.choose(dial); err != nil {
+		return nil, err
+	}
+	if session.Errand == lifecycle.ToUpgrade {
+		r.round(schedule.Planning)
+		r.warnOfWhoIsNext()
+		r.ask()
+	}
+	r.round(schedule.Staging)
+	if session.Errand == lifecycle.ToUpgrade && r.Alerts != nil {
+		defer r.followAlerts()()
+	}
+	r.round(schedule.Rolling)
+	if session.Errand == lifecycle.ToPlan {
+		r.noteHolds()
+		r.warnOfWhoIsNext()
+	}
+	return r.results(), nil
+}
+
+// warnOfWhoIsNext has to wait until every node of the run is known by its name.
+func (r *run) warnOfWhoIsNext() {
+	r.closing.Wait()
+	for _, m := range r.members {
+		m.node.WarnOfWhoIsNext()
+	}
+}
+
+func (r *run) choose(dial hostconn.Dial) error {
+	sight := r.session.View.Now()
+	r.session.NoteOldStops(sight.Nodes)
+	targets, err := r.Selection.Targets(sight.Snapshot)
+	connections := &hostconn.Pool{Dial: dial, Limit: r.Parallel, Patience: r.session.Options.RebootTimeout}
+	for _, target := range targets {
+		node := r.session.NewNode(target.Node, target.Host, func(progress func(string)) upgrade.Host { return connections.Conn(target.SSH, progress) })
+		r.members = append(r.members, &member{node: node, Candidate: node.Candidate()})
+	}
+	return err
+}
+
+// results is for when no node is acting.
+func (r *run) results() []noderesult.Result {
+	r.closing.Wait()
+	var results []noderesult.Result
+	for _, m := range r.members {
+		results = append(results, m.node.Result)
+		if m.stop != nil {
+			results[len(results)-1].StopRequest = m.stop.Error()
+		}
+	}
+	slices.SortFunc(results, func(a, b noderesult.Result) int {
+		return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Host, b.Host))
+	})
+	return results
+}

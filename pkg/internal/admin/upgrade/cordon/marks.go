@@ -1,0 +1,106 @@
+// Package cordon keeps what this tool has put on one Node: the cordon, and the records that say whose it is and what is owed.
+package cordon
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/problem"
+)
+
+// API reads and writes Nodes. cluster.Client says how.
+type API interface {
+	Node(ctx context.Context, name string) (*corev1.Node, error)
+	EditNode(ctx context.Context, name string, change func(*corev1.Node, *cluster.Edit) error) (*corev1.Node, error)
+}
+
+// Marks are those of a Node as it was last read or written.
+type Marks struct {
+	api API
+	// onSeen is called with each new sight of the Node, and onChanged when a write sets or lifts its cordon.
+	onSeen, onChanged func()
+
+	node  *corev1.Node
+	run   *nodestate.Run
+	owed  *nodestate.Owed
+	watch *nodestate.Watch
+
+	outOfService time.Duration
+}
+
+// New has no Node until Note gives it one.
+func New(api API, onSeen, onChanged func()) *Marks {
+	return &Marks{api: api, onSeen: onSeen, onChanged: onChanged}
+}
+
+// Node is nil until then.
+func (m *Marks) Node() *corev1.Node { return m.node }
+
+// Run is the record of an unfinished upgrade or rollback, or nil.
+func (m *Marks) Run() *nodestate.Run { return m.run }
+
+// Owed is the hook that has yet to succeed, or nil.
+func (m *Marks) Owed() *nodestate.Owed { return m.owed }
+
+// Watch is what a run has yet to see of a node that is back in service, or nil.
+func (m *Marks) Watch() *nodestate.Watch { return m.watch }
+
+// PackagesChanged reports whether the record says that they may have.
+func (m *Marks) PackagesChanged() bool { return m.run != nil && m.run.Changed }
+
+// Note takes in a Node that has been read elsewhere.
+func (m *Marks) Note(node *corev1.Node) error {
+	var runErr, owedErr, watchErr error
+	m.node = node
+	m.run, runErr = nodestate.ReadRun(node)
+	m.owed, owedErr = nodestate.ReadOwed(node)
+	m.watch, watchErr = nodestate.ReadWatch(node)
+	m.onSeen()
+	return cmp.Or(runErr, owedErr, watchErr)
+}
+
+// Read asks the API server.
+func (m *Marks) Read(ctx context.Context) error {
+	node, err := m.api.Node(ctx, m.node.Name)
+	if apierrors.IsNotFound(err) {
+		return problem.New("node %s has been deleted", m.node.Name).Then("rhel-upgrade status lists the nodes")
+	} else if err != nil {
+		return err
+	}
+	return m.Note(node)
+}
+
+// Edit changes the cordon and the records in one write.
+func (m *Marks) Edit(ctx context.Context, change func(*corev1.Node, *cluster.Edit) error) error {
+	var outSince time.Time
+	node, err := m.api.EditNode(ctx, m.node.Name, func(node *corev1.Node, edit *cluster.Edit) error {
+		if edit.Run != nil && edit.Cordoned && (!edit.Run.InPlace || edit.Run.OwnsCordon) {
+			outSince = edit.Run.Started
+		}
+		err := change(node, edit)
+		if err == nil && edit.Cordoned != node.Spec.Unschedulable {
+			m.onChanged()
+		}
+		return err
+	})
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	err = m.Note(node)
+	if m.run == nil && !outSince.IsZero() {
+		m.outOfService += time.Since(outSince)
+	}
+	return err
+}
+
+// TakeTimeOutOfService is the length of the cordons that have ended since it was last called.
+func (m *Marks) TakeTimeOutOfService() (length time.Duration) {
+	length, m.outOfService = m.outOfService, 0
+	return length
+}

@@ -1,0 +1,54 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/problem"
+)
+
+// hook runs the admin's programs for a point.
+func (n *Node) hook(ctx context.Context, point string) error {
+	n.host.Rest()
+	env := []string{
+		"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool,
+		"RHEL_UPGRADE_RELEASE=" + n.job.To.String(), "RHEL_UPGRADE_COMMAND=" + n.command(),
+	}
+	for _, program := range n.Options.Hooks[point] {
+		n.journal.Doing("running the " + point + " hook " + program)
+		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))
+		err := n.Hooks.Run(limited, program, env, func(line string) { n.journal.Say(point + ": " + line) })
+		cancel()
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("%w during the %s hook", context.Cause(ctx), point)
+		} else if err != nil {
+			return problem.New("the %s hook %s failed: %v", point, program, err).Then("see its output above, then run this again")
+		}
+	}
+	n.known.hooked[point] = true
+	return nil
+}
+
+// hookOwed reports a debt that this run can pay.
+func (n *Node) hookOwed() bool {
+	return n.marks.Owed() != nil && len(n.Options.Hooks[n.marks.Owed().Hook]) > 0
+}
+
+func (n *Node) warnOfDebt() {
+	if n.marks.Owed() != nil && !n.hookOwed() {
+		n.journal.Warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade with that --hook again, or drop it with: oc annotate node %s %s-",
+			n.marks.Owed().Hook, n.Result.Node, nodestate.OwedAnnotation))
+	}
+}
+
+func (n *Node) clearDebt(context.Context) error {
+	n.returned, n.Result.Changed = true, true
+	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
+		edit.Owed = nil
+		return nil
+	})
+}

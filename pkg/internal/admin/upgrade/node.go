@@ -1,0 +1,96 @@
+package upgrade
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/admin/lease"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/upgrade/cordon"
+	"rhel-upgrade/pkg/internal/admin/upgrade/health"
+	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
+	"rhel-upgrade/pkg/internal/admin/upgrade/permit"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+)
+
+// Node is one node on its way through an errand. But for Allow, its methods serve one goroutine at a time.
+type Node struct {
+	*Session
+	Result noderesult.Result
+
+	host    Host
+	permit  permit.Holder
+	journal *journal.Journal
+	marks   *cordon.Marks
+	checks  health.Checks
+
+	lease lifecycle.Lease
+	lock  *lease.Lock
+	// holder is the other run that had the Lease when this one asked.
+	holder string
+
+	// facts are the host's as this run last heard them. watched is how the watch showed the Node at the last observation.
+	facts      *agent.Facts
+	watched    outline
+	observedAt time.Time
+
+	job   agent.Job
+	known knowledge
+
+	// What this run has done, which no new look undoes.
+	tookOut, returned, repaired bool
+	// installed says that it was returned after an install, and not merely from a drain.
+	installed     bool
+	wantsEvidence bool
+	bounced       time.Time
+	visits        map[lifecycle.State]int
+	// rebootReasons are those that the host found only after its plan.
+	rebootReasons []string
+	// performed is the outcome of a one-shot errand.
+	performed noderesult.Outcome
+	// setback is the result of an upgrade that has failed and is being rolled back.
+	setback *noderesult.Result
+}
+
+// NewNode is for a Node, or with an empty name for whichever Node the SSH host is.
+func (s *Session) NewNode(name, sshHost string, connect func(progress func(string)) Host) *Node {
+	n := &Node{
+		Session: s,
+		Result:  noderesult.Result{Node: name, Host: sshHost},
+		job:     agent.Job{Rollback: s.Options.Rollback},
+		visits:  map[lifecycle.State]int{},
+	}
+	n.journal = journal.New(&n.Result, journal.Outlets{
+		Progress: s.Progress, Event: s.Cluster.Event, Reason: s.Options.Author.Reason, SaysWarnings: s.Errand == lifecycle.ToUpgrade,
+	})
+	n.host = connect(n.journal.Doing)
+	n.marks = cordon.New(s.Cluster, n.expectHost, func() { n.Result.Changed = true })
+	n.checks = health.Checks{
+		Pods: func(ctx context.Context) (*corev1.PodList, error) { return s.Cluster.Pods(ctx, n.Result.Node) },
+		Units: func(ctx context.Context) (units []string, err error) {
+			err = n.host.Call(ctx, agent.Request{Op: agent.OpUnits}, &units)
+			return units, err
+		},
+		IgnoreUnits: s.Options.IgnoreUnits, IgnoreDaemonSets: s.Options.IgnoreDaemonSets,
+	}
+	return n
+}
+
+// NotStarted is why a node was left alone through no fault of its own.
+type NotStarted string
+
+func (reason NotStarted) Error() string { return string(reason) }
+
+// Allow replaces the node's permit, and ends work that it no longer covers. The refusal says why it lacks what it does.
+func (n *Node) Allow(permit lifecycle.Permit, refusal error) { n.permit.Allow(permit, refusal) }
+
+// within does some work for as long as the node has those rights, and any Lease that it holds.
+func (n *Node) within(rights lifecycle.Rights, work func(context.Context) error) error {
+	return n.permit.Within(n.leased(), rights, work)
+}
+
+// Over reports whether the errand has ended, well or badly.
+func (n *Node) Over() bool { return n.Result.Outcome != "" }

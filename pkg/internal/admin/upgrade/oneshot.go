@@ -1,0 +1,58 @@
+package upgrade
+
+import (
+	"context"
+
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/problem"
+)
+
+// oneShots are the commands that are one piece of work on an identified node. The outcome counts only with no error.
+var oneShots = map[lifecycle.Errand]func(context.Context, *Node) (noderesult.Outcome, error){
+	lifecycle.ToVerify:  verify,
+	lifecycle.ToHistory: history,
+	lifecycle.ToRepair:  repair,
+	lifecycle.ToAbort:   abort,
+	lifecycle.ToDisarm:  disarm,
+	lifecycle.ToDiscard: discard,
+}
+
+func (n *Node) perform(ctx context.Context) (err error) {
+	n.performed, err = oneShots[n.Errand](ctx, n)
+	return err
+}
+
+func unchangedUnless(changed bool, outcome noderesult.Outcome) noderesult.Outcome {
+	if changed {
+		return outcome
+	}
+	return noderesult.Unchanged
+}
+
+func history(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	var found agent.History
+	err := n.host.Call(ctx, agent.Request{Op: agent.OpHistory, Since: n.Options.Since}, &found)
+	n.Result.History = found.Entries
+	n.journal.Warn(found.Warnings...)
+	return noderesult.Unchanged, err
+}
+
+func disarm(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	if err := n.change(ctx, agent.OpDisarm); err != nil {
+		return "", err
+	}
+	err := n.recordArm(nil)
+	return unchangedUnless(n.Result.Changed, noderesult.Disarmed), err
+}
+
+// discard removes the packages that the host keeps for a rollback.
+func discard(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	if n.marks.Run() != nil || n.facts.Run.HalfInstalled() {
+		return "", problem.New("a run on the node is unfinished, and may need those packages").
+			Then("finish it, or end it with rhel-upgrade abort --node %s", n.Result.Node)
+	}
+	err := n.change(ctx, agent.OpDiscard)
+	return unchangedUnless(n.Result.Changed, noderesult.Discarded), err
+}

@@ -1,0 +1,27 @@
+package upgrade
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+)
+
+// NoteOldStops comes before any node is made. The requests that are there by then were meant for other runs.
+func (s *Session) NoteOldStops(nodes []corev1.Node) {
+	s.stopsBefore = map[string]string{}
+	for i := range nodes {
+		s.stopsBefore[nodes[i].Name] = nodes[i].Annotations[nodestate.StopAnnotation]
+	}
+}
+
+// StopOn is the refusal that rhel-upgrade stop has put on a Node for this run, or nil.
+func (s *Session) StopOn(node *corev1.Node) error {
+	if node == nil || s.Errand.OnlyReads() || node.Annotations[nodestate.StopAnnotation] == s.stopsBefore[node.Name] {
+		return nil
+	} else if request, _ := nodestate.ReadStop(node); request != nil {
+		return NotStarted(strings.TrimSuffix("stopped by "+request.By+": "+request.Reason, ": "))
+	}
+	return nil
+}

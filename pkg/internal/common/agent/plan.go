@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"time"
+
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/release"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// Plan is what a job would do to a host.
+type Plan struct {
+	To             release.Minor         `json:"to"`
+	Changes        []hoststate.Change    `json:"changes,omitempty"`
+	DownloadBytes  int64                 `json:"downloadBytes"`
+	StagedAt       time.Time             `json:"stagedAt,omitzero"`
+	Overwrites     []string              `json:"overwrites,omitempty"`
+	Drift          []machineconfig.Drift `json:"drift,omitempty"`
+	Images         []string              `json:"images,omitempty"`
+	CourtesyImages []string              `json:"courtesyImages,omitempty"`
+	Settings       []string              `json:"settings,omitempty"`
+	// Streams are the dnf modules that the packages need enabled, as name:stream.
+	Streams []string `json:"streams,omitempty"`
+	// StaleSet says that the host has staged files that no run will install.
+	StaleSet bool `json:"staleSet,omitempty"`
+	// Rollback says that the plan is a rollback's. An upgrade's has RollbackStatus instead, if it changes packages.
+	Rollback       bool            `json:"back,omitempty"`
+	RollbackStatus *RollbackStatus `json:"rollback,omitempty"`
+	// Undoes is when the upgrade was staged that a rollback undoes.
+	Undoes time.Time `json:"undoes,omitzero"`
+	Errata *Errata   `json:"errata,omitempty"`
+	// InPlace says that the changes need no drain and no reboot.
+	InPlace bool `json:"inPlace,omitempty"`
+	// RebootReasons say what runs that is not what is installed, or why the changes cannot be made in place.
+	RebootReasons []string           `json:"rebootReasons,omitempty"`
+	Warnings      []string           `json:"warnings,omitempty"`
+	Problems      []*problem.Problem `json:"problems,omitempty"`
+}
+
+// Installs reports whether the host has to be staged and changed.
+func (p *Plan) Installs() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }
+
+// Disruptive reports whether that needs a drain and a reboot.
+func (p *Plan) Disruptive() bool { return p.Installs() && !p.InPlace }

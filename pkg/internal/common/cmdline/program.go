@@ -1,0 +1,112 @@
+// Package cmdline is what the two programs share of the command line: exit codes and options.
+// It needs no Kubernetes client, which keeps the program that is sent to hosts small.
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/common/buildinfo"
+	"rhel-upgrade/pkg/internal/common/problem"
+)
+
+// The exit codes.
+const (
+	exitDone   = 0
+	ExitFailed = 1
+	ExitUsage  = 2
+	ExitNo     = 3
+)
+
+// Exit ends a command with a code. Without an error, the command has said all there is to say.
+type Exit struct {
+	Code int
+	Err  error
+}
+
+func (e Exit) Error() string { return fmt.Sprint(e.Err) }
+
+func ExitOf(err error) Exit {
+	if end, chosen := errors.AsType[Exit](err); chosen || err == nil {
+		return end
+	}
+	return Exit{Code: ExitFailed, Err: err}
+}
+
+func Usage(format string, args ...any) error {
+	return Exit{Code: ExitUsage, Err: fmt.Errorf(format, args...)}
+}
+
+// Run runs a command line, the program's name included, and returns its exit code.
+func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
+	app.Writer, app.ErrWriter = stdout, stderr
+	ctx, stop := interruptible(stderr)
+	defer stop()
+	ordered, err := commandFirst(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, ordered)
+	}
+	end := ExitOf(err)
+	if end.Err != nil {
+		described := problem.From(end.Err)
+		fmt.Fprintln(stderr, "error:", described.Cause)
+		if described.Next != "" {
+			fmt.Fprintln(stderr, "next: ", described.Next)
+		}
+	}
+	return end.Code
+}
+
+// An option that repeats is listed once, not as "--node NAME [ --node NAME ]".
+func init() {
+	repetition, describe := regexp.MustCompile(` \[ -[^\t]* \]\t`), cli.FlagStringer
+	cli.FlagStringer = func(flag cli.Flag) string { return repetition.ReplaceAllString(describe(flag), " ...\t") }
+}
+
+// NewProgram completes an app that has its commands and its help.
+func NewProgram(app *cli.App) *cli.App {
+	cli.VersionPrinter = func(c *cli.Context) { fmt.Fprintln(c.App.Writer, "rhel-upgrade", c.App.Version) }
+	app.Name, app.Version, app.EnableBashCompletion, app.DisableSliceFlagSeparator = "rhel-upgrade", buildinfo.String(), true, true
+	app.ExitErrHandler, app.OnUsageError = func(*cli.Context, error) {}, usageError
+	prepare(app.Commands)
+	return app
+}
+
+// prepare gives every command the options that all share, and one way of refusing a bad command line.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.OnUsageError = usageError
+		prepare(command.Subcommands)
+		if command.Action == nil {
+			continue
+		}
+		command.HideHelpCommand = true
+		command.Flags = append(command.Flags, &cli.StringFlag{
+			Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: text, json, or for status wide or prometheus", Value: "text",
+		})
+		command.Before = func(c *cli.Context) error {
+			if c.Args().Present() {
+				return Usage("unexpected argument %q; nodes are named with --node (see %s --help)", c.Args().First(), c.Command.HelpName)
+			}
+			if format := Output(c); format != "text" && format != "json" && (format != "wide" && format != "prometheus" || c.Command.Name != "status") {
+				return Usage("-o takes text or json, not %q", c.String("output"))
+			}
+			return nil
+		}
+	}
+}
+
+func Output(c *cli.Context) string { return strings.ToLower(c.String("output")) }
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return Usage("%w (see %s --help)", err, c.Command.HelpName)
+}
+
+func Described(text string, examples ...string) string {
+	return text + "\n\nExamples:\n\n    " + strings.Join(examples, "\n    ")
+}

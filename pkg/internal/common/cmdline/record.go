@@ -1,0 +1,63 @@
+package cmdline
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/redact"
+)
+
+// An Event's message has room for this and for ours.
+const longestReason = 500
+
+func ReasonFlag() cli.Flag {
+	return &cli.StringFlag{Category: "Record", Name: "reason", Usage: "put `TEXT`, such as a ticket's number, in each host's history and in Events"}
+}
+
+// These do without a check, as some package options do.
+var waivers = []string{
+	"accept-new-host-keys", "allow-downgrade", "ignore-alert", "ignore-daemonset", "ignore-unit", "max-unavailable", "no-rollback", "no-tls-verify", "try-blocked-drain",
+}
+
+func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, error) {
+	account := fmt.Sprint("uid ", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		account = current.Username
+	}
+	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + Hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
+	if length := len([]rune(a.Reason)); length > longestReason {
+		return a, Usage("--reason has %d characters; keep it to %d", length, longestReason)
+	}
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		if !slices.Contains(waivers, name) || !c.IsSet(name) {
+			continue
+		}
+		switch flag.(type) {
+		case *cli.StringSliceFlag:
+			a.Waived = append(a.Waived, "--"+name+" "+strings.Join(CommaList(c, name), ","))
+		case *cli.StringFlag:
+			a.Waived = append(a.Waived, "--"+name+" "+c.String(name))
+		default:
+			if c.Bool(name) {
+				a.Waived = append(a.Waived, "--"+name)
+			}
+		}
+	}
+	return a, nil
+}
+
+// Hostname names this machine.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "this host")
+}

@@ -1,0 +1,141 @@
+package nodereport
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/release"
+)
+
+// Plans writes each node's plan, with nodes whose plans are the same shown together.
+func Plans(w io.Writer, results []noderesult.Result) error {
+	var plans layout.Alike
+	drains := map[string]*noderesult.NodePlan{}
+	for _, result := range results {
+		plans.Add(result.Name(), planBody(result))
+		drains[result.Name()] = result.Plan
+	}
+	var screen bytes.Buffer
+	for i, body := range plans.Texts {
+		if i > 0 {
+			screen.WriteByte('\n')
+		}
+		names := plans.Names[body]
+		fmt.Fprintf(&screen, "%s: %s", strings.Join(names, ", "), body)
+		for _, name := range names {
+			writeDrain(&screen, layout.LabelIf(len(names) > 1, "on "+name+", "), drains[name])
+		}
+	}
+	_, err := screen.WriteTo(w)
+	return err
+}
+
+// writeDrain has what differs from node to node even where the hosts' plans are the same.
+func writeDrain(w io.Writer, where string, plan *noderesult.NodePlan) {
+	if plan == nil {
+		return
+	}
+	for _, blocker := range plan.Blockers {
+		layout.Field(w, "Blocked", where+"PodDisruptionBudget "+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+	}
+	for _, note := range plan.Drain {
+		layout.Field(w, "Drain", where+note)
+	}
+}
+
+func planBody(result noderesult.Result) string {
+	var body bytes.Buffer
+	plan := result.Plan
+	switch {
+	case len(result.Problems) > 0:
+		fmt.Fprintln(&body, result.Outcome)
+	case plan.Rollback && plan.Disruptive():
+		fmt.Fprintln(&body, "roll back, with one drain and one reboot")
+	case plan.Rollback && !plan.Work:
+		fmt.Fprintln(&body, "already rolled back")
+	case plan.Disruptive():
+		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.To)
+	case plan.InPlace:
+		fmt.Fprintln(&body, "install in place, with no drain and no reboot")
+	case plan.Work:
+		fmt.Fprintln(&body, "no packages to change")
+	default:
+		fmt.Fprintf(&body, "up to date for %s%s\n", plan.To, reservation(plan.Errata))
+	}
+	if plan != nil {
+		writePlan(&body, plan)
+	}
+	layout.Field(&body, "Warning", result.Warnings...)
+	for _, p := range result.Problems {
+		layout.Field(&body, "Problem", p.Cause)
+		layout.Field(&body, "  Next", p.Next)
+	}
+	return body.String()
+}
+
+func writePlan(w io.Writer, plan *noderesult.NodePlan) {
+	if plan.Waits != "" {
+		layout.Field(w, "Waits for", plan.Waits)
+	}
+	if plan.Held != "" {
+		layout.Field(w, "Held", "as "+plan.Held)
+	}
+	writeChanges(w, plan.Changes)
+	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Rollback)
+	if !plan.StagedAt.IsZero() {
+		layout.Field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
+	} else if plan.DownloadBytes > 0 {
+		layout.Field(w, "Download", mebibytes(plan.DownloadBytes))
+	}
+	writeRollbackStatus(w, plan.RollbackStatus)
+	if !plan.Undoes.IsZero() && plan.Disruptive() {
+		layout.Field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
+	}
+	layout.Field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
+	for i, path := range plan.Overwrites {
+		layout.Field(w, layout.LabelIf(i == 0, "Restore"), path+" (the packages overwrite it)")
+	}
+	for i, drift := range plan.Drift {
+		layout.Field(w, layout.LabelIf(i == 0, "Drifted"), drift.Path+" ("+drift.Detail+")")
+	}
+	layout.Field(w, "Modules", plan.Streams...)
+	for i, name := range plan.Settings {
+		layout.Field(w, layout.LabelIf(i == 0, "Settings"), name+": "+release.SettingEffect(name))
+	}
+	layout.Field(w, "Reboot as", plan.RebootReasons...)
+}
+
+var actionLabels = map[hoststate.Action]string{hoststate.Install: "Install", hoststate.Upgrade: "Upgrade", hoststate.Downgrade: "Downgrade", hoststate.Erase: "Erase"}
+
+func writeChanges(w io.Writer, changes []hoststate.Change) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, c := range changes {
+		versions := c.Versions() + layout.LabelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")
+		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], layout.OneLine(c.Name), layout.OneLine(versions))
+	}
+	_ = table.Flush() // the caller learns of a broken writer from its own writes
+}
+
+func writeRollbackStatus(w io.Writer, way *agent.RollbackStatus) {
+	switch {
+	case way == nil:
+	case !way.Possible:
+		layout.Field(w, "Rollback", "no rollback will be possible: "+way.Reason)
+	case len(way.Unsupported) > 0:
+		layout.Field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host",
+			"it would need --allow-downgrade "+strings.Join(way.Unsupported, ",")+", as Red Hat does not support that")
+	default:
+		layout.Field(w, "Rollback", "possible; the earlier packages take "+mebibytes(way.Bytes)+" on the host")
+	}
+}
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }

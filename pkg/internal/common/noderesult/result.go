@@ -1,0 +1,111 @@
+// Package noderesult is what a command reports of each node. It needs no Kubernetes client, so the host side has it too.
+package noderesult
+
+import (
+	"cmp"
+	"errors"
+
+	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/machineconfig"
+)
+
+// Outcome is how a node's errand ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Upgraded   Outcome = "upgraded"
+	Unchanged  Outcome = "unchanged"
+	Planned    Outcome = "planned"
+	Staged     Outcome = "staged"
+	Armed      Outcome = "armed"
+	Disarmed   Outcome = "disarmed"
+	Repaired   Outcome = "repaired"
+	Drifted    Outcome = "drifted"
+	RolledBack Outcome = "rolled-back"
+	Aborted    Outcome = "aborted"
+	Discarded  Outcome = "discarded"
+	// Stopped is at the step that --until names.
+	Stopped Outcome = "stopped"
+	// Skipped nodes were not started, because of another node, the clock or Ctrl-C.
+	Skipped Outcome = "skipped"
+	Refused Outcome = "refused"
+	Failed  Outcome = "failed"
+)
+
+// Result is what became of one node.
+type Result struct {
+	Node string `json:"node"`
+	// Host is the inventory's name or --ssh-host, if the node was chosen that way.
+	Host    string  `json:"host,omitempty"`
+	Pool    string  `json:"pool,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	Changed bool    `json:"changed"`
+	// RolledBack says that the node is back on its earlier packages, as asked or after its upgrade failed.
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// Soaked says that it has served a soak as a canary. Unfinished names the step, soak or workloads, that the run ended before it was through.
+	Soaked     bool   `json:"soaked,omitempty"`
+	Unfinished string `json:"unfinished,omitempty"`
+	// StopRequest says who has asked this run to stop, for a caller that would go on with other nodes.
+	StopRequest string `json:"stopRequest,omitempty"`
+	// Order sorts nodes as they should be taken: those that are down first, then in the MCO's order.
+	Order string `json:"order,omitempty"`
+	// KubeletBefore and Kubelet are the Node's version at the start and at the end.
+	KubeletBefore string `json:"kubeletBefore,omitempty"`
+	Kubelet       string `json:"kubelet,omitempty"`
+
+	Plan    *NodePlan             `json:"plan,omitempty"`
+	Config  string                `json:"config,omitempty"`
+	Drift   []machineconfig.Drift `json:"drift,omitempty"`
+	Backup  string                `json:"backup,omitempty"`
+	History []agent.Entry         `json:"history,omitzero"`
+
+	Steps []StepTime `json:"steps,omitempty"`
+	// Step is where it stopped, Problems why, and State how the node was left.
+	Step     string             `json:"step,omitempty"`
+	Problems []*problem.Problem `json:"problems,omitempty"`
+	State    string             `json:"state,omitempty"`
+	Evidence string             `json:"evidence,omitempty"`
+	Warnings []string           `json:"warnings,omitempty"`
+}
+
+// Name is the Node's name, or the host's until that is known.
+func (r Result) Name() string { return cmp.Or(r.Node, r.Host) }
+
+// NodePlan is the host's plan with what the cluster adds to it.
+type NodePlan struct {
+	agent.Plan
+	// Work says whether an upgrade would do anything.
+	Work bool `json:"work"`
+	// Waits says what has to happen before the node can be taken.
+	Waits string `json:"waits,omitempty"`
+	// FollowsInstall says that the node cannot be planned for until the install of an earlier run has been seen through.
+	FollowsInstall bool `json:"-"`
+	// Held says what the monitoring has that would hold the node back now.
+	Held     string    `json:"held,omitempty"`
+	Blockers []Blocker `json:"blockers,omitempty"`
+	// Drain has what else there is to know of the pods that have to go.
+	Drain []string `json:"drain,omitempty"`
+}
+
+// StepTime is how long a step took.
+type StepTime struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Blocker is a PodDisruptionBudget that allows no eviction of a node's pods right now.
+type Blocker struct {
+	Budget string   `json:"budget"`
+	Pods   []string `json:"pods"`
+	// Permanent says that waiting will not help, and Reason why not.
+	Permanent bool   `json:"permanent"`
+	Reason    string `json:"reason,omitempty"`
+}
+
+// ErrInterrupted is the refusal that follows a signal.
+var ErrInterrupted = errors.New("interrupted")
+
+// InService is the State of a result whose node needs no attention.
+const InService = "in service"
