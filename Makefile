@@ -16,14 +16,15 @@ override REAL_MCD := $(if $(REAL_MCD),$(shell realpath -m -- "$(REAL_MCD)"))
 override REAL_MCC := $(if $(REAL_MCC),$(shell realpath -m -- "$(REAL_MCC)"))
 export REAL_MCD REAL_MCC
 
-.PHONY: build demo test lint vet unit-test simulate lab host-test host-seeds lab-test faults vm-test bench
+.PHONY: build demo test test-rest lint vet unit-test simulate lab host-test host-seeds lab-test faults vm-test bench
 
 # $(call program,FILE,OS,ARCH,FLAGS) builds the product. For Linux it carries the small program that hosts are sent.
+# The parts are kept, so that Go links them again only after a change.
 define program
+	GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o bin/parts/$(2)-$(3)/ ./cmd/rhel-upgrade $(if $(filter linux,$(2)),./cmd/rhel-upgrade-host)
 	rm -f $(1)
-	GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1) ./cmd/rhel-upgrade
-	$(if $(filter linux,$(2)),GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o $(1).host ./cmd/rhel-upgrade-host)
-	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/admin/remote/attached/attach $(1) $(1).host && rm $(1).host)
+	cp bin/parts/$(2)-$(3)/rhel-upgrade $(1)
+	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/admin/remote/attached/attach $(1) bin/parts/$(2)-$(3)/rhel-upgrade-host)
 endef
 
 build:
@@ -38,6 +39,10 @@ demo: build
 # It ends with what this machine had to leave out, which with REQUIRE_LAB is a failure.
 test: build
 	go run ./test/all $(if $(REQUIRE_LAB),-require-all)
+
+# The lab tests that make test leaves to CI.
+test-rest: build
+	go run ./test/all -rest $(if $(REQUIRE_LAB),-require-all)
 
 lab: build
 	bin/lab prepare

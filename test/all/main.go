@@ -1,4 +1,4 @@
-// Command all is make test: it runs every part that this machine can, and lists the others.
+// Command all is make test and make test-rest: it runs every part that this machine can, and lists the others.
 package main
 
 import (
@@ -24,28 +24,36 @@ type part struct {
 	untimed bool
 }
 
-func parts() (all []part, leftOut []string) {
+// mainJobs begins the names of the lab tests that make test runs, one for each thing that the product is for.
+const mainJobs = "^TestMainJob"
+
+func quickParts() (all []part, leftOut []string) {
 	_, noConda := exec.LookPath("micromamba")
 	unitTests := []string{"unit-test", "TEST_FLAGS=-json"}
 	compiler, _ := exec.Command("go", "env", "CC").Output()
 	if _, err := exec.LookPath(strings.TrimSpace(string(compiler))); err != nil {
-		unitTests, leftOut = append(unitTests, "RACE="), []string{"the race detector: " + err.Error()}
+		unitTests = append(unitTests, "RACE=")
+		leftOut = append(leftOut, "the race detector: "+err.Error())
 	}
 	if runtime.GOOS != "linux" {
 		leftOut = append(leftOut, "the unit tests under test/: the lab builds only on Linux")
 	}
 	noLab := checkLab()
 	if noLab == nil { // it also installs the programs that some unit tests compare with
-		all = []part{{"the lab's cache", nil, []string{"lab"}, false}}
+		all = []part{{name: "the lab's cache", make: []string{"lab"}}}
 	}
 	return append(all,
-		part{"the linters", noConda, []string{"lint"}, true},
-		part{"vetting for other platforms", nil, []string{"vet"}, true},
-		part{"the unit tests", nil, unitTests, false},
-		part{"the simulation", nil, []string{"simulate", "SEEDS=2000"}, false},
-		part{"the host tests", noLab, []string{"host-test", "TEST_FLAGS=-json"}, false},
-		part{"the lab tests", noLab, []string{"lab-test", "TEST_FLAGS=-json"}, false},
+		part{name: "the linters", lacking: noConda, make: []string{"lint"}, untimed: true},
+		part{name: "vetting for other platforms", make: []string{"vet"}, untimed: true},
+		part{name: "the unit tests", make: unitTests},
+		part{name: "the simulation", make: []string{"simulate", "SEEDS=2000"}, untimed: true},
+		part{name: "the host tests", lacking: noLab, make: []string{"host-test", "TEST_FLAGS=-json"}},
+		part{name: "the lab tests of the main jobs", lacking: noLab, make: []string{"lab-test", "TEST_FLAGS=-json -run " + mainJobs}},
 	), leftOut
+}
+
+func otherParts() (all []part, leftOut []string) {
+	return []part{{name: "the other lab tests", lacking: checkLab(), make: []string{"lab-test", "TEST_FLAGS=-json -skip " + mainJobs}}}, nil
 }
 
 func checkLab() error {
@@ -59,7 +67,12 @@ func checkLab() error {
 
 func main() {
 	requireAll := flag.Bool("require-all", false, "fail if anything is left out")
+	rest := flag.Bool("rest", false, "run the lab tests that are otherwise not run, and nothing else")
 	flag.Parse()
+	parts := quickParts
+	if *rest {
+		parts = otherParts
+	}
 	all, leftOut := parts()
 	var untimed struct {
 		leftOut []string

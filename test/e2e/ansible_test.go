@@ -186,7 +186,7 @@ func TestAnsibleStopsAtAFailureAndGoesOnFromThere(t *testing.T) {
 	w.assertUpgraded("rhel-1", 1)
 }
 
-func TestAnsibleRepairsDrift(t *testing.T) {
+func TestMainJobAnsibleRepairsDrift(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Drift})
 	repair := []string{"-i", w.inventory(), playbooks + "repair.yml"}
 	drifted := w.read(w.NodePath("rhel-0", storageConf))

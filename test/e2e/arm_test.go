@@ -22,7 +22,7 @@ func (w *world) setRelease(version string) {
 	w.admin("oc", "patch", "clusterversion", "version", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status/desired/version","value":"`+version+`"}]`)
 }
 
-func TestArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
+func TestMainJobArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 3})
 	w.run(3, "--node", "rhel-0").says("pool worker is paused", "rhel-upgrade arm --to 4.18")
 	w.assertNeverTaken("rhel-0")
@@ -71,7 +71,7 @@ func TestArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
 }
 
 func TestArmThatCannotInstallLetsTheBootGoOnAndKeepsTheReason(t *testing.T) {
-	w := start(t, lab.Options{Scenario: lab.Paused})
+	w := start(t, lab.Options{Nodes: 1, Scenario: lab.Paused})
 	w.run(0, "arm", "--to", "4.18", "--node", "rhel-0")
 	w.sh("rhel-0", "truncate -s 1000 /var/lib/rhel-upgrade/staged/4.18/openshift-kubelet-*.rpm")
 	packages := w.packages("rhel-0")

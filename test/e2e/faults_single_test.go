@@ -20,6 +20,7 @@ func singleFaults() []fault {
 		{"mco_retargets", mcoRetargets}, {"mco_retargets_during_the_install", mcoRetargetsDuringTheInstall},
 		{"mco_updates_without_a_reboot", mcoUpdatesWithoutAReboot}, {"cordon_is_lifted_in_the_drain", cordonIsLiftedInTheDrain},
 		{"run_from_a_dead_machine", runFromADeadMachine}, {"questions_during_a_shutdown", questionsDuringAShutdown},
+		{"reboot_is_refused", rebootIsRefused},
 	}
 }
 
@@ -166,6 +167,15 @@ func nodeDoesNotComeBack(w *world) {
 	w.assertSchedulable("rhel-0", false)
 	w.assertNeverTaken("rhel-1")
 	w.check(w.HoldBoot("rhel-0", false))
+	w.run(0, "--node", "rhel-0")
+	w.assertRecovered(1)
+}
+
+func rebootIsRefused(w *world) {
+	w.sh("rhel-0", "systemctl -q mask --runtime reboot.target")
+	w.run(1, "--node", "rhel-0").says("refused the reboot").neverSays("did not come back")
+	w.assertSchedulable("rhel-0", false)
+	w.sh("rhel-0", "systemctl is-enabled rhel-upgrade-boot; systemctl -q unmask --runtime reboot.target")
 	w.run(0, "--node", "rhel-0")
 	w.assertRecovered(1)
 }

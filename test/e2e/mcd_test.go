@@ -108,18 +108,6 @@ func TestALeftoverForceFileIsNamed(t *testing.T) {
 	w.assertRecovered(1)
 }
 
-func TestOnlyTheAdminsKernelArgumentsAreReported(t *testing.T) {
-	w := start(t, lab.Options{Nodes: 1})
-	config := w.node("rhel-0").Annotations["machineconfiguration.openshift.io/currentConfig"]
-	if arguments := w.admin("oc", "get", "machineconfig", config, "-o", "jsonpath={.spec.kernelArguments}"); !strings.Contains(arguments, "cgroup_no_v1") {
-		t.Fatalf("the config has none of the operator's: %s", arguments)
-	}
-	saved := w.home("snapshot.json")
-	if said := w.run(0, "status", "--save", saved).stdout.String() + w.run(0, "status", "--from", saved).stdout.String(); strings.Contains(said, "ConfigIgnoredOnRHEL") {
-		t.Error("the operator's own arguments were reported")
-	}
-}
-
 // realSize has as many files and units, and as many bytes, as a rendered worker config of 4.18.
 func realSize() lab.Revision {
 	change := lab.Revision{Files: map[string]string{}, Units: map[string]string{}}

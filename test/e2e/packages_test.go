@@ -11,7 +11,7 @@ import (
 )
 
 func TestHyperkubeAndOpenVSwitchAreSwappedInOneTransaction(t *testing.T) {
-	w := start(t, lab.Options{})
+	w := start(t, lab.Options{Nodes: 1})
 	w.sh("rhel-0", `rpm -e --justdb --nodeps openshift-kubelet; rpm -e --nodeps openvswitch3.1
 		dnf -y -q --enablerepo=`+lab.RepoLegacy+` install openshift-hyperkube openvswitch2.17 site-flow-monitor`)
 	w.run(3, "--node", "rhel-0").says("would erase site-flow-monitor", "--allow-erase site-flow-monitor")

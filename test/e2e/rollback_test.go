@@ -30,7 +30,7 @@ func (w *world) assertRolledBack(before string, reboots int) {
 	w.assertRecovered(reboots)
 }
 
-func TestErrataAreRolledBackWithTheRepositoriesGone(t *testing.T) {
+func TestMainJobErrataAreRolledBackWithTheRepositoriesGone(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Current})
 	before := w.packages("rhel-0")
 	errata := []string{"--node", "rhel-0", "--enable-repo", lab.RepoErrata + "," + lab.RepoPatch}

@@ -11,11 +11,12 @@ import (
 	"rhel-upgrade/test/lab"
 )
 
-func TestGateSaysNoUntilTheKubeletsAreUpgraded(t *testing.T) {
+func TestMainJobGateSaysNoUntilTheKubeletsAreUpgraded(t *testing.T) {
 	w := start(t, lab.Options{})
 	if updated := w.admin("oc", "get", "machineconfigpool", "worker", "-o", `jsonpath={.status.conditions[?(@.type=="Updated")].status}`); updated != "True" {
 		t.Fatalf("the pool's Updated condition is %q", updated)
 	}
+	w.assertTheOperatorsKernelArgumentsAreNotReported()
 	w.run(3, "gate").says("KubeletBehind")
 	w.run(3, "gate", "--wait", "1s").says(`waiting for: KubeletBehind \(rhel-0, rhel-1\)`)
 	w.run(0, "gate", "--pool", "master")
@@ -38,7 +39,19 @@ func TestGateSaysNoUntilTheKubeletsAreUpgraded(t *testing.T) {
 	}
 }
 
-func TestVerifyNamesTheDriftAndRepairMendsItWithoutAReboot(t *testing.T) {
+// It only reads, so it shares the lab of the gate's test.
+func (w *world) assertTheOperatorsKernelArgumentsAreNotReported() {
+	config := w.node("rhel-0").Annotations["machineconfiguration.openshift.io/currentConfig"]
+	if arguments := w.admin("oc", "get", "machineconfig", config, "-o", "jsonpath={.spec.kernelArguments}"); !strings.Contains(arguments, "cgroup_no_v1") {
+		w.t.Fatalf("the config has none of the operator's: %s", arguments)
+	}
+	saved := w.home("snapshot.json")
+	if said := w.run(0, "status", "--save", saved).stdout.String() + w.run(0, "status", "--from", saved).stdout.String(); strings.Contains(said, "ConfigIgnoredOnRHEL") {
+		w.t.Error("the operator's own arguments were reported")
+	}
+}
+
+func TestMainJobVerifyNamesTheDriftAndRepairMendsItWithoutAReboot(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Drift})
 	wrong := w.read(w.NodePath("rhel-0", storageConf))
 	w.sh("rhel-0", "echo >>/var/lib/kubelet/config.json; sed -i 's/^NO_PROXY=/&x,/' /etc/mco/proxy.env; systemctl restart crio")

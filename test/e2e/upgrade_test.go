@@ -10,7 +10,7 @@ import (
 	"rhel-upgrade/test/lab"
 )
 
-func TestUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
+func TestMainJobUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
 	w := start(t, lab.Options{})
 	replicas := w.history.Serving("")
 	w.run(0, "--node", "rhel-0")
@@ -59,15 +59,15 @@ func TestUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
 
 // The control: without the tool, the same packages do degrade the node. The tool then mends that too.
 func TestBareDnfUpgradeDegradesTheNode(t *testing.T) {
-	w := start(t, lab.Options{})
+	w := start(t, lab.Options{Nodes: 1})
 	w.expectDrift = true
-	w.sh("rhel-1", "dnf -y -q upgrade --disablerepo="+lab.Repo419)
+	w.sh("rhel-0", "dnf -y -q upgrade --disablerepo="+lab.Repo419)
 	w.eventually("MCD is Degraded and has recorded an Event", func() bool {
-		return w.node("rhel-1").Annotations[mcoState] == "Degraded" && strings.Contains(strings.Join(w.history.Drift(), "\n"), "Event: ")
+		return w.node("rhel-0").Annotations[mcoState] == "Degraded" && strings.Contains(strings.Join(w.history.Drift(), "\n"), "Event: ")
 	})
-	w.run(0, "--node", "rhel-1")
-	w.assertUpgraded("rhel-1", 1)
-	w.assertSchedulable("rhel-1", true)
+	w.run(0, "--node", "rhel-0")
+	w.assertUpgraded("rhel-0", 1)
+	w.assertSchedulable("rhel-0", true)
 }
 
 func TestStuckNodeComesBackAndTheMCOLiftsItsOwnCordon(t *testing.T) {
@@ -126,7 +126,7 @@ func TestRefusalsNameTheCauseAndLeaveTheNodeInService(t *testing.T) {
 }
 
 func TestHostCommandsUpgradeADrainedNodeByHand(t *testing.T) {
-	w := start(t, lab.Options{})
+	w := start(t, lab.Options{Nodes: 1})
 	w.copyToolToHost()
 	byHand := func(args ...string) *process {
 		return w.beginProgram(nil, "ssh", append([]string{"rhel-0", "/root/tool", "host"}, args...)...)

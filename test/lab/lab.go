@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"rhel-upgrade/test/lab/internal/node"
 	"rhel-upgrade/test/lab/internal/site"
 )
 
@@ -150,8 +151,13 @@ func (l *Lab) RESTConfig() *rest.Config {
 }
 
 // OnNode prepares a command that runs as root on a node, without SSH. It fails if the node is off.
-func (l *Lab) OnNode(ctx context.Context, node string, argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, l.binary, append([]string{"exec", "--dir", string(l.dir), "--node", node, "--"}, argv...)...)
+func (l *Lab) OnNode(ctx context.Context, name string, argv ...string) *exec.Cmd {
+	entering, off := node.Nsenter(l.dir, name, argv)
+	if off != nil {
+		return &exec.Cmd{Args: argv, Err: off}
+	}
+	cmd := exec.CommandContext(ctx, entering[0], entering[1:]...)
+	cmd.Env = node.RootEnv()
 	// nsenter forks, so cancelling has to end the whole group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -73,7 +73,7 @@ func (f fixture) run(cmd *exec.Cmd) string {
 
 func (f fixture) fails(cmd *exec.Cmd, saying string) {
 	f.t.Helper()
-	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), saying) {
+	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out)+err.Error(), saying) {
 		f.t.Fatalf("%v should fail with %q: %v\n%s", cmd.Args, saying, err, out)
 	}
 }
@@ -297,6 +297,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestLabDiesWithItsOwner(t *testing.T) {
+	t.Parallel()
 	const variable = "LAB_TEST_OWNED_DIR"
 	if dir := os.Getenv(variable); dir != "" {
 		l, err := lab.Up(context.Background(), lab.Options{Binary: binary, Dir: dir, Nodes: 1})

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	binary  = flag.String("binary", "../../../../bin/rhel-upgrade", "the product")
+	binary  = flag.String("binary", "../../../../bin/parts/linux-amd64/rhel-upgrade-host", "the product, or the part of it that hosts are sent")
 	prepare = flag.String("prepare", "", "a directory to copy over each host's root, such as one with another version of dnf")
 )
 

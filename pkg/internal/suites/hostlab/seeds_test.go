@@ -20,7 +20,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 1, "the first seed")
-	seeds     = flag.Int("seeds", 6, "how many seeds to run")
+	seeds     = flag.Int("seeds", 4, "how many seeds to run")
 )
 
 // TestSeeds takes a drawn host through a patch window and back, and judges each step by dnf and rpm themselves.

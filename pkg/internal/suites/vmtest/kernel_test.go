@@ -56,6 +56,23 @@ func TestABadInitramfsStopsTheRunBeforeTheReboot(t *testing.T) {
 	}
 }
 
+// microcode_ctl's scriptlets write the running kernel's initramfs anew.
+func TestADamagedInitramfsOfTheOldKernelStopsTheRunToo(t *testing.T) {
+	m := startCurrent(t)
+	boot, first := m.sh(bootID), m.sh("uname -r")
+	m.onScriptlet("truncate -s -250000 /boot/initramfs-" + first + ".img")
+	if said, err := m.try(patch); err == nil || !strings.Contains(said, "kernel "+first+" has no usable initramfs") {
+		t.Fatalf("%v: %s", err, said)
+	}
+	m.is(bootID, boot)
+
+	// Only the new kernel can boot now, and that boot finishes the install.
+	m.sh("rm /etc/lab/scriptlet-hook")
+	m.reboot()
+	m.is(listPackages, current.patched)
+	m.assertSound()
+}
+
 func TestAFullBootStopsTheRunBeforeAnyChange(t *testing.T) {
 	m := startCurrent(t)
 	boot := m.sh(bootID)

@@ -22,20 +22,34 @@ until grep -qs established /run/watching; do sleep 1; done`
 
 func (m *machine) cutPowerAt(count int, event, command string) {
 	m.t.Helper()
+	m.resetAt(count, event, command)
+	m.settle("")
+}
+
+// resetAt returns as the next boot begins.
+func (m *machine) resetAt(count int, event, command string) {
+	m.t.Helper()
 	m.sh(fmt.Sprintf(tripwire, count, event))
 	said, _ := m.try(command)
+	m.awaitReset(time.Minute, said)
+}
+
+func (m *machine) awaitReset(limit time.Duration, said string) {
+	m.t.Helper()
 	select {
 	case <-m.Off():
-	case <-time.After(time.Minute):
+	case <-time.After(limit):
 		m.t.Fatalf("that moment never came: %s", said)
 	}
 	m.check(m.PowerOn())
-	m.settle("")
 }
 
 func (m *machine) onScriptlet(command string) {
 	m.sh("printf '#!/bin/sh\\n" + command + "\\n' >/etc/lab/scriptlet-hook; chmod +x /etc/lab/scriptlet-hook")
 }
+
+// markBuilding has dracut leave a file as it begins. By then a real host has written out the new default by itself.
+const markBuilding = "echo 'fsfreeze -f /boot; fsfreeze -u /boot; touch /etc/building' >/etc/dracut.conf.d/moment.conf"
 
 func TestAPowerCutLosesWrites(t *testing.T) {
 	m := startCurrent(t)
@@ -67,14 +81,13 @@ func TestPowerCuts(t *testing.T) {
 		{"while rpm erases", patchButKernel, 1, `DELETE .*oci-umount`, true},
 		{"while the config is restored", patchButKernel, 1, `MODIFY /etc/containers/\.storage.conf`, true},
 		{"while the way back is recorded", patchButKernel, 1, `MODIFY .*rollback.json`, true},
-		{"when the run is forgotten", patchButKernel, 1, `DELETE .*/run.json`, true},
-		{"just before the reboot", patchButKernel, 1, `DELETE /etc/systemd/system/rhel-upgrade-boot`, true},
+		{"when the hold is lifted", patchButKernel, 1, `DELETE /etc/rhel-upgrade.hold`, true},
+		{"just before the reboot", patchButKernel, 2, `DELETE .*rhel-upgrade-hold.conf`, true},
 	} {
 		t.Run(cut.name, func(t *testing.T) {
 			m := startCurrent(t)
 			m.onScriptlet("echo >>/etc/containers/storage.conf") // rpm itself leaves that file alone within a release
-			// By then a real host has written out the new default by itself.
-			m.sh("echo 'fsfreeze -f /boot; fsfreeze -u /boot; touch /etc/building' >/etc/dracut.conf.d/moment.conf")
+			m.sh(markBuilding)
 			m.cutPowerAt(cut.count, cut.event, cut.command)
 			packages, whole := m.sh(listPackages), map[string]string{patch: current.patched, patchButKernel: current.patchedButKernel}[cut.command]
 			if packages != whole && (cut.changed || packages != current.before) {
@@ -97,4 +110,34 @@ func TestAPowerCutThatCannotBeMadeGoodHoldsTheKubelet(t *testing.T) {
 	if said := m.sh("rhel-upgrade host status"); !strings.Contains(said, "scriptlet failed") {
 		t.Error(said)
 	}
+}
+
+// resetOnce cuts the power in the next boot, before the product has run.
+const resetOnce = `touch /root/reset-once
+cat >/etc/systemd/system/reset-once.service <<'END'
+[Unit]
+DefaultDependencies=no
+After=local-fs.target
+Before=rhel-upgrade-boot.service
+ConditionPathExists=/root/reset-once
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c "rm /root/reset-once; sync; echo '<0>` + vm.CutPower + `' >/dev/kmsg; sleep infinity"
+[Install]
+WantedBy=sysinit.target
+END
+systemctl -q enable reset-once`
+
+func TestASecondResetStillBootsTheOldKernel(t *testing.T) {
+	m := startCurrent(t)
+	first := m.sh("uname -r")
+	m.sh(markBuilding + "\n" + resetOnce)
+	m.resetAt(1, `CREATE /etc/building`, patch)
+	m.awaitReset(patience, "the boot went on")
+	m.settle("")
+	if m.sh("uname -r") == first {
+		t.Error("the new kernel was never booted")
+	}
+	m.is(listPackages, current.patched)
+	m.assertSound()
 }

@@ -95,9 +95,11 @@ esac`),
 	"/boot/loader/entries/":  {},
 	"/boot/grub/grub.cfg": {Text: `serial; terminal_input serial; terminal_output serial
 load_env
-if [ -n "$next_entry" ]; then set saved_entry=$next_entry; set next_entry=; save_env next_entry; fi
-linux /vmlinuz-$saved_entry root=/dev/vda2 rootflags=noauto_da_alloc console=ttyS0 security=selinux net.ifnames=0 mitigations=off loglevel=4 panic=-1
-initrd /initramfs-$saved_entry.img
+set chosen=$saved_entry
+if [ -n "$next_entry" ]; then set chosen=$next_entry; set next_entry=; save_env next_entry; fi
+if [ -n "$prev_saved_entry" ]; then set saved_entry=$prev_saved_entry; set prev_saved_entry=; save_env saved_entry prev_saved_entry; fi
+linux /vmlinuz-$chosen root=/dev/vda2 rootflags=noauto_da_alloc console=ttyS0 security=selinux net.ifnames=0 mitigations=off loglevel=4 panic=-1
+initrd /initramfs-$chosen.img
 boot
 `},
 	"/etc/dracut.conf.d/lab.conf": {Text: `dracutmodules="base rootfs-block kernel-modules udev-rules"

@@ -32,12 +32,15 @@ func (s store) debianBase(name string, more ...string) (string, error) {
 	})
 }
 
-// hidden are the files of the base that a RHEL host would not have.
-var hidden = []string{
+// debianOnly are the files of the base that a RHEL host would not have.
+var debianOnly = []string{
 	"/etc/debian_version", "/etc/cni/net.d/87-podman-bridge.conflist", "/etc/containers/libpod.conf",
 	"/etc/dnf/aliases.d/zypper.conf", "/etc/update-motd.d", "/etc/motd",
 	"/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_rsa_key.pub", "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ecdsa_key.pub",
 }
+
+// idlePlugins are dnf's plugins that only add a command which nothing here runs. Each start of dnf would import them.
+var idlePlugins = strings.Fields("builddep changelog copr debug groups_manager leaves local modulesync repoclosure repodiff repograph repomanage reposync")
 
 // masked are the units that would touch the real machine, or only cost time.
 var masked = strings.Fields(`containerd.service systemd-binfmt.service systemd-sysctl.service systemd-modules-load.service
@@ -46,7 +49,10 @@ var masked = strings.Fields(`containerd.service systemd-binfmt.service systemd-s
 	proc-sys-fs-binfmt_misc.mount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
 	sys-fs-fuse-connections.mount dev-hugepages.mount systemd-journald-audit.socket getty.target console-getty.service
 	timers.target e2scrub_reap.service podman.service podman.socket podman-auto-update.service podman-restart.service
-	user@.service user-runtime-dir@.service`)
+	user@.service user-runtime-dir@.service systemd-update-utmp.service systemd-update-utmp-runlevel.service dev-mqueue.mount`)
+
+// idleGenerators would run at each boot and each reload of systemd, and find nothing to do.
+var idleGenerators = strings.Fields("cryptsetup debug getty gpt-auto hibernate-resume integritysetup rc-local run system-update sysv veritysetup")
 
 // hostLayer makes the base a RHEL worker with the RPMs of one release.
 func (s store) hostLayer(repos, repo string) (string, error) {
@@ -56,6 +62,10 @@ func (s store) hostLayer(repos, repo string) (string, error) {
 	}
 	files := hostFiles()
 	files[rpms.KeyPath] = run.File{Text: string(key)}
+	hidden := slices.Clone(debianOnly)
+	for _, plugin := range idlePlugins {
+		hidden = append(hidden, "/usr/lib/python3/dist-packages/dnf-plugins/"+plugin+".py")
+	}
 	return s.part("host", []any{repos, repo, files, hidden}, func(dir string) error {
 		if err := errors.Join(files.Write(dir), rpms.Install(dir, repos, repo)); err != nil {
 			return err
@@ -81,11 +91,10 @@ func hostFiles() run.Tree {
 		"/usr/bin/yum":                     {Link: "dnf"},
 		"/usr/libexec/platform-python":     {Link: "../bin/python3"},
 		"/etc/pki/tls/certs/ca-bundle.crt": {Link: "../../../ssl/certs/ca-certificates.crt"},
-		"/usr/bin/update-ca-trust": run.Script("set -e\nrm -f /usr/local/share/ca-certificates/*\n" +
-			"install -m 0644 /etc/pki/ca-trust/source/anchors/* /usr/local/share/ca-certificates/\nupdate-ca-certificates >/dev/null"),
-		"/usr/sbin/semanage":   run.Script("exit 0"),
-		"/usr/sbin/restorecon": run.Script("exit 0"),
-		"/usr/bin/chcon":       run.Script("exit 0"),
+		"/usr/bin/update-ca-trust":         run.Script("cat /usr/share/ca-certificates/mozilla/*.crt /etc/pki/ca-trust/source/anchors/* >/etc/ssl/certs/ca-certificates.crt"),
+		"/usr/sbin/semanage":               run.Script("exit 0"),
+		"/usr/sbin/restorecon":             run.Script("exit 0"),
+		"/usr/bin/chcon":                   run.Script("exit 0"),
 
 		"/etc/resolv.conf":                {},
 		"/etc/crictl.yaml":                {Text: "runtime-endpoint: unix:///run/crio/cri.sock\n"},
@@ -106,6 +115,12 @@ func hostFiles() run.Tree {
 	}
 	for _, unit := range masked {
 		files[units+unit] = run.File{Link: os.DevNull}
+	}
+	for _, generator := range idleGenerators {
+		files["/etc/systemd/system-generators/systemd-"+generator+"-generator"] = run.File{Link: os.DevNull}
+	}
+	for _, unit := range []string{"crio", "kubelet"} {
+		files["/usr/lib/systemd/system/"+unit+".service.d/lab.conf"] = run.File{Text: "[Service]\nEnvironment=" + strings.Join(site.ThriftyGo, " ") + "\n"}
 	}
 	for id, enabled := range rpms.Repos {
 		files["/etc/yum.repos.d/"+id+".repo"] = run.File{Text: fmt.Sprintf(

@@ -81,8 +81,7 @@ func Daemon(dir site.Dir, program string, args ...string) (*exec.Cmd, error) {
 	defer log.Close()
 	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	// Memory is cheaper here than processor time.
-	cmd.Env = append(os.Environ(), "GOGC=400")
+	cmd.Env = append(os.Environ(), site.ThriftyGo...)
 	return cmd, cmd.Start()
 }
 

@@ -175,3 +175,7 @@ func (s Shape) Hosts() string {
 
 // FastStopFile, on a node, turns off the pause in its shutdown.
 const FastStopFile = "/etc/lab/fast-stop"
+
+// ThriftyGo is the environment of the lab's own Go daemons. Several labs share a few cores, so memory is
+// cheaper than collecting it, and a second thread would mostly wake and wait.
+var ThriftyGo = []string{"GOGC=400", "GOMAXPROCS=1"}
