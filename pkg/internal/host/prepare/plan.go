@@ -89,7 +89,7 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		plan.Images = images.Missing(ctx, required)
 		plan.CourtesyImages = images.Missing(ctx, slices.DeleteFunc(job.CourtesyImages, func(image string) bool { return slices.Contains(required, image) }))
 	}
-	if run.HalfInstalled() { // podman itself may be probe.Among what is half installed
+	if run.HalfInstalled() { // podman itself may be among what is half installed
 		plan.Images, plan.CourtesyImages = nil, nil
 	}
 	if arm, _ := h.Store.Arm(); arm != nil && arm.Problem != nil && !run.HalfInstalled() {

@@ -20,7 +20,7 @@ const (
 	BootUnit    = "rhel-upgrade-boot.service"
 )
 
-// heldUnits are those that an install keeps from starting.
+// HeldUnits are those that an install keeps from starting.
 var HeldUnits = []string{CRIOUnit, KubeletUnit}
 
 // Host is this machine.

@@ -126,7 +126,7 @@ func (t *Transaction) solveWithoutHeld(ctx context.Context, request packages.Req
 	for {
 		solution, err := t.session.Solve(ctx, request)
 		unsolvable, failed := errors.AsType[*packages.Unsolvable](err)
-		if err == nil && !request.RetireNone && slices.ContainsFunc(solution.Move.RetiredKernels(), t.runs) {
+		if err == nil && !request.RetireNone && slices.ContainsFunc(solution.RetiredKernels(), t.runs) {
 			request.RetireNone = true // dnf knows the running kernel only by its file in /boot
 			continue
 		} else if !failed {
