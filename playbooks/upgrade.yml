@@ -33,3 +33,14 @@
     - name: Upgrade
       ansible.builtin.import_role:
         name: rhel_upgrade
+      vars:
+        _rhel_upgrade_unmet_at_the_end: true
+
+- name: Say what is left
+  hosts: workers
+  gather_facts: false
+  tasks:
+    - name: Check the errata that were asked for
+      ansible.builtin.import_role:
+        name: rhel_upgrade
+        tasks_from: unmet.yml

@@ -1,4 +1,4 @@
-# Prometheus rules for the output of: rhel-upgrade status -o prometheus
+# Prometheus rules for the output of rhel-upgrade status and rhel-upgrade errata, with -o prometheus.
 groups:
   - name: rhel-upgrade
     rules:
@@ -28,4 +28,23 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The figures of rhel-upgrade status are more than an hour old.
+          description: See why the job that writes them fails.
+      - alert: RHELWorkerCriticalErratum
+        expr: sum by (node) (rhel_upgrade_errata{severity="Critical"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A Critical erratum is not fixed on {{ $labels.node }}.
+          description: rhel-upgrade errata --node {{ $labels.node }} --severity critical says which, and why.
+      - alert: RHELWorkerErrataUnknown
+        expr: rhel_upgrade_errata_unknown == 1
+        for: 24h
+        labels: {severity: warning}
+        annotations:
+          summary: For a day it has been unknown which errata {{ $labels.node }} lacks.
+          description: rhel-upgrade errata --node {{ $labels.node }} says why.
+      - alert: RHELUpgradeErrataStale
+        expr: time() - rhel_upgrade_errata_timestamp_seconds > 2 * 86400
+        labels: {severity: info}
+        annotations:
+          summary: The figures of rhel-upgrade errata are more than two days old.
           description: See why the job that writes them fails.

@@ -35,11 +35,12 @@ func newApp(program string) *cli.App {
 			"rhel-upgrade status                     # why is a pool stuck?",
 			"rhel-upgrade --node rhel-0              # upgrade one node; it shows the plan and asks",
 			"rhel-upgrade arm --all --to 4.18        # before a minor upgrade of the cluster",
+			"rhel-upgrade errata --all               # which nodes are exposed?",
 			"rhel-upgrade --pool worker --security   # a patch window",
 			"rhel-upgrade upgrade --help             # all options"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
-			statusCommand(), gateCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(),
+			statusCommand(), gateCommand(), errataCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(),
 		},
 	})
 }

@@ -41,6 +41,8 @@ type nodeRun struct {
 	rollout     rollout.Options
 	evidenceDir string
 	print       func(io.Writer, []noderesult.Result) error
+	// conclude takes the place of print for a command with a document and exit codes of its own.
+	conclude func([]noderesult.Result) error
 	// wholePlan says that the nodes are all those of a saved plan.
 	wholePlan bool
 }
@@ -152,6 +154,9 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	client.FlushEvents()
 	if err != nil {
 		return refusalOf(err)
+	}
+	if r.conclude != nil {
+		return r.conclude(results)
 	}
 	log.Results(results, r.print)
 	if err = cmdline.PrintResults(c, results, r.print); c.IsSet("save") {

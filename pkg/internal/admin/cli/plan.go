@@ -15,7 +15,7 @@ func planCommand() *cli.Command {
 		Name: "plan", Usage: "show what an upgrade would do, and what would block it",
 		Description: cmdline.Described("Changes nothing but dnf's metadata cache. Exits 3 if a check fails.",
 			"rhel-upgrade plan --pool worker", "rhel-upgrade plan --pool worker --security --save march.json",
-			"rhel-upgrade plan --all --to 4.18 --enable-repo rhocp-4.18-for-rhel-8-x86_64-rpms"),
+			"rhel-upgrade plan --all --to 4.18"),
 		Flags: changeFlags(append(upgradeFlags(), cmdline.ToFlag("show what the hosts lack for release `4.Y`, before the cluster is updated"),
 			&cli.StringFlag{Name: "save", Usage: "write the nodes, the options and each exact transaction to `FILE`, for --plan"})...),
 		Action: plan,

@@ -15,10 +15,13 @@ const (
 	ToAbort   Errand = "abort"
 	ToDiscard Errand = "discard"
 	ToHistory Errand = "history"
+	ToErrata  Errand = "errata"
 )
 
 // OnlyReads reports whether an errand changes nothing, and so needs no Lease.
-func (e Errand) OnlyReads() bool { return e == ToPlan || e == ToVerify || e == ToHistory }
+func (e Errand) OnlyReads() bool {
+	return e == ToPlan || e == ToVerify || e == ToHistory || e == ToErrata
+}
 
 // OneShot reports whether an errand is one piece of work on an identified node, with no states of its own.
 func (e Errand) OneShot() bool { return e != ToUpgrade && e != ToPlan && e != ToStage && e != ToArm }

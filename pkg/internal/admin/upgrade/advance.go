@@ -64,6 +64,9 @@ func (n *Node) Advance() {
 		case verdict == lifecycle.Done:
 			n.Result.Outcome = n.success()
 			n.noteUnwatched(move, refusal)
+			if n.Errand == lifecycle.ToUpgrade && !n.job.Rollback {
+				n.Result.NoteUnmet()
+			}
 		case verdict == lifecycle.Pause:
 			n.Result.Outcome, n.Result.Step = noderesult.Stopped, permit.Until
 		case verdict == lifecycle.Stop:

@@ -27,7 +27,7 @@ func (n *Node) approvedChanges() (*[]hoststate.Change, error) {
 
 // checkApproved keeps in service a node for which nothing was approved.
 func (n *Node) checkApproved(plan *noderesult.NodePlan) error {
-	if n.job.Approved == nil || len(*n.job.Approved) > 0 || !plan.Disruptive() || n.Options.Approved.Node(n.Result.Node).RebootReasons != nil {
+	if n.job.Approved == nil || len(*n.job.Approved) > 0 || !plan.Disruptive() || n.job.RebootApproved {
 		return nil
 	}
 	return problem.New("the saved plan has no reboot for this node, and it now needs one: %s", strings.Join(plan.RebootReasons, "; ")).

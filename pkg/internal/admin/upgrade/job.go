@@ -33,6 +33,9 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}
+	if approved != nil {
+		n.job.RebootApproved = n.Options.Approved.Node(n.Result.Node).RebootReasons != nil
+	}
 	if pool, _ := snapshot.PoolOf(n.marks.Node()); pool != nil {
 		l, target := n.look(), pool.Spec.Configuration.Name
 		if !l.IsOfRelease(l.Config()) && l.IsOfRelease(health.DescribeConfig(snapshot.Config(target))) {

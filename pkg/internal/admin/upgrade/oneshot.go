@@ -13,6 +13,7 @@ import (
 var oneShots = map[lifecycle.Errand]func(context.Context, *Node) (noderesult.Outcome, error){
 	lifecycle.ToVerify:  verify,
 	lifecycle.ToHistory: history,
+	lifecycle.ToErrata:  errata,
 	lifecycle.ToRepair:  repair,
 	lifecycle.ToAbort:   abort,
 	lifecycle.ToDisarm:  disarm,
@@ -37,6 +38,20 @@ func history(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 	n.Result.History = found.Entries
 	n.journal.Warn(found.Warnings...)
 	return noderesult.Unchanged, err
+}
+
+func errata(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	pulls, err := n.readPulls(ctx)
+	if err != nil {
+		return "", err
+	}
+	job := agent.Job{Packages: n.Options.Packages, Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy)}
+	exposure := &agent.Exposure{}
+	if err := n.host.Call(ctx, agent.Request{Op: agent.OpErrata, Job: job}, exposure); err != nil {
+		return "", err
+	}
+	n.journal.Warn(exposure.Warnings...)
+	return n.Result.NoteExposure(exposure), nil
 }
 
 func disarm(ctx context.Context, n *Node) (noderesult.Outcome, error) {

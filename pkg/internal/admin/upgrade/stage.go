@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,12 +39,25 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 	if staging.RollbackStatus != nil {
 		n.Result.Plan.RollbackStatus = staging.RollbackStatus
 	}
+	if staging.Errata != nil {
+		n.noteStanding(staging.Errata)
+	}
 	if op == agent.OpArm { // a Node that shows this set as armed needs no other note
 		return nil
 	} else if err := n.showStaged(staging.Waiting); err != nil || len(staging.RebootReasons) == 0 {
 		return err
 	}
 	return n.mustReboot(staging.RebootReasons)
+}
+
+// noteStanding puts what the host has found at the end in place of what its plan foresaw.
+func (n *Node) noteStanding(standing *agent.Errata) {
+	if foreseen := n.Result.Plan.Errata; foreseen != nil {
+		left := agent.IDsOf(standing.Open)
+		standing.Fixes = slices.DeleteFunc(foreseen.Fixes, func(a agent.Advisory) bool { return slices.Contains(left, a.ID) })
+		standing.AsOf = foreseen.AsOf
+	}
+	n.Result.Plan.Errata = standing
 }
 
 // showStaged keeps the Node's note of what the host has staged, for status.

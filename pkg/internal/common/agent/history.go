@@ -21,10 +21,16 @@ type Entry struct {
 	// Unattended says that the host did it as it booted.
 	Unattended bool `json:"unattended,omitempty"`
 	// InPlace says that it was installed with no drain and no reboot.
-	InPlace  bool               `json:"inPlace,omitempty"`
-	Changes  []hoststate.Change `json:"changes,omitempty"`
-	Fixes    []Advisory         `json:"fixes,omitempty"`
-	Restored []string           `json:"restored,omitempty"`
+	InPlace bool               `json:"inPlace,omitempty"`
+	Changes []hoststate.Change `json:"changes,omitempty"`
+	// Fixes are known to run. NeedsReboot are installed, and were not running when the host last looked.
+	Fixes       []Advisory `json:"fixes,omitempty"`
+	NeedsReboot []Advisory `json:"needsReboot,omitempty"`
+	Reopens     []Advisory `json:"reopens,omitempty"`
+	// Kernel is the one that it made the default, and KernelLeft the one that a rollback has turned away from.
+	Kernel     string   `json:"kernel,omitempty"`
+	KernelLeft string   `json:"kernelLeft,omitempty"`
+	Restored   []string `json:"restored,omitempty"`
 	// SetAside has the .rpmsave, .rpmnew and .rpmorig files that the install left.
 	SetAside []string `json:"setAside,omitempty"`
 	// Warnings are the install's own, such as the packages that it left out.
@@ -48,14 +54,23 @@ func (e *Entry) Absorb(later Entry) {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	e.Waived, e.Restored = union(e.Waived, later.Waived), union(e.Restored, later.Restored)
 	e.SetAside, e.Warnings = union(e.SetAside, later.SetAside), union(e.Warnings, later.Warnings)
-	e.Outcome, e.Problem, e.State = later.Outcome, later.Problem, later.State
+	if later.Outcome != "" { // the line of the boot that follows an install has none
+		e.Outcome, e.Problem, e.State = later.Outcome, later.Problem, later.State
+	}
+	e.Kernel, e.KernelLeft = cmp.Or(later.Kernel, e.Kernel), cmp.Or(later.KernelLeft, e.KernelLeft)
 	e.OutOfServiceSeconds = cmp.Or(later.OutOfServiceSeconds, e.OutOfServiceSeconds)
 	if later.Changes != nil || later.Outcome == string(hoststate.GaveUp) {
 		e.Changes, e.InPlace = later.Changes, later.InPlace
 	}
-	if later.Fixes != nil {
-		e.Fixes = later.Fixes
-	}
+	e.Fixes, e.Reopens = joined(e.Fixes, later.Fixes), joined(e.Reopens, later.Reopens)
+	e.NeedsReboot = slices.DeleteFunc(joined(e.NeedsReboot, later.NeedsReboot), func(a Advisory) bool { return slices.Contains(IDsOf(e.Fixes), a.ID) })
+}
+
+// joined has each advisory once, as the later list has it.
+func joined(earlier, later []Advisory) []Advisory {
+	all := slices.Concat(later, earlier)
+	slices.SortStableFunc(all, WorstFirst)
+	return slices.CompactFunc(all, func(a, b Advisory) bool { return a.ID == b.ID })
 }
 
 // History is a host's entries, the oldest first.

@@ -27,6 +27,8 @@ type Job struct {
 	Record time.Time `json:"record,omitzero"`
 	// Approved is the only transaction that may be planned, if it is not nil.
 	Approved *[]hoststate.Change `json:"approved,omitempty"`
+	// RebootApproved says that the saved plan had reasons for a reboot beside its packages.
+	RebootApproved bool `json:"rebootApproved,omitempty"`
 	// InPlace asks for an install with no reboot, where that is safe.
 	InPlace bool `json:"inPlace,omitempty"`
 
@@ -117,6 +119,8 @@ type Staging struct {
 	RollbackStatus *RollbackStatus `json:"rollback,omitempty"`
 	// RebootReasons are what the downloaded files show against an install in place.
 	RebootReasons []string `json:"rebootReasons,omitempty"`
+	// Errata is how the host stands at the end of a run that has asked for some.
+	Errata *Errata `json:"errata,omitempty"`
 	// Waiting is the newest set that the host has staged afterwards, or nil.
 	Waiting *Staged `json:"waiting,omitempty"`
 }

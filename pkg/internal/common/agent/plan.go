@@ -30,6 +30,8 @@ type Plan struct {
 	// Undoes is when the upgrade was staged that a rollback undoes.
 	Undoes time.Time `json:"undoes,omitzero"`
 	Errata *Errata   `json:"errata,omitempty"`
+	// Kernel is the one that the install makes the default, and that the node then has to run.
+	Kernel string `json:"kernel,omitempty"`
 	// InPlace says that the changes need no drain and no reboot.
 	InPlace bool `json:"inPlace,omitempty"`
 	// RebootReasons say what runs that is not what is installed, or why the changes cannot be made in place.

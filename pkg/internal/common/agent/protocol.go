@@ -34,6 +34,7 @@ const (
 	OpDiscard   Op = "discard"    // Staging
 	OpRecord    Op = "record"     // nothing
 	OpHistory   Op = "history"    // History
+	OpErrata    Op = "errata"     // Exposure
 )
 
 // Request asks the host for one thing.

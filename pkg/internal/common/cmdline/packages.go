@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,22 +16,32 @@ const PackagesCategory = "Packages"
 
 func PackageFlags() []cli.Flag {
 	const category, images = PackagesCategory, "Images"
-	return append(patchingFlags(),
+	return slices.Concat(patchingFlags(), repoFlags(), []cli.Flag{
 		&cli.StringSliceFlag{Category: category, Name: "package", Usage: "also install `SPEC`, or choose a listed package's version"},
 		&cli.StringSliceFlag{Category: category, Name: "exclude", Usage: "leave packages that match `GLOB` alone"},
-		&cli.StringSliceFlag{Category: category, Name: "enable-repo", Usage: "use the repository `ID` for this transaction"},
-		&cli.StringSliceFlag{Category: category, Name: "disable-repo", Usage: "do without the repository `ID` for this transaction"},
 		&cli.StringSliceFlag{Category: category, Name: "allow-erase", Usage: "let the transaction erase packages that match `GLOB`"},
 		&cli.StringSliceFlag{Category: category, Name: "without-driver", Usage: "install a new kernel although it lacks the driver package `NAME`"},
 		&cli.StringFlag{Category: category, Name: "release-file", Usage: "change the releases' package lists as `FILE` says"},
 		Toggle(category, "disable-excludes", "ignore the host's exclude settings and version locks"),
 		Toggle(category, "no-gpg-check", "install packages whose signature is missing or unknown"),
-		&cli.StringFlag{Category: images, Name: "http-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTP_PROXY"}, Usage: "use `URL` in place of the cluster's httpProxy"},
-		&cli.StringFlag{Category: images, Name: "https-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTPS_PROXY"}, Usage: "use `URL` in place of the cluster's httpsProxy; put one with a password in the variable"},
-		&cli.StringFlag{Category: images, Name: "no-proxy", EnvVars: []string{"RHEL_UPGRADE_NO_PROXY"}, Usage: "use `LIST` in place of the cluster's noProxy"},
-		Toggle(images, "prefer-cluster-proxy", "use the proxy options only if the cluster has no proxy"),
 		Toggle(images, "no-tls-verify", "pull images without checking the registry's certificate"),
-	)
+	}, proxyFlags(images))
+}
+
+func repoFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Category: PackagesCategory, Name: "enable-repo", Usage: "use the repository `ID` for this run"},
+		&cli.StringSliceFlag{Category: PackagesCategory, Name: "disable-repo", Usage: "do without the repository `ID` for this run"},
+	}
+}
+
+func proxyFlags(category string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "http-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTP_PROXY"}, Usage: "use `URL` in place of the cluster's httpProxy"},
+		&cli.StringFlag{Category: category, Name: "https-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTPS_PROXY"}, Usage: "use `URL` in place of the cluster's httpsProxy; put one with a password in the variable"},
+		&cli.StringFlag{Category: category, Name: "no-proxy", EnvVars: []string{"RHEL_UPGRADE_NO_PROXY"}, Usage: "use `LIST` in place of the cluster's noProxy"},
+		Toggle(category, "prefer-cluster-proxy", "use the proxy options only if the cluster has no proxy"),
+	}
 }
 
 func NoOSUpdatesFlag() cli.Flag {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -77,6 +78,9 @@ func NewProgram(app *cli.App) *cli.App {
 	return app
 }
 
+// otherFormats are those that some commands have beside text and JSON.
+var otherFormats = map[string][]string{"status": {"wide", "prometheus"}, "errata": {"csv", "prometheus"}}
+
 // prepare gives every command the options that all share, and one way of refusing a bad command line.
 func prepare(commands []*cli.Command) {
 	for _, command := range commands {
@@ -86,15 +90,15 @@ func prepare(commands []*cli.Command) {
 			continue
 		}
 		command.HideHelpCommand = true
-		command.Flags = append(command.Flags, &cli.StringFlag{
-			Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: text, json, or for status wide or prometheus", Value: "text",
-		})
+		formats := append([]string{"text", "json"}, otherFormats[command.Name]...)
+		choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
+		command.Flags = append(command.Flags, &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: " + choices, Value: "text"})
 		command.Before = func(c *cli.Context) error {
 			if c.Args().Present() {
 				return Usage("unexpected argument %q; nodes are named with --node (see %s --help)", c.Args().First(), c.Command.HelpName)
 			}
-			if format := Output(c); format != "text" && format != "json" && (format != "wide" && format != "prometheus" || c.Command.Name != "status") {
-				return Usage("-o takes text or json, not %q", c.String("output"))
+			if !slices.Contains(formats, Output(c)) {
+				return Usage("-o takes %s, not %q", choices, c.String("output"))
 			}
 			return nil
 		}

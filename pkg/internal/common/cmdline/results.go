@@ -36,7 +36,7 @@ func verdict(results []noderesult.Result, interrupted bool) error {
 		case noderesult.Refused, noderesult.Skipped, noderesult.Drifted:
 			code = ExitNo
 		}
-		if result.Unfinished != "" {
+		if result.Unfinished != "" || len(result.Unmet) > 0 {
 			code = ExitNo
 		}
 	}

@@ -59,6 +59,8 @@ type Run struct {
 	Hung    bool    `json:"hung,omitempty"`
 	// Kernels are packages that a rollback has yet to erase, once the host has booted without them.
 	Kernels []Change `json:"kernels,omitempty"`
+	// Promise is what the boot that follows the install has yet to check.
+	Promise *Promise `json:"promise,omitempty"`
 	// InPlace installs under the running kubelet, and does not reboot.
 	InPlace bool `json:"inPlace,omitempty"`
 	// RebootReasons say why the host would not, after all.
@@ -66,6 +68,15 @@ type Run struct {
 	// Entry names the history's entry for the install.
 	Entry  string `json:"entry,omitempty"`
 	Author Author `json:"author,omitzero"`
+}
+
+// Promise is what an install says that its reboot will bring.
+type Promise struct {
+	// Kernel has to run, unless it is empty.
+	Kernel string `json:"kernel,omitempty"`
+	// Advisories have their fix installed. They go into the history's Entry once it runs.
+	Advisories []string `json:"advisories,omitempty"`
+	Entry      string   `json:"entry"`
 }
 
 // DefaultInstallTimeout also holds for state that names no limit.

@@ -9,6 +9,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 // advisoriesShown are the worst. The JSON has them all.
@@ -30,10 +31,7 @@ func countAdvisories(list []agent.Advisory) string {
 	var kinds []string
 	counts := map[string]int{}
 	for _, a := range list {
-		kind := a.Type
-		if a.Security() {
-			kind = cmp.Or(a.Severity, "unrated")
-		}
+		kind := a.Rating()
 		counts[kind]++
 		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
@@ -53,7 +51,7 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 		label string
 		list  []agent.Advisory
 		show  bool
-	}{{"Fixes", errata.Fixes, installs}, {"Open", errata.Open, true}} {
+	}{{"Fixes", errata.Fixes, installs}, {"Reopens", errata.Reopens, len(errata.Reopens) > 0}, {"Open", errata.Open, true}} {
 		summary := countAdvisories(part.list)
 		switch {
 		case !part.show:
@@ -68,14 +66,33 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 		}
 		layout.Field(w, part.label, append([]string{summary}, describeAdvisories(part.list, advisoriesShown)...)...)
 	}
-	for i, gap := range errata.Unknown {
-		layout.Field(w, layout.LabelIf(i == 0, "Unknown"), "the errata of repository "+gap.Repo+": "+gap.Reason)
+	writeGaps(w, errata.Unknown)
+}
+
+func writeGaps(w io.Writer, gaps []agent.Gap) {
+	for i, gap := range gaps {
+		layout.Field(w, layout.LabelIf(i == 0, "Unknown"), describeGap(gap))
+	}
+}
+
+func describeGap(gap agent.Gap) string { return "the errata of " + gap.Subject() + ": " + gap.Reason }
+
+func writeUnmet(w io.Writer, unmet []*problem.Problem) {
+	for _, p := range unmet {
+		layout.Field(w, "Not met", p.Cause)
+		layout.Field(w, "  Next", p.Next)
 	}
 }
 
 func describeAdvisories(list []agent.Advisory, most int) (lines []string) {
 	for _, a := range list[:min(most, len(list))] {
-		lines = append(lines, fmt.Sprintf("%s %s: %s%s", a.ID, cmp.Or(a.Severity, a.Type), layout.FirstFew(a.Packages), layout.LabelIf(a.CVEs != nil, " ("+layout.FirstFew(a.CVEs)+")")))
+		line := fmt.Sprintf("%s %s: %s%s", a.ID, cmp.Or(a.Severity, a.Type), layout.FirstFew(a.Packages), layout.LabelIf(a.CVEs != nil, " ("+layout.FirstFew(a.CVEs)+")"))
+		if a.Status == agent.NeedsReboot {
+			line += "; it is installed, but " + a.Reason
+		} else if a.Reason != "" {
+			line += "; " + a.Reason
+		}
+		lines = append(lines, line)
 	}
 	if len(list) > most {
 		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", len(list)-most))

@@ -90,7 +90,13 @@ func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 		layout.Field(w, "Held", "as "+plan.Held)
 	}
 	writeChanges(w, plan.Changes)
-	writeErrata(w, plan.Errata, len(plan.Changes) > 0 && !plan.Rollback)
+	if plan.Kernel != "" {
+		layout.Field(w, "Kernel", plan.Kernel+" becomes the default, and has to run after the reboot")
+	}
+	writeErrata(w, plan.Errata, plan.Installs() && !plan.Rollback)
+	if plan.Errata != nil {
+		writeUnmet(w, plan.Errata.Unmet)
+	}
 	if !plan.StagedAt.IsZero() {
 		layout.Field(w, "Staged", plan.StagedAt.Format(time.DateOnly)+", so there is nothing to download")
 	} else if plan.DownloadBytes > 0 {

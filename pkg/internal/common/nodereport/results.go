@@ -31,6 +31,7 @@ func Results(w io.Writer, results []noderesult.Result) error {
 		} else if result.Outcome == noderesult.Upgraded && result.Plan != nil && result.Plan.InPlace {
 			outcome += ", no reboot"
 		}
+		outcome += layout.LabelIf(len(result.Unmet) > 0, ", errata left")
 		rows = append(rows, []string{result.Name(), outcome, kubelet, layout.Elapsed(time.Duration(seconds * float64(time.Second)))})
 	}
 	layout.Table(&screen, rows)
@@ -50,6 +51,7 @@ func writeOpenErrata(screen *bytes.Buffer, results []noderesult.Result) {
 		if result.Plan != nil && len(result.Problems) == 0 && result.Outcome != noderesult.Stopped && reservation(result.Plan.Errata) != "" {
 			var note bytes.Buffer
 			writeErrata(&note, result.Plan.Errata, false)
+			writeUnmet(&note, result.Plan.Errata.Unmet)
 			notes.Add(result.Name(), note.String())
 		}
 	}

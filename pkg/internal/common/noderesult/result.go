@@ -15,14 +15,16 @@ type Outcome string
 
 // The outcomes.
 const (
-	Upgraded   Outcome = "upgraded"
-	Unchanged  Outcome = "unchanged"
-	Planned    Outcome = "planned"
-	Staged     Outcome = "staged"
-	Armed      Outcome = "armed"
-	Disarmed   Outcome = "disarmed"
-	Repaired   Outcome = "repaired"
-	Drifted    Outcome = "drifted"
+	Upgraded  Outcome = "upgraded"
+	Unchanged Outcome = "unchanged"
+	Planned   Outcome = "planned"
+	Staged    Outcome = "staged"
+	Armed     Outcome = "armed"
+	Disarmed  Outcome = "disarmed"
+	Repaired  Outcome = "repaired"
+	Drifted   Outcome = "drifted"
+	// Exposed has errata that are not fixed, or not known to be.
+	Exposed    Outcome = "exposed"
 	RolledBack Outcome = "rolled-back"
 	Aborted    Outcome = "aborted"
 	Discarded  Outcome = "discarded"
@@ -60,6 +62,9 @@ type Result struct {
 	Drift   []machineconfig.Drift `json:"drift,omitempty"`
 	Backup  string                `json:"backup,omitempty"`
 	History []agent.Entry         `json:"history,omitzero"`
+	Errata  *agent.Exposure       `json:"errata,omitempty"`
+	// Unmet is what an upgrade that has done all it can was asked for, and leaves undone.
+	Unmet []*problem.Problem `json:"unmet,omitempty"`
 
 	Steps []StepTime `json:"steps,omitempty"`
 	// Step is where it stopped, Problems why, and State how the node was left.
@@ -109,3 +114,19 @@ var ErrInterrupted = errors.New("interrupted")
 
 // InService is the State of a result whose node needs no attention.
 const InService = "in service"
+
+// NoteUnmet is for the end of an upgrade that has succeeded.
+func (r *Result) NoteUnmet() {
+	if r.Plan != nil && r.Plan.Errata != nil {
+		r.Unmet = r.Plan.Errata.Unmet
+	}
+}
+
+// NoteExposure takes a host's answer about its errata, and returns the outcome.
+func (r *Result) NoteExposure(exposure *agent.Exposure) Outcome {
+	r.Errata = exposure
+	if exposure.Clear() {
+		return Unchanged
+	}
+	return Exposed
+}

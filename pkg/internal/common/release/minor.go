@@ -64,3 +64,15 @@ func KubeMinor(version string) (int, error) {
 	}
 	return strconv.Atoi(match[1])
 }
+
+var repository = regexp.MustCompile(`^(?:rhocp-(4\.\d+)-for-rhel-\d+-\w+|rhel-7-server-ose-(4\.\d+))-rpms$`)
+
+// OfRepository is the release whose packages one of Red Hat's repositories has. For any other it is zero.
+func OfRepository(id string) Minor {
+	match := repository.FindStringSubmatch(id)
+	if match == nil {
+		return 0
+	}
+	minor, _ := ParseMinor(match[1] + match[2])
+	return minor
+}

@@ -65,9 +65,7 @@ func (h *Host) PlanByHand(ctx context.Context, job *agent.Job, preferOwnProxy bo
 		return nil, problem.New("the host's config is of release %s, and packages of %s would break it", facts.Config.Release, job.To).
 			Then("wait until the Machine Config Operator has written the %s config", job.To)
 	}
-	const file = "/etc/mco/proxy.env"
-	own := agent.Proxy{HTTP: h.Variable(file, "HTTP_PROXY"), HTTPS: h.Variable(file, "HTTPS_PROXY"), NoProxy: h.Variable(file, "NO_PROXY")}
-	job.Proxy = own.OverriddenBy(job.Proxy, preferOwnProxy)
+	job.Proxy = h.ownProxy().OverriddenBy(job.Proxy, preferOwnProxy)
 	job.CABundle = h.Read("/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt")
 	plan, err := h.preparing().Plan(ctx, *job)
 	if err != nil || !plan.Disruptive() {
@@ -81,6 +79,12 @@ func (h *Host) PlanByHand(ctx context.Context, job *agent.Job, preferOwnProxy bo
 			Then("oc adm drain %s --ignore-daemonsets --delete-emptydir-data", facts.Hostname))
 	}
 	return plan, nil
+}
+
+// ownProxy is the cluster's, as the machine config has written it.
+func (h *Host) ownProxy() agent.Proxy {
+	const file = "/etc/mco/proxy.env"
+	return agent.Proxy{HTTP: h.Variable(file, "HTTP_PROXY"), HTTPS: h.Variable(file, "HTTPS_PROXY"), NoProxy: h.Variable(file, "NO_PROXY")}
 }
 
 // InstallByHand installs the staged set and returns as the host reboots.

@@ -135,6 +135,12 @@ func (h *Host) discard(ctx context.Context, _ agent.Request) (*agent.Staging, er
 
 func (h *Host) finish(ctx context.Context, request agent.Request) (*agent.Staging, error) {
 	staging := &agent.Staging{}
+	if run, _ := h.Store.Run(); run.Status(h.BootID(), false) == hoststate.InEffect { // Finish reports a record that cannot be read
+		var err error
+		if staging.Errata, err = h.preparing().Standing(ctx, request.Job); err != nil {
+			return nil, err
+		}
+	}
 	if expected := h.Boot.Default(ctx); expected != "" && expected != h.Boot.Running() {
 		staging.Warnings = []string{"the host runs kernel " + h.Boot.Running() + " and not its default, " + expected + "; check its boot loader, or every run will reboot it"}
 	}

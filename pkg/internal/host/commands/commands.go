@@ -44,7 +44,7 @@ func Command() *cli.Command {
 				Flags:       slices.Concat(cmdline.PackageFlags(), cmdline.WayBackFlags(), []cli.Flag{cmdline.ToFlag("the release `4.Y`"), cmdline.NoOSUpdatesFlag(), cmdline.InstallTimeoutFlag(), cmdline.DryRunFlag(), cmdline.ReasonFlag()}),
 				Action:      onHost(hostUpgrade),
 			},
-			hostVerifyCommand(), hostApplyCommand(), hostHistoryCommand(),
+			hostVerifyCommand(), hostApplyCommand(), hostHistoryCommand(), hostErrataCommand(),
 			{Name: "agent", Hidden: true, Action: onHost(func(c *cli.Context, h *Host) error {
 				defer context.AfterFunc(c.Context, func() { os.Exit(cmdline.ExitFailed) })() // the host is shutting down
 				return agent.Serve(c.Context, os.Stdin, c.App.Writer, h.Handle)
@@ -98,6 +98,9 @@ func hostUpgrade(c *cli.Context, h *Host) error {
 	}
 	if err != nil {
 		result.Problems = append(result.Problems, problem.From(err))
+	}
+	if len(result.Problems) == 0 && !c.Bool("dry-run") {
+		result.NoteUnmet()
 	}
 	return cmdline.PrintResults(c, []noderesult.Result{result}, nodereport.Plans)
 }

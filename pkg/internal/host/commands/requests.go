@@ -62,6 +62,8 @@ func (h *Host) answer(ctx context.Context, request agent.Request) (any, error) {
 		return true, h.Store.Record(*request.Entry)
 	case agent.OpPlan:
 		return h.preparing().Plan(ctx, request.Job)
+	case agent.OpErrata:
+		return h.preparing().Exposure(ctx, request.Job)
 	case agent.OpWorkloads:
 		return h.Workloads(ctx)
 	case agent.OpInstall:

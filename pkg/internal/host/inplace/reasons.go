@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/calls"
+	"rhel-upgrade/pkg/internal/host/inuse"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/probe"
 	"rhel-upgrade/pkg/internal/host/resolve"
@@ -24,10 +25,12 @@ const mostReasons = 5
 type surroundings struct {
 	managed  []string
 	calledBy map[string]string
-	inUse    *usage
+	inUse    *inuse.Usage
 	triggers []packages.Trigger
 	// requiredBy names a package of the node or the boot for each package or path that those require.
 	requiredBy map[string]string
+	// paths has the directories of the installed packages, and the files that come.
+	paths []string
 }
 
 // ReasonsToReboot is empty only if it is certain that the node can serve through some changes.
@@ -52,14 +55,22 @@ func ReasonsToReboot(ctx context.Context, h *probe.Host, t *resolve.Transaction,
 	if err != nil {
 		return []string{"it cannot be told what the host is using: " + err.Error()}
 	}
+	payloads := map[string]packages.Payload{}
 	for _, c := range changes {
 		if len(reasons) == mostReasons {
-			break
-		} else if payload, err := payloadOf(ctx, t, c, set); err != nil {
-			note(c.Name, "cannot be examined: "+err.Error())
-		} else {
-			note(c.Name, around.objection(c.Name, payload))
+			return reasons
 		}
+		payload, err := payloadOf(ctx, t, c, set)
+		if err != nil {
+			note(c.Name, "cannot be examined: "+err.Error())
+			continue
+		}
+		note(c.Name, around.objection(c.Name, payload))
+		payloads[c.Name] = payloads[c.Name].With(payload)
+		around.paths = append(around.paths, payload.Paths...)
+	}
+	for _, c := range changes {
+		note(c.Name, around.ownTrigger(payloads[c.Name]))
 	}
 	return reasons
 }
@@ -69,16 +80,17 @@ func surroundingsOf(ctx context.Context, h *probe.Host, t *resolve.Transaction) 
 	if err != nil {
 		return nil, err
 	}
-	inUse, useErr := filesInUse(h)
+	inUse, useErr := inuse.Read(h)
 	triggers, err := t.Triggers(ctx)
 	requirements, requirementsErr := packages.ReadRequirements(ctx)
+	directories, directoriesErr := packages.Directories(ctx)
 	var vital []string
 	for _, p := range t.Installed {
 		if t.Needs.OfTheNode(p.Name, p.Version) || release.PartOfTheBoot(p.Name) {
 			vital = append(vital, p.Name)
 		}
 	}
-	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers, requirements.Behind(vital)}, errors.Join(useErr, err, requirementsErr)
+	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers, requirements.Behind(vital), directories}, errors.Join(useErr, err, requirementsErr, directoriesErr)
 }
 
 func payloadOf(ctx context.Context, t *resolve.Transaction, c hoststate.Change, set *store.Set) (payload packages.Payload, err error) {
@@ -89,18 +101,20 @@ func payloadOf(ctx context.Context, t *resolve.Transaction, c hoststate.Change, 
 		return payload, err
 	}
 	coming, err := t.PayloadOf(ctx, "-p", set.Files.Paths()[packages.Incoming(c)])
-	return packages.Payload{Paths: append(payload.Paths, coming.Paths...), Scripted: payload.Scripted || coming.Scripted}, err
+	return payload.With(coming), err
 }
 
 // objection completes a sentence that begins with the package's name, or is empty.
 func (s *surroundings) objection(name string, payload packages.Payload) string {
 	for _, path := range payload.Paths {
-		if user := s.inUse.user(path); user != "" {
+		if user := s.inUse.User(path); user != "" {
 			return "has " + path + ", which is in use by " + user
+		} else if user := s.inUse.ZoneUser(path); user != "" && len(payload.Digests[path]) > 1 {
+			return "changes " + path + ", the time zone of " + user
 		}
 	}
 	for _, path := range payload.Paths {
-		switch real, user := s.inUse.resolved(path), cmp.Or(s.calledBy[path], s.requiredBy[path]); {
+		switch real, user := s.inUse.Resolved(path), cmp.Or(s.calledBy[path], s.requiredBy[path]); {
 		case slices.Contains(s.managed, path) || slices.Contains(s.managed, real):
 			return "has " + path + ", which the machine config manages"
 		case release.ReadAtBoot(path):
@@ -109,7 +123,7 @@ func (s *surroundings) objection(name string, payload packages.Payload) string {
 			return "has " + path + ", which " + user + " needs"
 		}
 	}
-	if s.requiredBy[name] != "" {
+	if s.requiredBy[name] != "" && !onlyTimeZones(payload) {
 		return "is required by " + s.requiredBy[name]
 	}
 	for _, trigger := range s.triggers {
@@ -119,6 +133,25 @@ func (s *surroundings) objection(name string, payload packages.Payload) string {
 	}
 	if payload.Scripted {
 		return "has a scriptlet, which could do anything"
+	}
+	return ""
+}
+
+// onlyTimeZones is true of tzdata. glibc requires it, but it has no code, and no boot depends on it.
+func onlyTimeZones(payload packages.Payload) bool {
+	zone := func(path string) bool { return strings.HasPrefix(path, inuse.ZoneDir) }
+	other := func(path string) bool {
+		return !zone(path) && !strings.HasPrefix(path, "/usr/share/doc/") && !strings.HasPrefix(path, "/usr/share/licenses/")
+	}
+	return slices.ContainsFunc(payload.Paths, zone) && !slices.ContainsFunc(payload.Paths, other)
+}
+
+// ownTrigger is an objection too. As a package comes or goes, rpm runs its file triggers if any package has a file that they watch.
+func (s *surroundings) ownTrigger(payload packages.Payload) string {
+	for _, watched := range payload.Watches {
+		if slices.ContainsFunc(s.paths, func(path string) bool { return strings.HasPrefix(path, watched) }) {
+			return "runs a script on the files in " + watched + ", which could do anything"
+		}
 	}
 	return ""
 }

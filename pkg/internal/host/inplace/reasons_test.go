@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rhel-upgrade/pkg/internal/host/hosttest"
+	"rhel-upgrade/pkg/internal/host/inuse"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/probe"
 )
@@ -28,13 +29,13 @@ func TestWhatRulesOutAnInstallInPlace(t *testing.T) {
 	if err := os.WriteFile(h.Path("/proc/8/maps"), []byte(pod), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	inUse, err := filesInUse(h)
+	inUse, err := inuse.Read(h)
 	if err != nil {
 		t.Fatal(err)
 	}
 	around := surroundings{
 		[]string{"/etc/chrony.conf"}, map[string]string{"/usr/bin/jq": "ovs.service"}, inUse, []packages.Trigger{{Owner: "agent", On: "/opt/plugins"}},
-		map[string]string{"/usr/bin/xz": "dracut", "cpio": "dracut"},
+		map[string]string{"/usr/bin/xz": "dracut", "cpio": "dracut"}, nil,
 	}
 	if got := around.objection("cpio", packages.Payload{}); got != "is required by dracut" {
 		t.Errorf("cpio: %q", got)
@@ -44,7 +45,7 @@ func TestWhatRulesOutAnInstallInPlace(t *testing.T) {
 		"/usr/lib64/old one.so": "in use by tuned", "/usr/sbin/tuned": "in use by tuned", "/usr/share/magic": "in use by tuned",
 		"/usr/lib/python3.6/site-packages/a.py": "in use by tuned", "/usr/lib64/shared.so": "in use by in-a-pod",
 		"/etc/chrony.conf": "machine config", "/usr/lib/udev/rules.d/a": "boot", "/usr/bin/jq": "ovs.service needs", "/opt/plugins/a": "script of agent",
-		"/usr/bin/xz": "dracut needs",
+		"/usr/bin/xz": "dracut needs", "/usr/share/agent/parser.py": "in use by tuned", "/usr/share/doc/a/example.py": "",
 	} {
 		if got := around.objection("p", packages.Payload{Paths: []string{path}}); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: %q, want %q", path, got, want)

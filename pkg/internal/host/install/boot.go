@@ -31,6 +31,9 @@ func OnBoot(d Disk, now time.Time) (Disk, []Step, error) {
 			run.Problem = problem.New("the host went down before the install began")
 		})
 	case hoststate.InEffect:
+		if d.Run.Promise != nil {
+			return d, []Step{CheckPromise, noteChecked}, nil
+		}
 		if len(d.Run.Kernels) > 0 {
 			return d, []Step{EraseKernels, noteKernelsErased}, nil
 		}

@@ -25,6 +25,7 @@ func (d Disk) withOutcome(outcome Outcome) Disk {
 		if outcome.Kernels != nil {
 			run.Kernels = outcome.Kernels
 		}
+		run.Promise = cmp.Or(outcome.Promise, run.Promise)
 		run.LookAgain = run.LookAgain || outcome.LookAgain
 		run.RebootReasons = slices.Concat(run.RebootReasons, outcome.RebootReasons)
 		run.Problem = cmp.Or(outcome.Problem, run.Problem)
@@ -35,6 +36,9 @@ func (d Disk) withOutcome(outcome Outcome) Disk {
 func (d Disk) completed(phase hoststate.Phase) Disk {
 	return d.withoutArmUpTo(d.Run.To).withRun(func(run *hoststate.Run) {
 		run.Phase, run.BootID, run.Problem = phase, d.BootID, nil
+		if phase != hoststate.Rebooting {
+			run.Promise = nil
+		}
 	})
 }
 

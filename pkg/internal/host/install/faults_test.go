@@ -95,6 +95,7 @@ func (m *memory) checkBootsConverge() {
 	m.restart()
 	m.settle()
 	m.require(m.serving && !m.kernelsToErase, "a boot with no fault has not brought the host back")
+	m.require(!m.promised, "no boot has checked which kernel runs")
 	m.require(m.footprint.Hold == NoHold && !m.footprint.StayOnKernel, "the hold has outlasted the install")
 	m.require(m.footprint.BootUnit == m.disk.Arm.Waiting(), "the boot unit has outlasted its use")
 

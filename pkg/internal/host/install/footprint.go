@@ -36,7 +36,7 @@ func FootprintOf(d Disk) Footprint {
 	case hoststate.Interrupted:
 		f.Hold, f.BootUnit, f.StayOnKernel = HoldEveryBoot, true, true
 	case hoststate.AwaitingReboot, hoststate.InEffect:
-		f.BootUnit = len(d.Run.Kernels) > 0 || d.Run.Unattended // for the boot to erase those, or to tidy up
+		f.BootUnit = d.Run.Promise != nil || len(d.Run.Kernels) > 0 || d.Run.Unattended // for the boot to check, to erase, or to tidy up
 	}
 	if f.BootUnit {
 		f.BootTimeout = hoststate.Timeout(d.Run.Timeout.Duration())

@@ -65,6 +65,8 @@ type Outcome struct {
 	Untouched bool
 	// Kernels are what a rollback leaves for the next boot to erase.
 	Kernels []hoststate.Change
+	// Promise is what only a reboot will make true.
+	Promise *hoststate.Promise
 	// NeedsReboot says that the boot that installs the set cannot go on with it.
 	NeedsReboot bool
 	// Problem keeps the run from being confirmed, though the step has not failed.

@@ -39,6 +39,8 @@ type memory struct {
 	// newIsDefault says that the new kernel has made itself the default, and checked that its initramfs is known to be sound.
 	withKernel, newIsDefault, checked bool
 	kernelsToErase                    bool
+	// promised says that a kernel has been installed, and no boot has checked that it runs.
+	promised bool
 
 	// These do not. unitAsked says that systemd is about to run Install.
 	boot                          int
@@ -159,6 +161,12 @@ func (m *memory) begin(step Step, run hoststate.Run) (outcome Outcome) {
 			outcome.Kernels = []hoststate.Change{{Name: "kernel"}}
 		}
 		outcome.NeedsReboot = m.withKernel
+	case Conclude:
+		if m.withKernel {
+			outcome.Promise = &hoststate.Promise{Kernel: "the new one"}
+		}
+	case CheckPromise:
+		m.require(run.BootID != m.bootID(), "a promise is checked before its reboot")
 	case ChangePackages, FinishPackages:
 		m.require(step == FinishPackages || m.packages != halfWay, "dnf is run on a half-installed host")
 		m.require(run.InPlace || !m.serving, "packages change under the kubelet")
@@ -183,12 +191,15 @@ func (m *memory) end(step Step, run hoststate.Run) {
 		m.checked = true
 	case Conclude: // until then a power cut can lose what was written
 		m.packages, m.kernelsToErase = newPackages, run.Rollback && m.withKernel
+		m.promised = m.withKernel
 		if run.Rollback {
 			m.packages = oldPackages
 		}
 	case Reboot:
 		m.rebootSent = true
 		m.reboots++
+	case CheckPromise:
+		m.promised = false
 	case EraseKernels:
 		m.kernelsToErase = false
 	}

@@ -41,6 +41,7 @@ const (
 	ApplySettings Step = "apply-settings"
 	RestoreConfig Step = "restore-config"
 	// CheckBoot makes sure that the host has the config's programs, and an initramfs for the old kernel and the new.
+	// The new one then becomes the default.
 	CheckBoot Step = "check-boot"
 
 	// KeepWayBack makes the staged set's way back the host's.
@@ -52,7 +53,9 @@ const (
 	Reboot Step = "reboot"
 	// StartNewUnits is for a boot that goes on, whose jobs were queued before those units existed.
 	StartNewUnits Step = "start-new-units"
-	EraseKernels  Step = "erase-kernels"
+	// CheckPromise sees whether the reboot has brought the kernel and the fixes that it was for, and tells the history.
+	CheckPromise Step = "check-promise"
+	EraseKernels Step = "erase-kernels"
 )
 
 // The steps that only change the records. notes says how.
@@ -62,6 +65,7 @@ const (
 	noteRebooting     Step = "note-rebooting"
 	noteMended        Step = "note-mended"
 	noteInstalled     Step = "note-installed"
+	noteChecked       Step = "note-checked"
 	noteKernelsErased Step = "note-kernels-erased"
 )
 
@@ -116,6 +120,9 @@ var notes = map[Step]func(Disk) Disk{
 	noteRebooting: func(d Disk) Disk { return d.completed(hoststate.Rebooting) },
 	noteMended:    func(d Disk) Disk { return d.completed(hoststate.Mended) },
 	noteInstalled: func(d Disk) Disk { return d.completed(hoststate.Installed) },
+	noteChecked: func(d Disk) Disk {
+		return d.withRun(func(run *hoststate.Run) { run.Promise = nil })
+	},
 	noteKernelsErased: func(d Disk) Disk {
 		return d.withRun(func(run *hoststate.Run) { run.Kernels = nil })
 	},

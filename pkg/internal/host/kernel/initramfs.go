@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/command"
 )
@@ -21,10 +22,10 @@ func (b Boot) CheckInitramfs(ctx context.Context, since time.Time) error {
 	return nil
 }
 
-// MendInitramfs rebuilds those of the two that are unusable.
-func (b Boot) MendInitramfs(ctx context.Context, since time.Time) error {
-	for _, version := range b.inUse(ctx) {
-		if b.checkInitramfs(ctx, version, since) == nil {
+// MendInitramfs rebuilds those of the two that are unusable, and that of the kernel that is to become the default, if there is one.
+func (b Boot) MendInitramfs(ctx context.Context, coming string, since time.Time) error {
+	for _, version := range lists.Union(b.inUse(ctx), coming) {
+		if !b.Has(version) && version == coming || b.checkInitramfs(ctx, version, since) == nil {
 			continue
 		}
 		if _, err := command.Run(ctx, "dracut", "--force", "--kver", version); err != nil {
@@ -40,7 +41,7 @@ func (b Boot) inUse(ctx context.Context) []string {
 	if next == "" {
 		return nil
 	}
-	if _, err := os.Stat(b.image(running)); err != nil || running == next {
+	if !b.Has(running) || running == next {
 		return []string{next}
 	}
 	return []string{next, running}

@@ -81,26 +81,3 @@ func CheckFree(dir string, needed int64, purpose string) error {
 	}
 	return nil
 }
-
-// CheckPresent makes sure that the host could boot a kernel again.
-func (b Boot) CheckPresent(ctx context.Context, version string) error {
-	if _, err := os.Stat(b.image(version)); err != nil && b.Default(ctx) != "" {
-		return problem.New("kernel %s, which ran before the upgrade, is no longer on the host", version).Then("install it, then run this again")
-	}
-	return nil
-}
-
-// Choose makes a kernel the one that boots next.
-func (b Boot) Choose(ctx context.Context, version string) error {
-	if next := b.Default(ctx); next == "" || next == version {
-		return nil
-	}
-	_, err := command.Run(ctx, "grubby", "--set-default", b.image(version))
-	if next := b.Default(ctx); err == nil && next != version {
-		err = fmt.Errorf("it is still %s", next)
-	}
-	if err != nil {
-		return problem.New("cannot make kernel %s the default: %v", version, err).Then("choose it in the host's boot loader, then run this again")
-	}
-	return nil
-}

@@ -77,12 +77,9 @@ func (m *Machine) transact(ctx context.Context, move packages.Move) (packages.Ou
 		}
 	}
 	err := packages.Force(ctx, move, m.set.Files.Paths())
-	if err == nil && m.run.Rollback && m.set.Move.ChangesKernel() {
-		err = m.Boot.Choose(ctx, m.set.Kernel)
-	}
 	if err == nil {
 		m.began = m.set.StagedAt // an earlier attempt may have written the initramfs
-		err = m.Boot.MendInitramfs(ctx, m.began)
+		err = m.Boot.MendInitramfs(ctx, m.set.KernelToBoot(move.After, m.Boot.Running()), m.began)
 	}
 	return packages.Outcome{Began: true}, err
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rhel-upgrade/pkg/internal/common/agent"
-	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
 )
 
@@ -24,13 +23,13 @@ func (m *Machine) conclude(ctx context.Context) error {
 	turn := m.spendWayBack
 	if !m.run.Rollback {
 		turn = m.keepWayBack
-		m.entry.Fixes = errata.Remaining(m.set.Errata, m.set.Chosen, m.move).Fixed()
 	}
 	if err := turn(ctx); err != nil {
-		m.entry.Fixes = nil
 		return err
 	}
+	m.noteErrata(ctx)
 	m.tell(agent.Completed)
+	m.promise()
 	return nil
 }
 
@@ -38,7 +37,7 @@ func (m *Machine) spendWayBack(context.Context) error {
 	kept := *m.set
 	kept.Began, kept.Edits, kept.Survived, kept.Skip = time.Time{}, nil, nil, nil
 	if len(m.t.Held) == 0 { // otherwise the rest can follow once the hold is lifted
-		kept.Used, kept.Files, kept.PutBack = true, nil, nil
+		kept.Used, kept.Files, kept.PutBack, kept.Boots = true, nil, nil, ""
 		kept.Move.Before, kept.Move.After = packages.AllOutgoing(m.run.Kernels), nil
 		kept.Chosen = kept.Move
 	}

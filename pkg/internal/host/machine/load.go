@@ -90,7 +90,9 @@ func (m *Machine) endTransaction() {
 // describeMove tells the installer what it needs to know of the transaction.
 func (m *Machine) describeMove() {
 	tested := m.set.Move
-	m.outcome.NeedsReboot = tested.ChangesKernel() || slices.ContainsFunc(tested.Touched().Names(), release.BootCritical)
+	running := m.Boot.Running()
+	bootsAnother := cmp.Or(m.set.KernelToBoot(m.move.After, running), running) != running
+	m.outcome.NeedsReboot = bootsAnother || tested.ChangesKernel() || slices.ContainsFunc(tested.Touched().Names(), release.BootCritical)
 	if m.run.Rollback {
 		_, m.outcome.Kernels = m.move.WithoutKernelErasures()
 	}

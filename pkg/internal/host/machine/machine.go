@@ -69,6 +69,7 @@ var steps = map[install.Step]func(*Machine, context.Context) error{
 	install.RecordFailure:   (*Machine).recordFailure,
 	install.Reboot:          (*Machine).reboot,
 	install.StartNewUnits:   (*Machine).startNewUnits,
+	install.CheckPromise:    (*Machine).checkPromise,
 	install.EraseKernels:    (*Machine).eraseKernels,
 }
 

@@ -59,6 +59,9 @@ func (m *Machine) checkBoot(ctx context.Context) error {
 	if err := errors.Join(m.CheckPrograms(config, m.run.To, probe.Among(nil))...); err != nil {
 		return err
 	}
+	if err := m.chooseKernel(ctx); err != nil {
+		return err
+	}
 	if err := m.Boot.CheckInitramfs(ctx, m.began); err != nil {
 		return err
 	}

@@ -145,10 +145,11 @@ func (l List) Version(name string) string {
 	return newest
 }
 
-// Newer compares versions as rpm does.
-func Newer(a, b string) bool {
-	return new(rpmversion.NewVersion(a)).GreaterThan(rpmversion.NewVersion(b))
-}
+// Compare orders versions as rpm does.
+func Compare(a, b string) int { return new(rpmversion.NewVersion(a)).Compare(rpmversion.NewVersion(b)) }
+
+// Newer reports whether the first is.
+func Newer(a, b string) bool { return Compare(a, b) > 0 }
 
 // WithoutEpoch is version-release.
 func WithoutEpoch(version string) string { return version[strings.Index(version, ":")+1:] }

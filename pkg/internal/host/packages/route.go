@@ -23,6 +23,9 @@ type Repo struct {
 	// Address is its first. It may hold a password.
 	Address     string `json:"address"`
 	HasOwnProxy bool   `json:"hasOwnProxy"`
+	// Enabled is as the host's File has it, whatever the options say.
+	Enabled bool   `json:"enabled"`
+	File    string `json:"file"`
 }
 
 // UnknownRepos lists the patterns that match none of some repositories.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
@@ -19,6 +20,8 @@ type Manager struct {
 	Progress  func(string)
 	// NoContainerTools leaves out the module, and any repository, of that name.
 	NoContainerTools bool
+	// ReleaseRepo is enabled beside those that the options name, unless it is empty.
+	ReleaseRepo string
 	// Proxied gathers the repositories that only the cluster's proxy reaches.
 	Proxied map[string]bool
 }
@@ -29,6 +32,14 @@ func (m *Manager) Program() string {
 		return "yum"
 	}
 	return "dnf"
+}
+
+// EnabledRepos are those that are switched on for this transaction.
+func (m *Manager) EnabledRepos() []string {
+	if m.ReleaseRepo == "" {
+		return m.Options.EnableRepos
+	}
+	return append(slices.Clone(m.Options.EnableRepos), m.ReleaseRepo)
 }
 
 // Source is where a session takes packages from.
@@ -60,11 +71,14 @@ type Session interface {
 	// Repos lists the host's repositories, enabled or not.
 	Repos() []Repo
 
-	// Advisories, Unheard, Offered and Download are for a session with the repositories.
+	// Those from here to Download are for a session with the repositories.
 
-	Advisories(ctx context.Context) (*Advisories, error)
-	// Unheard lists those of some advisories and CVEs that no repository names.
-	Unheard(ctx context.Context, ids []string) ([]string, error)
+	// Advisories has those with something newer than the host's packages, and those that a search asks for.
+	Advisories(ctx context.Context, search Search) (*Advisories, error)
+	// Offers lists the builds of some names that the repositories have, held or not.
+	Offers(ctx context.Context, names []string) ([]Offer, error)
+	// VersionsAt says which version the host had of each of some names at a time. It leaves out those that it cannot tell.
+	VersionsAt(ctx context.Context, times map[string]time.Time) (map[string]string, error)
 	// Offered finds those of some builds that the repositories have, held or not.
 	Offered(ctx context.Context, wanted List) (map[Package]Origin, error)
 	// Download fetches the very builds that a request installs.
@@ -192,24 +206,4 @@ type Blocked struct {
 	Name  string `json:"name"`
 	Needs string `json:"needs"`
 	Hold  string `json:"hold"`
-}
-
-// Advisories are those that have something newer than a host's packages.
-type Advisories struct {
-	List []Advisory `json:"list"`
-	// Gaps are the repositories that cannot say.
-	Gaps []agent.Gap `json:"gaps"`
-}
-
-// Advisory is one of them. Its Packages are not filled in.
-type Advisory struct {
-	agent.Advisory
-	Fixes []Fix `json:"fixes"`
-}
-
-// Fix is the first build that has an advisory's fix.
-type Fix struct {
-	Package Package `json:"package"`
-	// Replaces names the host's package, if the build has another name.
-	Replaces string `json:"replaces"`
 }

@@ -36,7 +36,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	if fromOld && run.HalfInstalled() { // a half-installed host cannot be tested on
 		return resolve.Skipping(set, job), nil
 	}
-	set.Errata = plan.Errata.Kept(store.Now())
+	set.Errata, set.Boots = plan.Errata.Kept(store.Now()), plan.Kernel
 
 	job.Packages = set.Options
 	t, err := resolve.Begin(ctx, h.Host, job)

@@ -69,16 +69,23 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		note(h.CheckBeforeDownload(ctx, d.Move, plan.DownloadBytes)...)
 		note(t.CheckEarlierTransaction(d.Move))
 	}
+	var fixes *fixing
 	if undecided == nil {
 		note(h.CheckPrograms(next, job.To, probe.MayBring(plan.Changes))...)
 		note(h.planPackages(ctx, t, job, plan, d, run)...)
+		fixes = &fixing{Host: h, t: t, job: job, decision: d}
+		note(fixes.read(ctx, run.HalfInstalled()), fixes.makeThemRun(ctx, plan, run.HalfInstalled()))
 	}
-	plan.Warnings = t.Warnings
 	note(h.planConfig(ctx, plan, current), h.planReboot(ctx, plan, run))
 	if job.InPlace && len(plan.Changes) > 0 && len(plan.RebootReasons) == 0 {
 		plan.RebootReasons = inplace.ReasonsToReboot(ctx, h.Host, t, plan.Changes, d.Set)
 		plan.InPlace = len(plan.RebootReasons) == 0
 	}
+	if fixes != nil {
+		note(fixes.describe(ctx, plan))
+	}
+	t.WarnOfReleaseRepo(d.Move)
+	plan.Warnings = t.Warnings
 
 	if plan.Installs() {
 		note(footprint.CheckProgramRuns(ctx, h.Host))
@@ -133,10 +140,9 @@ func describeDecision(job agent.Job, d resolve.Decision, staged *store.Set) *age
 	return plan
 }
 
-// planPackages judges a decision, and adds to its plan the way back and the errata.
+// planPackages judges a decision, and adds the way back to its plan.
 func (h *Host) planPackages(ctx context.Context, t *resolve.Transaction, job agent.Job, plan *agent.Plan, d resolve.Decision, run *hoststate.Run) (errs []error) {
 	if run.HalfInstalled() && d.Set != nil {
-		plan.Errata = resolve.UnknownErrata(d, "they are not read while an install is unfinished")
 		errs = append(errs, t.CheckPins(d.After), h.planWayBack(ctx, t, job, plan, d.Move, run))
 		if job.Approved != nil { // what is left of it is seen through
 			errs = append(errs, t.CheckApproved(d.Set.Move, *job.Approved))
@@ -147,9 +153,7 @@ func (h *Host) planPackages(ctx context.Context, t *resolve.Transaction, job age
 	if job.Approved != nil {
 		errs = append(errs, t.CheckApproved(d.Move, *job.Approved))
 	}
-	var err error
-	plan.Errata, err = t.PlanErrata(ctx, job, d) // last, as that ends the session
-	return append(errs, err)
+	return errs
 }
 
 func (h *Host) planConfig(ctx context.Context, plan *agent.Plan, config *machineconfig.Config) error {
@@ -177,7 +181,7 @@ func (h *Host) planReboot(ctx context.Context, plan *agent.Plan, run *hoststate.
 	if run.HalfInstalled() {
 		plan.RebootReasons = append(plan.RebootReasons, "an earlier install did not finish")
 	}
-	if next := h.Boot.Default(ctx); next != "" && next != h.Boot.Running() {
+	if next := h.Boot.Default(ctx); next != "" && next != h.Boot.Running() && plan.Kernel == "" {
 		plan.RebootReasons = append(plan.RebootReasons, "kernel "+next+" is installed but not running")
 	}
 	stale, err := h.StaleServices(ctx)

@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/common/release"
+	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/footprint"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/resolve"
@@ -109,7 +111,8 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 	}
 	plan.Changes, plan.Warnings = move.Changes(), t.Warnings
 	if !move.Empty() {
-		plan.Errata = undo.Errata.Undone(move.Touched().Names())
+		plan.Kernel = undo.KernelToBoot(move.After, h.Boot.Running())
+		plan.Errata = h.reopenedBy(ctx, undo, move, plan.Kernel)
 	}
 	note(h.planConfig(ctx, plan, config))
 	if move.Empty() && !run.HalfInstalled() {
@@ -117,7 +120,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 		return plan, err
 	}
 	note(t.CheckPins(move.After), footprint.CheckProgramRuns(ctx, h.Host))
-	if move.ChangesKernel() {
+	if plan.Kernel != "" {
 		note(h.Boot.CheckPresent(ctx, undo.Kernel))
 	}
 	if run.HalfInstalled() {
@@ -134,6 +137,14 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 		note(checkSupported(plan.Changes, job.RollbackOptions.AllowDowngrade))
 	}
 	return plan, ctx.Err()
+}
+
+// reopenedBy goes by the errata that the upgrade was known to fix, as a rollback needs no repository.
+func (h *Host) reopenedBy(ctx context.Context, undo *store.Set, move packages.Move, kernel string) *agent.Errata {
+	if undo.Errata == nil {
+		return nil
+	}
+	return errata.Undoing(errata.Stored(undo.Errata), move, cmp.Or(kernel, h.Boot.Default(ctx)))
 }
 
 // checkStagedSince keeps the rollback of a rollout that stopped halfway from undoing the one before it on the nodes that it never reached.

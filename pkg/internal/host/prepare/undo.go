@@ -113,7 +113,7 @@ func (h *Host) fetchUndo(ctx context.Context, t *resolve.Transaction, set, old *
 	undo = &store.Set{
 		To: set.To, StagedAt: store.Now(), Chosen: back, Move: back, Stays: stays, Kernel: h.Boot.Running(),
 		Options: agent.PackageOptions{NoGPGCheck: t.Options.NoGPGCheck, Overrides: t.Options.Overrides},
-		Errata:  set.Errata,
+		Errata:  set.Errata, Boots: set.Boots,
 	}
 	var missing packages.List
 	undo.Files, missing = earlierFiles(old).Pick(back.Added())

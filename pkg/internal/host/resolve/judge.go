@@ -93,19 +93,19 @@ func (t *Transaction) WarnOfChoices(ctx context.Context, move packages.Move) err
 	for _, id := range packages.UnknownRepos(t.session.Repos(), t.Options.DisableRepos) {
 		t.Warn("--disable-repo names %s, and the host has no such repository", id)
 	}
-	if t.Options.Patching.Security { // planErrata names the holds that matter
+	if t.Options.Patching.Security { // the errata name the holds that matter
 		return nil
 	}
-	return t.warnOfHolds(ctx, slices.DeleteFunc(slices.Concat(t.Needs.Node, t.Needs.Support), func(name string) bool {
+	return t.WarnOfHolds(ctx, slices.DeleteFunc(slices.Concat(t.Needs.Node, t.Needs.Support), func(name string) bool {
 		updated := len(added.Named(name)) > 0 // from a repository that has no such hold
 		return updated || packages.MatchesAny(t.Options.Exclude, name) || t.Options.NoOSUpdates && !slices.Contains(t.Needs.Node, name)
 	}))
 }
 
-// warnOfHolds describes those on some packages that the host has, which dnf would pass over in silence.
-func (t *Transaction) warnOfHolds(ctx context.Context, names []string) error {
+// WarnOfHolds describes those on some packages that the host has, which dnf would pass over in silence.
+func (t *Transaction) WarnOfHolds(ctx context.Context, names []string) error {
 	names = t.Installed.Named(names...).Names()
-	if len(names) == 0 {
+	if len(names) == 0 || t.session == nil {
 		return nil
 	}
 	holds, err := t.session.Holds(ctx, names)

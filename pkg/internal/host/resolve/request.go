@@ -29,6 +29,9 @@ func (t *Transaction) choose(ctx context.Context) (*packages.Transaction, error)
 	if err != nil {
 		return nil, t.explain(ctx, err)
 	}
+	if request, solution, err = t.withMissedErrata(ctx, request, solution); err != nil {
+		return nil, err
+	}
 	return t.withKernelParts(ctx, request, solution)
 }
 

@@ -13,6 +13,7 @@ import (
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/common/release"
+	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/packages/dnf"
 	"rhel-upgrade/pkg/internal/host/packages/yum"
@@ -30,6 +31,14 @@ type Transaction struct {
 	// session is the one that was opened last, or nil. Online says that it has the repositories.
 	session packages.Session
 	Online  bool
+	// repos are the host's, as any session has found them.
+	repos []packages.Repo
+
+	// releaseRepoChecked says that it is known whether the release's repository has to be switched on.
+	releaseRepoChecked bool
+	// running and known are nil until they have been read.
+	running *errata.Host
+	known   *knownErrata
 
 	Warnings []string
 	// Held describes the holds that have kept something out of a stored set.
@@ -70,8 +79,17 @@ func (t *Transaction) useOptions(options agent.PackageOptions) error {
 	return settings.Check(needs.Settings)
 }
 
-// open ends the session before it, so that the metadata is in memory only once.
+// open begins a session. The first with the repositories also finds that of the release.
 func (t *Transaction) open(ctx context.Context, source packages.Source) error {
+	if err := t.replaceSession(ctx, source); err != nil || source.Offline || t.releaseRepoChecked {
+		return err
+	}
+	t.releaseRepoChecked = true
+	return t.addReleaseRepo(ctx, source)
+}
+
+// replaceSession ends the session before it, so that the metadata is in memory only once.
+func (t *Transaction) replaceSession(ctx context.Context, source packages.Source) error {
 	t.Close()
 	open := dnf.Open
 	if t.Yum {
@@ -79,7 +97,7 @@ func (t *Transaction) open(ctx context.Context, source packages.Source) error {
 	}
 	session, err := open(ctx, t.Manager, source)
 	if err == nil {
-		t.session, t.Online = session, !source.Offline
+		t.session, t.Online, t.repos = session, !source.Offline, session.Repos()
 	}
 	return err
 }

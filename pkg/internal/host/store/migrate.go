@@ -36,8 +36,42 @@ func (stored *storedSet) migrated(version int, back bool) *Set {
 		for i, file := range set.Files {
 			set.Files[i].Repo = set.Chosen.Origins[file.Package()].Repo
 		}
+		migrateErrata(set)
 	}
 	return set
+}
+
+// migrateErrata gives each advisory its builds. Those of a fix are the upgrade's own, and those of an open one are not known.
+func migrateErrata(set *Set) {
+	if set.Errata == nil {
+		return
+	}
+	upgrade := set.Chosen
+	if upgrade.Rollback {
+		upgrade = upgrade.Reverse()
+	}
+	for i, a := range set.Errata.Fixes {
+		for _, name := range a.Packages {
+			builds := upgrade.Added().Named(name)
+			for _, p := range builds {
+				a.FixedIn = append(a.FixedIn, agent.Build{Name: p.Name, Arch: p.Arch, Version: p.Version})
+			}
+			if len(builds) == 0 { // it is fixed by erasing the package
+				a.FixedIn = append(a.FixedIn, agent.Build{Name: name})
+			}
+		}
+		set.Errata.Fixes[i] = a
+	}
+	for i, a := range set.Errata.Open {
+		for _, name := range a.Packages {
+			set.Errata.Open[i].FixedIn = append(set.Errata.Open[i].FixedIn, agent.Build{Name: name})
+		}
+	}
+	for i, gap := range set.Errata.Unknown {
+		if gap.Repo == agent.AnyRepo {
+			set.Errata.Unknown[i].Part = agent.AllPackages
+		}
+	}
 }
 
 // moveOf has only the packages that change. Those are never all of a host's, so dnf is always asked again.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -33,6 +34,8 @@ type Set struct {
 	Move    packages.Move `json:"move"`
 	Files   Files         `json:"files"`
 	Streams []string      `json:"streams,omitempty"`
+	// Boots is the kernel that it makes the default, if any. A set that undoes another has the other's.
+	Boots string `json:"boots,omitempty"`
 	// Errata is what it was last known to do, and Asked is when the run Change asked the repositories about that.
 	// A set that undoes another has the other's.
 	Errata *agent.Errata `json:"errata,omitempty"`
@@ -61,6 +64,21 @@ type Set struct {
 	Stays []string `json:"stays,omitempty"`
 	// Used marks a kept set that has been installed. It has no files, and stays so that a second rollback finds its work done.
 	Used bool `json:"used,omitempty"`
+}
+
+// KernelToBoot is the one that has to run once the set has left a host with some packages. It is empty if the set has no say in that.
+func (set *Set) KernelToBoot(installed packages.List, running string) string {
+	if set.Move.Rollback {
+		if set.Move.ChangesKernel() || set.Boots != "" {
+			return set.Kernel
+		}
+		return ""
+	}
+	kernel := cmp.Or(set.Move.KernelBrought(running), set.Boots)
+	if len(installed.OfKernel(kernel)) == 0 { // it has been left out
+		return ""
+	}
+	return kernel
 }
 
 // paths lists all the files that it needs.

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/common/release"
@@ -25,10 +27,12 @@ func (s Store) WholeUndo(staged *Set, record time.Time) (*Set, error) {
 		return first, nil
 	}
 	undo.Chosen, undo.Kernel = undo.Chosen.Then(first.Chosen), first.Kernel
-	undo.Move = undo.Chosen
+	undo.Move, undo.Boots = undo.Chosen, cmp.Or(undo.Boots, first.Boots)
 	if undo.Errata != nil {
 		undo.Errata = new(*undo.Errata)
-		undo.Errata.Fixes = slices.Concat(first.Errata.Fixed(), undo.Errata.Fixes)
+		later := agent.IDsOf(undo.Errata.All())
+		earlier := slices.DeleteFunc(first.Errata.All(), func(a agent.Advisory) bool { return slices.Contains(later, a.ID) })
+		undo.Errata.Fixes = slices.Concat(earlier, undo.Errata.Fixes)
 	}
 	undo.Stays, undo.PutBack = lists.Union(first.Stays, undo.Stays...), edits.Join(first.PutBack, undo.PutBack)
 	undo.Options.NoGPGCheck = undo.Options.NoGPGCheck || first.Options.NoGPGCheck

@@ -63,6 +63,8 @@ func back() agent.Job {
 type outcome struct {
 	h    *host
 	plan agent.Plan
+	// standing is what the host says of its errata at the end.
+	standing *agent.Errata
 	// err is a refusal or a failure.
 	err error
 	// said has its warnings, causes and remedies.
@@ -173,7 +175,7 @@ func (h *host) install(job agent.Job, o *outcome) {
 	} else if !ended.Complete() {
 		o.fail(fmt.Errorf("the install ended as %s", ended.Phase))
 	} else {
-		ask[agent.Staging](h, agent.Request{Op: agent.OpFinish, Job: job})
+		o.standing = ask[agent.Staging](h, agent.Request{Op: agent.OpFinish, Job: job}).Errata
 	}
 }
 
@@ -183,10 +185,21 @@ func (h *host) rebootIntoNewConfig() {
 	h.reboot()
 }
 
-func ids(advisories []agent.Advisory) string {
+func ids(advisories []agent.Advisory) string { return strings.Join(agent.IDsOf(advisories), " ") }
+
+// verdicts is each advisory's ID and status, for those that the options choose.
+func (h *host) verdicts(patching agent.Patching) string {
+	h.t.Helper()
 	var words []string
-	for _, a := range advisories {
-		words = append(words, a.ID)
+	for _, a := range ask[agent.Exposure](h, agent.Request{Op: agent.OpErrata, Job: newJob(patching)}).Advisories {
+		words = append(words, a.ID+":"+string(a.Status))
 	}
 	return strings.Join(words, " ")
+}
+
+func (h *host) hasVerdicts(want string) {
+	h.t.Helper()
+	if got := h.verdicts(agent.Patching{}); got != want {
+		h.t.Errorf("the verdicts are %q, and not %q", got, want)
+	}
 }

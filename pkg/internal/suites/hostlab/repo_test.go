@@ -36,6 +36,10 @@ type rpm struct {
 	stream string
 	// erratum is the ID of the advisory that it came with. One with no severity is a bug fix.
 	erratum, severity string
+	// contents replaces the usual text of some files.
+	contents map[string]string
+	// inert leaves out the scriptlets, which would rule out an install in place.
+	inert bool
 }
 
 // pkg takes NAME VERSION, and the ID of an Important erratum if it has one.
@@ -95,7 +99,7 @@ func (p rpm) build() []byte {
 	}
 	var colors []uint32
 	for _, path := range slices.Sorted(maps.Keys(kinds)) {
-		file.AddFile(rpmpack.RPMFile{Name: path, Body: []byte("as packaged in " + p.version), Mode: 0o644, Owner: "root", Group: "root", Type: kinds[path]})
+		file.AddFile(rpmpack.RPMFile{Name: path, Body: []byte(cmp.Or(p.contents[path], "as packaged in "+p.version)), Mode: 0o644, Owner: "root", Group: "root", Type: kinds[path]})
 		// rpm tells two architectures apart by the colour of their libraries.
 		colors = append(colors, map[string]uint32{"/usr/lib": 1, "/usr/lib64": 2}[filepath.Dir(path)])
 	}
@@ -106,8 +110,10 @@ func (p rpm) build() []byte {
 		file.AddCustomTag(tagModularityLabel, rpmpack.EntryString(p.stream+":1:c0ffee00"))
 	}
 	hook := "if [ -e " + stepHook + " ]; then " + stepHook + " %s " + p.name + " || exit; fi\n"
-	file.AddPrein(fmt.Sprintf(hook, "pre"))
-	file.AddPostin(fmt.Sprintf(hook, "post") + p.post)
+	if !p.inert {
+		file.AddPrein(fmt.Sprintf(hook, "pre"))
+		file.AddPostin(fmt.Sprintf(hook, "post") + p.post)
+	}
 	var built bytes.Buffer
 	if err := file.Write(&built); err != nil {
 		panic(err)
@@ -157,8 +163,14 @@ func (h *host) publish(dir string, list []rpm) {
 	if modules := modulesOf(list); modules != "" {
 		h.write(dir+"/modules.yaml", modules)
 	}
-	h.write(dir+"/updateinfo.xml", updateinfoOf(list))
 	h.here("createrepo_c", "--no-database", "--workers=1", h.path(dir))
+	h.announce(dir, updateinfoOf(list))
+}
+
+// announce replaces the errata of a repository.
+func (h *host) announce(dir, updateinfo string) {
+	h.t.Helper()
+	h.write(dir+"/updateinfo.xml", updateinfo)
 	h.here("modifyrepo_c", h.path(dir+"/updateinfo.xml"), h.path(dir+"/repodata"))
 }
 

@@ -141,7 +141,7 @@ func TestEachErratumThatDnfListsIsTaken(t *testing.T) {
 	h.give(pkg("lettered2 v1.0-el8"))
 	h.offer(pkg("lettered2 v1.1-el8 L1"))
 	h.sh("sed -i 's/^\\[site/&-$basearch/' " + siteRepo)
-	if errata := h.run(security()).succeeds().plan.Errata; ids(errata.Fixes) != "L1" || errata.Unknown != nil {
+	if errata := h.run(security()).succeeds().plan.Errata; ids(errata.Fixes) != "L1" || gapsOfRepos(errata) != 0 {
 		t.Errorf("%+v", errata)
 	}
 	h.has("lettered2", "lettered2-v1.1-el8")

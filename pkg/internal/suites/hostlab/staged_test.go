@@ -51,11 +51,11 @@ func TestAStagedSetFixesTheVersionsAndHidesNoErrata(t *testing.T) {
 	h := withErrata(t)
 	h.stage(security()).succeeds()
 	h.offer(laterErrata...)
-	if errata := h.plan(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || ids(errata.Open) != "A3" || errata.Unknown != nil {
+	if errata := h.plan(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || ids(errata.Open) != "A3" || gapsOfRepos(errata) != 0 {
 		t.Errorf("with the repository: %+v", errata)
 	}
 	h.sh("rm -r /srv/site")
-	if errata := h.run(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || errata.Unknown == nil {
+	if errata := h.run(security()).succeeds().plan.Errata; ids(errata.Fixes) != "A2 B2" || gapsOfRepos(errata) == 0 {
 		t.Errorf("without it: %+v", errata)
 	}
 	h.has("alpha beta", "alpha-1-2 beta-1-2")
@@ -313,7 +313,7 @@ func TestARollbackReopensOnlyTheErrataOfWhatGoesBack(t *testing.T) {
 	h := withErrata(t)
 	h.run(security()).succeeds()
 	h.exclude("beta")
-	if errata := h.run(back()).succeeds().plan.Errata; ids(errata.Open) != "A2" || len(errata.Fixes)+len(h.lastEntry().Fixes) > 0 {
+	if errata := h.run(back()).succeeds().plan.Errata; ids(errata.Open) != "A2" || ids(errata.Reopens)+ids(h.lastEntry().Reopens) != "A2A2" || len(errata.Fixes)+len(h.lastEntry().Fixes) > 0 {
 		t.Errorf("the plan has %+v, and the history %+v", errata, h.lastEntry().Fixes)
 	}
 }

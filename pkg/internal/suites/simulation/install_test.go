@@ -124,6 +124,9 @@ func (h *hands) Do(_ context.Context, step install.Step, run hoststate.Run) (out
 		m.keep(run.Record)
 	case install.Conclude:
 		m.conclude(run)
+		if m.newKernel {
+			outcome.Promise = &hoststate.Promise{Kernel: "the new one"}
+		}
 	case install.StartNewUnits:
 		m.booted = m.installed
 	case install.Reboot:

@@ -171,6 +171,11 @@ def failure_message(node: Document) -> str:
     return f"{node['outcome']}: " + " ".join(parts)
 
 
+def only_unmet(node: Document) -> bool:
+    """Such a node has all that it can get, so the others go on. The play fails for it at its end."""
+    return bool(node.get("unmet")) and not node.get("unfinished")
+
+
 def last_words(scratch: Path) -> str:
     return " ".join((scratch / "stderr").read_text(errors="replace").splitlines()[-2:])
 
@@ -229,7 +234,7 @@ class ActionModule(ActionBase):
         result = dict(node)
         if drifted:
             result["changed"] = True
-        elif code != 0:
+        elif code != 0 and not only_unmet(node):
             result |= {"failed": True, "msg": failure_message(node) if node.get("problems") else last_words(scratch)}
         elif saves:
             result["changed"] = True

@@ -49,3 +49,8 @@
 
 - name: Heed a request to stop
   ansible.builtin.import_tasks: heed_stop.yml
+
+# upgrade.yml lets the other nodes go first.
+- name: Check the errata that were asked for
+  ansible.builtin.include_tasks: unmet.yml
+  when: _rhel_upgrade_unmet_at_the_end is not defined

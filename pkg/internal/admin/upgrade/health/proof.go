@@ -42,6 +42,8 @@ func (p *Proof) Missing(ctx context.Context, l Look, booted bool) (string, error
 		return facts.Exiting[0].Unit + " to stay up (" + facts.Exiting[0].LastError + ")", nil
 	case booted && run.Problem != nil:
 		return "", run.Problem
+	case booted && run.Promise != nil:
+		return "the host to check which kernel and fixes it runs", nil
 	case booted && len(run.Kernels) > 0:
 		return "the new kernel to be erased", nil
 	case booted || l.Record != nil:

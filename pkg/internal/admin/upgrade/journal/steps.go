@@ -66,7 +66,7 @@ func (j *Journal) FailStep(step string) {
 }
 
 // onlyLook are the steps that leave no Event.
-var onlyLook = []string{"identify", "plan", "verify", "history"}
+var onlyLook = []string{"identify", "plan", "verify", "history", "errata"}
 
 func (j *Journal) end(kind UpdateKind, text string) {
 	if j.since.IsZero() {

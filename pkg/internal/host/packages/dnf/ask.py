@@ -28,6 +28,8 @@ ANSWERS = 4
 ONLINE_PLUGINS = ["subscription-manager", "product-id", "upload-profile", "amazon-id", "spacewalk"]
 KERNEL_PROVIDES = ["kernel", "kernel-uname-r", "installonlypkg(kernel)"]
 KERNEL_MODULE = re.compile(r"/lib/modules/.*\.ko(\.\w+)?$")
+ONE_UPDATE = re.compile(r"<update[\s>].*?</update>", re.DOTALL)
+PACKAGE_IN_UPDATE = re.compile(r"""<package\s[^>]*?\bname=["']([^"']+)""")
 ADVISORY_TYPES = {
     hawkey.ADVISORY_SECURITY: "security",
     hawkey.ADVISORY_BUGFIX: "bugfix",
@@ -37,6 +39,13 @@ ADVISORY_TYPES = {
 DEPENDENCY_REASONS = (
     libdnf.transaction.TransactionItemReason_DEPENDENCY,
     libdnf.transaction.TransactionItemReason_WEAK_DEPENDENCY,
+)
+MARKED = libdnf.transaction.TransactionItemAction_REASON_CHANGE
+REPLACED = (
+    libdnf.transaction.TransactionItemAction_UPGRADED,
+    libdnf.transaction.TransactionItemAction_DOWNGRADED,
+    libdnf.transaction.TransactionItemAction_REINSTALLED,
+    libdnf.transaction.TransactionItemAction_REMOVE,
 )
 
 
@@ -58,6 +67,19 @@ def stream_of(header: Package) -> Optional[Tuple[str, str]]:
         return None
     name, stream = dnf.i18n.ucd(label).split(":")[:2]
     return name, stream
+
+
+def heading_of(advisory: Package) -> Document:
+    references = advisory.references
+    cves = [r.id for r in references if r.type == hawkey.REFERENCE_CVE and r.id]
+    text = [] if cves else [advisory.title, advisory.description, *(r.title for r in references)]
+    return {
+        "id": advisory.id,
+        "type": ADVISORY_TYPES.get(advisory.type, ""),
+        "severity": advisory.severity,
+        "cves": cves,
+        "text": "\n".join(filter(None, text)),
+    }
 
 
 class Dnf:
@@ -86,6 +108,8 @@ class Dnf:
                 "id": repo.id,
                 "address": next(iter(repo.baseurl), None) or repo.mirrorlist or repo.metalink or "",
                 "hasOwnProxy": bool(repo.proxy),
+                "enabled": repo.enabled,
+                "file": repo.repofile or "",
             }
             for repo in self.base.repos.values()
         ]
@@ -432,35 +456,55 @@ class Dnf:
 
     # Errata.
 
-    def advisories(self) -> Document:
-        """Changes which modules are active, so no transaction may be asked for afterwards."""
-        self._follow_streams_of_leftovers()
+    def advisories(self, names: List[str], ids: List[str]) -> Document:
+        """Those for the names, and those that mention one of the IDs, come also if the host has their builds."""
+        spent = self._follow_streams_of_leftovers()
+        mentions = self._mentions(ids)
         found: Dict[str, Document] = {}
-        for fix, replaces in self._fixes():
+        for fix, replaces in self._fixes(names, mentions):
             advisory = fix.get_advisory(self.base.sack)
-            entry = found.setdefault(advisory.id, {"id": advisory.id, "fixes": []})
-            if not entry["fixes"]:
-                entry["type"] = ADVISORY_TYPES.get(advisory.type, "unknown")
-                entry["severity"] = "" if advisory.severity in (None, "None") else advisory.severity
-                entry["cves"] = sorted({r.id for r in advisory.references if r.type == hawkey.REFERENCE_CVE and r.id})
-            entry["fixes"].append({"package": spec_of(fix), "replaces": replaces})
-        repos = list(self.base.repos.iter_enabled())
-        gaps = [{"repo": repo.id, "reason": "it has no errata data"} for repo in repos if not self._has_errata(repo)]
-        return {"list": list(found.values()), "gaps": gaps if repos else [{"repo": "*", "reason": "none is enabled"}]}
+            if advisory.id not in found:
+                found[advisory.id] = {**heading_of(advisory), "fixes": []}
+            entry = {"package": spec_of(fix), "replaces": replaces}
+            if entry not in found[advisory.id]["fixes"]:
+                found[advisory.id]["fixes"].append(entry)
+        without = [repo for repo in self.base.repos.iter_enabled() if not self._has_errata(repo)]
+        gaps = [{"repo": repo.id, "reason": "it has no errata data"} for repo in without]
+        return {"list": list(found.values()), "mentions": mentions, "gaps": gaps, "spent": spent}
 
-    def _follow_streams_of_leftovers(self) -> None:
+    def _follow_streams_of_leftovers(self) -> bool:
         """A module's package whose stream is gone gets no update, but its errata are open all the same."""
         self.base.reset(goal=True)
         modular = self._all().installed().filter(release__glob="*.module*")
         headers = [header for package in modular for header in rpm.TransactionSet().dbMatch("name", package.name)]
-        for name, stream in set(filter(None, map(stream_of, headers))):
-            if name in self._set_aside or not self._chosen_stream(name):
-                with contextlib.suppress(dnf.exceptions.Error):  # no repository has it
-                    dnf.module.module_base.ModuleBase(self.base).enable([f"{name}:{stream}"])
+        streams = set(filter(None, map(stream_of, headers)))
+        gone = [(name, stream) for name, stream in streams if name in self._set_aside or not self._chosen_stream(name)]
+        for name, stream in gone:
+            with contextlib.suppress(dnf.exceptions.Error):  # no repository has it
+                dnf.module.module_base.ModuleBase(self.base).enable([f"{name}:{stream}"])
+        return bool(gone)
 
-    def _fixes(self) -> Iterator[Tuple[Package, str]]:
+    def _mentions(self, ids: List[str]) -> List[str]:
+        """Searches the XML, as dnf shows no advisory of another module stream, or for packages that nothing offers."""
+        if not ids:
+            return []
+        wanted = re.compile("|".join(map(re.escape, ids)), re.IGNORECASE)
+        texts = [repo.get_metadata_content("updateinfo") or "" for repo in self.base.repos.iter_enabled()]
+        return [update for text in texts for update in ONE_UPDATE.findall(text) if wanted.search(update)]
+
+    def _fixes(self, searched: List[str], mentions: List[str]) -> Iterator[Tuple[Package, str]]:
         installed, available = self._all().installed(), self._all().available()
-        for fix in installed.latest().get_advisory_pkgs(hawkey.GT):
+        latest = installed.latest().apply()
+        for fix in latest.get_advisory_pkgs(hawkey.GT):
+            yield fix, ""
+
+        # An erratum that leaves out an epoch looks older than the host's build.
+        with_epoch = latest.filter(epoch__gt=0).apply()
+        for fix in with_epoch.get_advisory_pkgs(hawkey.LT):
+            if ":" not in fix.evr or fix.evr.startswith("0:"):
+                yield fix, ""
+        mentioned = [name for update in mentions for name in PACKAGE_IN_UPDATE.findall(update)]
+        for fix in latest.filter(name=searched + mentioned).get_advisory_pkgs(hawkey.LT | hawkey.EQ):
             yield fix, ""
 
         # dnf lists only the same name and architecture, though dnf upgrade takes these two kinds as well.
@@ -484,12 +528,45 @@ class Dnf:
             return False
         return os.path.getsize(path) > too_large_to_be_empty or "</update>" in repo.get_metadata_content("updateinfo")
 
-    def unheard(self, ids: List[str]) -> List[str]:
-        """Searches the text, as dnf shows no advisory of another module stream, or for packages that nothing offers."""
-        for repo in self.base.repos.iter_enabled():
-            text = repo.get_metadata_content("updateinfo") if ids else ""
-            ids = [id for id in ids if not re.search(rf"""(<id>\s*|\bid=["']){re.escape(id)}\s*[<"']""", text)]
-        return ids
+    def offers(self, names: List[str]) -> List[Document]:
+        builds = self._all().available().filter(name=names, arch__neq="src").apply()
+        visible = set(builds.intersection(self.base.sack.query()))
+        in_its_stream = set(builds.intersection(self.base.sack.query(flags=hawkey.IGNORE_REGULAR_EXCLUDES)))
+        worst_first = sorted(visible, key=lambda package: package.repo.priority, reverse=True)
+        best = {package.name: package.repo for package in worst_first}
+        offers = []
+        for package in builds:
+            outranked = package in visible and best[package.name].priority < package.repo.priority
+            offers.append(
+                {
+                    "package": spec_of(package),
+                    "repo": package.reponame,
+                    "hold": "" if package in visible else self._hold_on(package),
+                    "modular": package not in in_its_stream,
+                    "outrankedBy": best[package.name].id if outranked else "",
+                }
+            )
+        return offers
+
+    def versions_at(self, times: Dict[str, int]) -> Dict[str, str]:
+        """Follows dnf's history back from the installed builds. Plain rpm leaves a gap there, and then it cannot tell."""
+        versions: Dict[str, str] = {}
+        following = {package.name: package.evr for package in self._all().installed().filter(name=list(times))}
+        history = self.base.history
+        numbers = history.search(list(following))
+        for transaction in history.old(numbers) if numbers else []:  # the latest first
+            items = [item for item in transaction.packages() if item.name in following and item.action != MARKED]
+            for name in {item.name for item in items}:
+                came = [item.evr for item in items if item.name == name and item.action not in REPLACED]
+                went = [item.evr for item in items if item.name == name and item.action in REPLACED]
+                if came and following[name] not in came:
+                    del following[name]
+                    versions.pop(name, None)
+                elif transaction.end_timestamp < times[name]:
+                    del following[name]
+                else:
+                    versions[name] = following[name] = (went or came)[0]
+        return versions
 
 
 def answer(session: Dnf, question: Document) -> Document:

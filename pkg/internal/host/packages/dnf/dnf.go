@@ -77,7 +77,7 @@ func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 // switches are applied in order.
 func (s *session) switches(disabledLast []string) []arguments {
 	switches := []arguments{}
-	for i, patterns := range [][]string{s.Options.DisableRepos, s.Options.EnableRepos, disabledLast} {
+	for i, patterns := range [][]string{s.Options.DisableRepos, s.EnabledRepos(), disabledLast} {
 		for _, pattern := range patterns {
 			switches = append(switches, arguments{"pattern": pattern, "enable": i == 1})
 		}
@@ -168,15 +168,4 @@ func (s *session) Offered(ctx context.Context, wanted packages.List) (offered ma
 
 func (s *session) Download(ctx context.Context, request packages.Request, dir string) error {
 	return s.ask(ctx, "download", arguments{"specs": orEmpty(request.Install), "directory": dir}, nil)
-}
-
-func (s *session) Unheard(ctx context.Context, ids []string) (unheard []string, err error) {
-	err = s.ask(ctx, "unheard", arguments{"ids": orEmpty(ids)}, &unheard)
-	return unheard, err
-}
-
-func (s *session) Advisories(ctx context.Context) (*packages.Advisories, error) {
-	defer s.Close() // the script is of no use afterwards
-	advisories := &packages.Advisories{}
-	return advisories, s.ask(ctx, "advisories", arguments{}, advisories)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -41,12 +42,22 @@ func readSections(root, file string) (sections []section) {
 	for line := range strings.Lines(continuation.ReplaceAllString(strings.TrimPrefix(string(data), "\ufeff"), " $1")) {
 		line = strings.TrimSpace(line)
 		if id, ok := strings.CutPrefix(line, "["); ok {
-			sections = append(sections, section{strings.TrimSuffix(id, "]"), name, map[string]string{}})
+			sections = append(sections, section{withVariables(root, strings.TrimSuffix(id, "]")), name, map[string]string{}})
 		} else if key, value, ok := strings.Cut(line, "="); ok && len(sections) > 0 {
 			sections[len(sections)-1].settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
 	return sections
+}
+
+// withVariables fills those of a repository's ID in, as yum does on RHEL 7 Server.
+func withVariables(root, id string) string {
+	arch := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+	builtIn := map[string]string{"arch": arch, "basearch": arch, "releasever": "7Server"}
+	return os.Expand(id, func(name string) string {
+		value, _ := os.ReadFile(filepath.Join(root, "/etc/yum/vars", name)) // most are not there
+		return cmp.Or(strings.TrimSpace(string(value)), builtIn[name], "$"+name)
+	})
 }
 
 func listed(setting string) []string { return strings.Fields(strings.ReplaceAll(setting, ",", " ")) }
@@ -65,11 +76,15 @@ func (s *session) inUse(r section) bool {
 		return true
 	case r.id == packages.ContainerTools && s.NoContainerTools:
 		return false
-	case packages.MatchesAny(s.Options.EnableRepos, r.id):
+	case packages.MatchesAny(s.EnabledRepos(), r.id):
 		return true
 	case packages.MatchesAny(s.Options.DisableRepos, r.id):
 		return false
 	}
+	return r.enabled()
+}
+
+func (r section) enabled() bool {
 	return !slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(r.settings["enabled"]))
 }
 
@@ -81,6 +96,8 @@ func (s *session) Repos() (repos []packages.Repo) {
 		addresses := strings.Fields(r.settings["baseurl"] + " " + r.settings["mirrorlist"] + " " + r.settings["metalink"])
 		repos = append(repos, packages.Repo{
 			ID:          r.id,
+			Enabled:     r.enabled(),
+			File:        r.file,
 			Address:     cmp.Or(addresses...),
 			HasOwnProxy: r.settings["proxy"] != "" || mainSetting(s.sections, "proxy") != "",
 		})

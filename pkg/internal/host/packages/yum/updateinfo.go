@@ -10,25 +10,8 @@ import (
 	"path/filepath"
 
 	"rhel-upgrade/pkg/internal/host/command"
+	"rhel-upgrade/pkg/internal/host/packages"
 )
-
-// update is one advisory of a repository's updateinfo.
-type update struct {
-	Type       string `xml:"type,attr"`
-	ID         string `xml:"id"`
-	Severity   string `xml:"severity"`
-	References []struct {
-		Type string `xml:"type,attr"`
-		ID   string `xml:"id,attr"`
-	} `xml:"references>reference"`
-	Packages []struct {
-		Name    string `xml:"name,attr"`
-		Arch    string `xml:"arch,attr"`
-		Epoch   string `xml:"epoch,attr"`
-		Version string `xml:"version,attr"`
-		Release string `xml:"release,attr"`
-	} `xml:"pkglist>collection>package"`
-}
 
 var unpackers = map[string][]string{
 	".xml": {"cat"}, ".gz": {"gzip", "-dc"}, ".bz2": {"bzip2", "-dc"}, ".xz": {"xz", "-dc"},
@@ -38,7 +21,7 @@ var unpackers = map[string][]string{
 var errNoData = errors.New("it has no errata data")
 
 // readUpdates goes through a repository's cached advisories one by one, as RHEL's take tens of megabytes.
-func readUpdates(ctx context.Context, dir string, each func(*update)) error {
+func readUpdates(ctx context.Context, dir string, each func(*packages.Update)) error {
 	file, err := updateinfoIn(dir)
 	if err != nil {
 		return err
@@ -57,7 +40,7 @@ func readUpdates(ctx context.Context, dir string, each func(*update)) error {
 				return err
 			}
 			if start, opens := token.(xml.StartElement); opens && start.Name.Local == "update" {
-				var u update
+				var u packages.Update
 				if err := decoder.DecodeElement(&u, &start); err != nil {
 					return err
 				}

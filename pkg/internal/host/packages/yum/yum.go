@@ -62,7 +62,7 @@ func (s *session) repoFlags() []string {
 	for _, id := range s.Options.DisableRepos {
 		flags = append(flags, "--disablerepo="+id)
 	}
-	for _, id := range s.Options.EnableRepos {
+	for _, id := range s.EnabledRepos() {
 		flags = append(flags, "--enablerepo="+id)
 	}
 	if s.NoContainerTools && packages.UnknownRepos(s.Repos(), []string{packages.ContainerTools}) == nil {

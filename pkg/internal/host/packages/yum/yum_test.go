@@ -238,8 +238,8 @@ func TestErrataThatCannotBeReadAreUnknown(t *testing.T) {
 	path := os.Getenv("PATH")
 	s := open(t, hostWith(t, files), packages.Source{})
 	t.Setenv("PATH", path)
-	found, err := s.Advisories(t.Context())
-	if err != nil || len(found.List) != 1 || fmt.Sprint(found.List[0].Fixes) != "[{kernel-4-1.x86_64 }]" {
+	found, err := s.Advisories(t.Context(), packages.Search{IDs: []string{"a1", "CVE-1", "typo"}})
+	if err != nil || len(found.List) != 1 || !slices.Equal(found.List[0].FixedIn, []agent.Build{{Name: "kernel", Arch: "x86_64", Version: "4-1"}}) {
 		t.Errorf("%+v, %v", found, err)
 	}
 	want := map[string]string{"unread": "not read it yet", "empty.xml": "no errata data", "torn.xml": "unexpected EOF", "plain.gz": "cannot be read", "odd.zck": "unknown format"}
@@ -248,7 +248,7 @@ func TestErrataThatCannotBeReadAreUnknown(t *testing.T) {
 			t.Errorf("%v among %v", gap, found.Gaps)
 		}
 	}
-	if unheard, _ := s.Unheard(t.Context(), []string{"A1", "CVE-1", "typo"}); !slices.Equal(unheard, []string{"typo"}) {
-		t.Error(unheard)
+	if !slices.Equal(found.Unheard, []string{"typo"}) {
+		t.Error(found.Unheard)
 	}
 }

@@ -1,0 +1,46 @@
+package packages
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// PlainKernels are the packages of RHEL's ordinary kernel, to go by where the running one has none.
+var PlainKernels = []string{"kernel", "kernel-core"}
+
+// OfKernel is the packages that have the version of a kernel, which is named as uname does.
+func (l List) OfKernel(kernel string) List {
+	return l.Where(func(p Package) bool { return strings.HasPrefix(kernel, p.Uname()) })
+}
+
+// VersionOfKernel is that name without its architecture.
+func VersionOfKernel(kernel string) string { return strings.TrimSuffix(kernel, path.Ext(kernel)) }
+
+// NewestKernel is the newest of a list that is of the same kind as the running one, and has its packages.
+// It is empty if the host runs a later one that is no package's.
+func (l List) NewestKernel(running string) (kernel string, _ List) {
+	names, flavour := PlainKernels, ""
+	own := l.OfKernel(running).Where(func(p Package) bool { return !strings.HasSuffix(p.Name, "-devel") })
+	if len(own) > 0 {
+		names, flavour = own.Names(), strings.TrimPrefix(running, own[0].Uname()) // such as +debug
+	}
+	family := l.Named(names...)
+	if len(family) == 0 {
+		return "", nil
+	}
+	newest := slices.MaxFunc(family, func(a, b Package) int { return Compare(a.Version, b.Version) })
+	if len(own) == 0 && !Newer(WithoutEpoch(newest.Version), VersionOfKernel(running)) {
+		return "", nil
+	}
+	return newest.Uname() + flavour, family.OfKernel(newest.Uname())
+}
+
+// KernelBrought is the one that a move installs after the running one, or empty.
+func (m Move) KernelBrought(running string) string {
+	kernel, parts := m.After.NewestKernel(running)
+	if !slices.ContainsFunc(parts.Named(m.Kernels...), m.Added().Has) {
+		return ""
+	}
+	return kernel
+}
