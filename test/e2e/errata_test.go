@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"encoding/csv"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -83,7 +85,34 @@ func TestErrataAreChosenAndReported(t *testing.T) {
 
 	w.sh("rhel-0", "echo exclude=expat >>/etc/dnf/dnf.conf")
 	plan(0, withErrata("--severity", "important")...).says("expat is excluded in /etc/dnf/dnf.conf", "Open.*1 Important").never("Upgrade")
+	w.run(0, withErrata("--node", "rhel-0", "--severity", "important")...).says("unchanged", "expat is excluded")
+	w.run(3, inPlace(ofExpat+","+ofUnzip, "--node", "rhel-0")...).says("upgraded, no reboot, errata left", "Not met +"+ofExpat+" is not fixed: expat is excluded")
+	w.sh("rhel-0", "rpm -q unzip-1.0-2.el8")
 	if len(w.history.Cordons("rhel-0")) > 0 {
 		t.Error("the node was cordoned")
+	}
+}
+
+// It only reads, so it shares the lab of a test whose nodes differ: rhel-0 has the fix for expat, and rhel-1 has not.
+func (w *world) assertErrataTellTheNodesApart() {
+	errata := func(code int, args ...string) *process {
+		return w.run(code, withErrata(append([]string{"errata"}, args...)...)...)
+	}
+	errata(3, "--all").says(ofExpat+` Important \(CVE-2031-1001\)\n +open +rhel-1: expat\n\n`+ofUnzip+`.*\n +open +rhel-0, rhel-1`, "Exposed: 2 of 2 nodes")
+	errata(3, "--all", "--cve", "cve-2031-1001").says(`open +rhel-1`, `fixed +rhel-0`).never(ofUnzip)
+	errata(0, "--node", "rhel-0", "--severity", "important").says("Not exposed")
+	errata(0, "--all", "--advisory", ofAbsentPackage).says(`not-applicable +rhel-0, rhel-1`)
+
+	w.check(w.CutSSH("rhel-0", true))
+	rows, err := csv.NewReader(strings.NewReader(errata(3, "--all", "--severity", "important", "-o", "csv").stdout.String())).ReadAll()
+	w.check(errors.Join(err, w.CutSSH("rhel-0", false)))
+	if len(rows) != 4 || fmt.Sprint(rows[1][:7], rows[2][6:8]) != "[rhel-0 worker "+ofExpat+" security Important CVE-2031-1001 unknown] [open expat]" {
+		w.t.Errorf("%q", rows)
+	}
+
+	metrics := errata(3, "--all", "-o", "prometheus").says(`rhel_upgrade_errata{node="rhel-1",pool="worker",severity="Important",status="open"} 1`)
+	w.admin("sh", "-ec", `promtool check metrics <"$0"`, w.write(w.home("errata.prom"), metrics.stdout.String(), 0o644))
+	if leases := w.admin("oc", "get", "leases", "-n", lab.MCONamespace, "-o", "name"); strings.Contains(leases, "rhel-upgrade") {
+		w.t.Errorf("there are Leases: %s", leases)
 	}
 }

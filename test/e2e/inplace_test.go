@@ -64,6 +64,10 @@ func TestAnyDoubtForcesAReboot(t *testing.T) {
 	w.run(0, "plan", "--node", "rhel-0", "--reboot=if-needed", "--enable-repo", lab.RepoErrata+","+lab.RepoPatch).says("kernel is part of the boot", "cri-o is one of the release's node packages")
 	w.run(0, inPlace(ofExpat, "--node", "rhel-0")...)
 	w.assertUpgraded("rhel-0", 1)
+	if e := w.assertHistory("rhel-0", "upgrade upgraded")[0]; len(e.Fixes) != 1 || e.Fixes[0].ID != ofExpat {
+		t.Errorf("%+v", e)
+	}
+	w.assertErrataTellTheNodesApart()
 
 	// Only the download shows that the new wget writes to a managed file.
 	w.run(0, inPlace(ofWget, "--node", "rhel-1")...).says("a reboot is needed after all: wget has a scriptlet")

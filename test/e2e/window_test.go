@@ -142,4 +142,10 @@ func TestAnsibleGoesThroughAWindow(t *testing.T) {
 		t.Errorf("the hooks saw\n%s", log)
 	}
 	w.play(0, "-i", hosts, playbooks+"history.yml").says(`"reason": "CHG-8"`, ofExpat)
+
+	// A node that cannot get all that is asked for holds no other back.
+	w.sh("rhel-0", "echo exclude=zip >>/etc/dnf/dnf.conf")
+	asked := `{"rhel_upgrade_args": "` + strings.Join(inPlace(ofUnzip+","+ofZip), " ") + `"}`
+	w.play(2, "-i", w.inventory(), playbooks+"upgrade.yml", "-e", asked).says(`worker-0.*` + ofZip + " is not fixed: zip is excluded")
+	w.sh("rhel-1", "rpm -q zip-1.0-2.el8")
 }

@@ -75,3 +75,6 @@ type Images = site.Images
 
 // ProxyRequest is one request that reached the proxy.
 type ProxyRequest = site.ProxyRequest
+
+// KernelErratum is that of the newer kernel of the guest that has its own.
+const KernelErratum = site.KernelErratum

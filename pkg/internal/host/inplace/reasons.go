@@ -29,7 +29,7 @@ type surroundings struct {
 	triggers []packages.Trigger
 	// requiredBy names a package of the node or the boot for each package or path that those require.
 	requiredBy map[string]string
-	// paths has the directories of the installed packages, and the files that come.
+	// paths has the directories in which installed packages have files, and all that comes or goes.
 	paths []string
 }
 
@@ -67,7 +67,7 @@ func ReasonsToReboot(ctx context.Context, h *probe.Host, t *resolve.Transaction,
 		}
 		note(c.Name, around.objection(c.Name, payload))
 		payloads[c.Name] = payloads[c.Name].With(payload)
-		around.paths = append(around.paths, payload.Paths...)
+		around.paths = slices.Concat(around.paths, payload.Paths, payload.Directories)
 	}
 	for _, c := range changes {
 		note(c.Name, around.ownTrigger(payloads[c.Name]))
@@ -127,7 +127,7 @@ func (s *surroundings) objection(name string, payload packages.Payload) string {
 		return "is required by " + s.requiredBy[name]
 	}
 	for _, trigger := range s.triggers {
-		if trigger.On == name || slices.ContainsFunc(payload.Paths, func(path string) bool { return strings.HasPrefix(path, trigger.On) }) {
+		if trigger.On == name || anyUnder(trigger.On, slices.Concat(payload.Paths, payload.Directories)) {
 			return "sets off a script of " + trigger.Owner + ", which could do anything"
 		}
 	}
@@ -149,9 +149,14 @@ func onlyTimeZones(payload packages.Payload) bool {
 // ownTrigger is an objection too. As a package comes or goes, rpm runs its file triggers if any package has a file that they watch.
 func (s *surroundings) ownTrigger(payload packages.Payload) string {
 	for _, watched := range payload.Watches {
-		if slices.ContainsFunc(s.paths, func(path string) bool { return strings.HasPrefix(path, watched) }) {
+		if anyUnder(watched, s.paths) {
 			return "runs a script on the files in " + watched + ", which could do anything"
 		}
 	}
 	return ""
+}
+
+// anyUnder matches as rpm does for a file trigger.
+func anyUnder(prefix string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, prefix) })
 }

@@ -12,7 +12,7 @@ import (
 
 // Payload is what some versions of one package put on a host, and run there.
 type Payload struct {
-	Paths []string
+	Paths, Directories []string
 	// Digests has those of each path's versions, each once.
 	Digests map[string][]string
 	// Scripted says that it has a scriptlet, or a trigger on another package, that may do anything.
@@ -27,7 +27,10 @@ func (p Payload) With(other Payload) Payload {
 	for _, path := range slices.Concat(p.Paths, other.Paths) {
 		digests[path] = lists.Union(p.Digests[path], other.Digests[path]...)
 	}
-	return Payload{Paths: slices.Concat(p.Paths, other.Paths), Digests: digests, Scripted: p.Scripted || other.Scripted, Watches: slices.Concat(p.Watches, other.Watches)}
+	return Payload{
+		Paths: slices.Concat(p.Paths, other.Paths), Directories: slices.Concat(p.Directories, other.Directories), Digests: digests,
+		Scripted: p.Scripted || other.Scripted, Watches: slices.Concat(p.Watches, other.Watches),
+	}
 }
 
 // Lines of rpm --scripts that start nothing, or only bring the caches of libraries and manuals up to date.
@@ -47,7 +50,9 @@ func (m *Manager) PayloadOf(ctx context.Context, operands ...string) (payload Pa
 	payload.Digests = map[string][]string{}
 	for line := range strings.Lines(files.Stdout) {
 		switch f := strings.SplitN(strings.TrimRight(line, "\n"), " ", 3); {
-		case len(f) < 3 || strings.HasPrefix(f[0], "d"):
+		case len(f) < 3:
+		case strings.HasPrefix(f[0], "d"):
+			payload.Directories = append(payload.Directories, f[2])
 		case f[0] == "watches":
 			payload.Watches = append(payload.Watches, f[2])
 		default:

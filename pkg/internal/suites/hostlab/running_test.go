@@ -131,11 +131,11 @@ func TestAnInstalledKernelIsWorkUnlessTheAdminHasTurnedFromIt(t *testing.T) {
 	}
 }
 
-// buildWatcher makes a package with file triggers that leave a mark. It owns the directory that they watch.
+// buildWatcher makes a package with file triggers that leave a mark.
 func (h *host) buildWatcher(build int) string {
 	work := h.t.TempDir()
-	spec := fmt.Sprintf("Name: watcher\nVersion: 1\nRelease: %d\nSummary: s\nLicense: none\n%%description\ns\n%%install\nmkdir -p %%{buildroot}/opt/plugins\n"+
-		"%%transfiletriggerin -- /opt/plugins\ntouch /root/fired\n%%transfiletriggerpostun -- /opt/plugins\ntouch /root/fired\n%%files\n%%dir /opt/plugins\n", build)
+	spec := fmt.Sprintf("Name: watcher\nVersion: 1\nRelease: %d\nSummary: s\nLicense: none\n%%description\ns\n"+
+		"%%transfiletriggerin -- /opt/plugins\ntouch /root/fired\n%%transfiletriggerpostun -- /opt/plugins\ntouch /root/fired\n%%files\n", build)
 	h.check(os.WriteFile(work+"/spec", []byte(spec), 0o644))
 	h.here("rpmbuild", "--quiet", "-bb", "-D", "_topdir "+work, "-D", "_dbpath "+work+"/db", "-D", "_rpmdir "+h.path("/srv/site"), work+"/spec")
 	return fmt.Sprintf("/srv/site/x86_64/watcher-1-%d.x86_64.rpm", build)

@@ -31,7 +31,9 @@ func TestSeeds(t *testing.T) {
 			s := &story{host: newHost(t), dice: dice{rand.New(rand.NewPCG(uint64(seed), 0))}, edited: map[string]string{}}
 			s.setUp()
 			s.stageOrStop()
+			s.judgeVerdicts()
 			if before, upgraded := s.upgrade(); upgraded {
+				s.judgeVerdicts()
 				s.rollBack(before)
 			}
 		})
@@ -54,6 +56,8 @@ type story struct {
 	held   []string
 	// keptAway are the names that one repository excludes.
 	keptAway []string
+	// inUse is the package of which a process has a file open.
+	inUse rpm
 }
 
 func (s *story) setUp() {
@@ -73,6 +77,7 @@ func (s *story) setUp() {
 			}
 		}
 	}
+	s.useOne(installed)
 	s.options = security().Packages
 	s.options.Patching, s.dnfOptions = s.patching(updates)
 	if s.oneIn(5) {

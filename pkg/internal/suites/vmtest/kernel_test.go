@@ -5,6 +5,8 @@ package vmtest
 import (
 	"strings"
 	"testing"
+
+	"rhel-upgrade/test/lab"
 )
 
 func TestAKernelIsBootedAndRolledBack(t *testing.T) {
@@ -25,6 +27,19 @@ func TestAKernelIsBootedAndRolledBack(t *testing.T) {
 	m.is("uname -r; grubby --default-kernel; ls /boot/vmlinuz* /boot/initramfs*", first+"\n/boot/vmlinuz-"+first+"\n/boot/initramfs-"+first+".img\n/boot/vmlinuz-"+first)
 	m.is(listPackages, current.before)
 	m.assertSound()
+}
+
+func TestAKernelErratumEndsWithThatKernelRunning(t *testing.T) {
+	m := startCurrent(t)
+	first := m.sh("uname -r")
+	m.sh("sed -i /saved_entry/d /usr/sbin/lab-kernel-install") // as on a host that lacks UPDATEDEFAULT=yes
+	const erratum = " --advisory " + lab.KernelErratum
+	m.upgrade(patch + erratum)
+	if second := m.sh("uname -r"); second <= first {
+		t.Errorf("the guest ran %s, and now runs %s", first, second)
+	}
+	m.assertSound()
+	m.sh("rhel-upgrade host errata --enable-repo " + lab.RepoPatch + erratum + " | grep '^ *fixed'; rhel-upgrade host history | grep 'Fixed *" + lab.KernelErratum + "'")
 }
 
 func TestABadInitramfsStopsTheRunBeforeTheReboot(t *testing.T) {

@@ -63,6 +63,9 @@ func withRealKernels(catalog []rpms.Package, dir string) (older string, _ error)
 		release := releases[map[string]int{site.RepoBase: 0, site.RepoPatch: 1}[p.Repo]].Name()
 		parts := strings.Split(release, "-")
 		p.Version, p.Release, p.Programs, p.Ghosts = parts[0], parts[1], map[string]string{}, []string{"/boot/vmlinuz-" + release}
+		if p.Repo == site.RepoPatch {
+			p.Erratum = rpms.Erratum{ID: site.KernelErratum, Severity: "Critical", CVE: "CVE-2031-3001"}
+		}
 		p.Scriptlets = fmt.Sprintf("%%posttrans\n%s add %s\n\n%%preun\n%[1]s remove %[2]s\n", kernelInstall, release)
 		err = errors.Join(err, fs.WalkDir(os.DirFS(filepath.Join(dir, release)), ".", func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {

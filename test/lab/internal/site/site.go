@@ -179,3 +179,6 @@ const FastStopFile = "/etc/lab/fast-stop"
 // ThriftyGo is the environment of the lab's own Go daemons. Several labs share a few cores, so memory is
 // cheaper than collecting it, and a second thread would mostly wake and wait.
 var ThriftyGo = []string{"GOGC=400", "GOMAXPROCS=1"}
+
+// KernelErratum is that of the guest's newer kernel.
+const KernelErratum = "RHSA-2031:0301"

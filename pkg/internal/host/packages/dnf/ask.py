@@ -552,9 +552,9 @@ class Dnf:
         """Follows dnf's history back from the installed builds. Plain rpm leaves a gap there, and then it cannot tell."""
         versions: Dict[str, str] = {}
         following = {package.name: package.evr for package in self._all().installed().filter(name=list(times))}
-        history = self.base.history
-        numbers = history.search(list(following))
-        for transaction in history.old(numbers) if numbers else []:  # the latest first
+        for transaction in self.base.history.old():  # the latest first
+            if not following:
+                break
             items = [item for item in transaction.packages() if item.name in following and item.action != MARKED]
             for name in {item.name for item in items}:
                 came = [item.evr for item in items if item.name == name and item.action not in REPLACED]

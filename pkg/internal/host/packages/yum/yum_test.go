@@ -226,6 +226,18 @@ Security: kernel-3.10.0-1160.el7.x86_64 is an installed security update
 	}
 }
 
+func TestOffersHaveTheirRepositoryAndItsHolds(t *testing.T) {
+	m := hostWith(t, map[string]string{
+		"etc/yum.repos.d/site.repo": "[site-$tier]\nexclude=kernel\n", "etc/yum/vars/tier": "prod\n",
+		"says": "Installed Packages\nkernel.x86_64   3.10.0-2.el7   installed\nAvailable Packages\nkernel.x86_64   3.10.0-3.el7   site-prod\n" +
+			"NetworkManager-libreswan.x86_64\n                1:1.2.10-7.el7 base\n",
+	})
+	offers, err := open(t, m, packages.Source{}).Offers(t.Context(), []string{"kernel", "NetworkManager-libreswan"})
+	if err != nil || len(offers) != 2 || offers[0].Hold != "excluded in /etc/yum.repos.d/site.repo [site-prod]" || offers[1].Package.Version != "1:1.2.10-7.el7" {
+		t.Errorf("%+v, %v", offers, err)
+	}
+}
+
 func TestErrataThatCannotBeReadAreUnknown(t *testing.T) {
 	const erratum = `<update type="security"><id>A1</id><references><reference type="cve" id="CVE-1"/></references><pkglist><collection>` +
 		`<package name="kernel" arch="x86_64" epoch="0" version="4" release="1"/><package name="absent" arch="x86_64" version="4" release="1"/></collection></pkglist></update>`
