@@ -22,6 +22,7 @@ export REAL_MCD REAL_MCC
 # The parts are kept, so that Go links them again only after a change.
 define program
 	GOOS=$(2) GOARCH=$(3) go build $(4) -ldflags '$(LDFLAGS)' -o bin/parts/$(2)-$(3)/ ./cmd/rhel-upgrade $(if $(filter linux,$(2)),./cmd/rhel-upgrade-host)
+	mkdir -p $(dir $(1))
 	rm -f $(1)
 	cp bin/parts/$(2)-$(3)/rhel-upgrade $(1)
 	$(if $(filter linux,$(2)),GOOS= GOARCH= go run ./pkg/internal/admin/remote/attached/attach $(1) bin/parts/$(2)-$(3)/rhel-upgrade-host)
