@@ -13,6 +13,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/install"
 	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/probe"
+	"rhel-upgrade/pkg/internal/host/resolve"
 	"rhel-upgrade/pkg/internal/host/store"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -100,7 +101,7 @@ func TestAnUnreadableGRUBEnvironmentIsFoundByThePlan(t *testing.T) {
 func TestZiplRecordsTheNewFilesOrTheRebootIsStopped(t *testing.T) {
 	for script, boots := range map[string]bool{"exit 0": true, "exit 1": false} {
 		m, _ := withGRUB(t, hoststate.Run{To: 18})
-		m.set = &store.Set{}
+		m.set, m.t = &store.Set{}, &resolve.Transaction{Manager: resolve.ManagerOf(m.Host)}
 		err := errors.Join(os.WriteFile(m.Path("/etc/zipl.conf"), nil, 0o600), os.WriteFile(m.Path("/bin/zipl"), []byte("#!/bin/sh\n"+script), 0o755))
 		if err != nil {
 			t.Fatal(err)

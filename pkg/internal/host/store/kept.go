@@ -10,7 +10,7 @@ const (
 )
 
 // Kept returns the set that undoes the last upgrade, or nil.
-func (s Store) Kept() (*Set, error) { return loadSet(s.path(keptFile), true) }
+func (s Store) Kept() (*Set, error) { return s.loadSet(s.path(keptFile), true) }
 
 // Keep replaces that set. Nil discards it.
 func (s Store) Keep(set *Set) (err error) {
@@ -39,7 +39,7 @@ func (s Store) pruneEarlier() error {
 		wanted = kept.paths()
 	}
 	for _, to := range s.Staged() {
-		set, err := loadSet(s.setFile(to), false)
+		set, err := s.loadSet(s.setFile(to), false)
 		if err != nil {
 			return nil
 		} else if set == nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
@@ -17,12 +18,31 @@ type storedSet struct {
 }
 
 // loadSet reads a set of any version. back says that it is one that undoes another.
-func loadSet(path string, back bool) (*Set, error) {
+func (s Store) loadSet(path string, back bool) (*Set, error) {
 	stored, err := load[storedSet](path, setVersion)
 	if stored == nil {
 		return nil, err
 	}
-	return stored.migrated(stored.Version, back), nil
+	set := stored.migrated(stored.Version, back)
+	if stored.Version < setVersion {
+		fixed := s.fixedBy(set)
+		migrateErrata(set, fixed)
+		migrateErrata(set.Undo, fixed)
+	}
+	return set, nil
+}
+
+// fixedBy names the advisories that the upgrade of an earlier release's set fixes. The set that undoes it has those as open.
+func (s Store) fixedBy(set *Set) (ids []string) {
+	if !set.Chosen.Rollback && set.Errata != nil {
+		return agent.IDsOf(set.Errata.Fixes)
+	}
+	if history, err := s.History(time.Time{}); err == nil { // without it, a rollback lists them as open and not as reopened
+		for _, entry := range history.Entries {
+			ids = append(ids, agent.IDsOf(entry.Fixes)...)
+		}
+	}
+	return ids
 }
 
 func (stored *storedSet) migrated(version int, back bool) *Set {
@@ -36,35 +56,30 @@ func (stored *storedSet) migrated(version int, back bool) *Set {
 		for i, file := range set.Files {
 			set.Files[i].Repo = set.Chosen.Origins[file.Package()].Repo
 		}
-		migrateErrata(set)
 	}
 	return set
 }
 
-// migrateErrata gives each advisory its builds. Those of a fix are the upgrade's own, and those of an open one are not known.
-func migrateErrata(set *Set) {
-	if set.Errata == nil {
+// migrateErrata gives each advisory its builds. Those of a fix are the upgrade's own, and those of any other are not known.
+func migrateErrata(set *Set, fixed []string) {
+	if set == nil || set.Errata == nil {
 		return
 	}
-	upgrade := set.Chosen
-	if upgrade.Rollback {
-		upgrade = upgrade.Reverse()
+	coming := set.Chosen.Added()
+	if set.Chosen.Rollback {
+		coming = set.Chosen.Removed()
 	}
-	for i, a := range set.Errata.Fixes {
-		for _, name := range a.Packages {
-			builds := upgrade.Added().Named(name)
-			for _, p := range builds {
-				a.FixedIn = append(a.FixedIn, agent.Build{Name: p.Name, Arch: p.Arch, Version: p.Version})
+	for _, list := range [][]agent.Advisory{set.Errata.Fixes, set.Errata.Open} {
+		for i, a := range list {
+			for _, name := range a.Packages {
+				builds := coming.Named(name)
+				if len(builds) == 0 || !slices.Contains(fixed, a.ID) { // a package may also be fixed by being erased
+					builds = packages.List{{Name: name}}
+				}
+				for _, p := range builds {
+					list[i].FixedIn = append(list[i].FixedIn, agent.Build{Name: p.Name, Arch: p.Arch, Version: p.Version})
+				}
 			}
-			if len(builds) == 0 { // it is fixed by erasing the package
-				a.FixedIn = append(a.FixedIn, agent.Build{Name: name})
-			}
-		}
-		set.Errata.Fixes[i] = a
-	}
-	for i, a := range set.Errata.Open {
-		for _, name := range a.Packages {
-			set.Errata.Open[i].FixedIn = append(set.Errata.Open[i].FixedIn, agent.Build{Name: name})
 		}
 	}
 	for i, gap := range set.Errata.Unknown {

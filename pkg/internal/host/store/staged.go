@@ -20,7 +20,7 @@ func (s Store) setFile(to release.Minor) string { return filepath.Join(s.SetDir(
 
 // Set returns what is staged for a release, or nil.
 func (s Store) Set(to release.Minor) (*Set, error) {
-	set, err := loadSet(s.setFile(to), false)
+	set, err := s.loadSet(s.setFile(to), false)
 	if set != nil && set.Version < setVersion {
 		set.Fixed = !s.leftByARun(set)
 	}

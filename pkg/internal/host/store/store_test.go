@@ -82,6 +82,16 @@ func restate(t *testing.T, set *Set, earlier, migrated map[string]any) {
 	for _, list := range []any{earlier["changes"], changes} {
 		slices.SortFunc(list.([]any), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 	}
+	errata, _ := migrated["errata"].(map[string]any)
+	for _, name := range []string{"fixes", "open"} {
+		list, _ := errata[name].([]any)
+		for _, advisory := range list {
+			if builds := fmt.Sprint(advisory.(map[string]any)["fixedIn"]); builds != "[map[arch:x86_64 name:beta version:1-2]]" {
+				t.Errorf("the fixture's one advisory is fixed in %s", builds)
+			}
+			delete(advisory.(map[string]any), "fixedIn")
+		}
+	}
 	for _, added := range []string{"chosen", "move", "fixed"} {
 		delete(migrated, added)
 	}
