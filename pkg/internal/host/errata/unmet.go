@@ -15,7 +15,7 @@ var remedies = map[agent.Obstacle]string{
 	agent.NotOnOffer:  "synchronise and enable a repository that has the fixed build, and run this again",
 	agent.Outranked:   "give the repository with the fix as good a priority, or leave the other out with --disable-repo, and run this again",
 	agent.NotBootable: "run dnf reinstall for that kernel's packages on the host, and run this again",
-	"":                "see what dnf upgrade says of that package on the host, and run this again",
+	"":                "run this again; if that changes nothing, see what dnf upgrade says of the package on the host",
 }
 
 // Unmet lists what the admin has asked for and is left without. A hold of their own counts only against an erratum that they have named.

@@ -111,7 +111,9 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 	}
 	plan.Changes, plan.Warnings = move.Changes(), t.Warnings
 	if !move.Empty() {
-		plan.Kernel = undo.KernelToBoot(move.After, h.Boot.Running())
+		if h.Boot.Default(ctx) != "" {
+			plan.Kernel = undo.KernelToBoot(move.After, h.Boot.Running())
+		}
 		plan.Errata = h.reopenedBy(ctx, undo, move, plan.Kernel)
 	}
 	note(h.planConfig(ctx, plan, config))
