@@ -3,10 +3,12 @@
 package hostlab
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/layout"
 )
 
 // useOne starts a process that keeps a file open. Half the time the admin then updates its package, and restarts nothing.
@@ -55,4 +57,20 @@ func (s *story) judgeVerdicts() {
 			s.t.Errorf("%s is called fixed, and a process still has the file of %s", p.erratum, s.inUse)
 		}
 	}
+}
+
+// alsoByName has the lines that ask dnf for what its filters pass over: an erratum that takes a package to or from noarch.
+func (s *story) alsoByName(options string) (lines string) {
+	if options != s.dnfOptions || !s.options.Patching.Security {
+		return ""
+	}
+	for _, p := range s.offered {
+		a := agent.Advisory{ID: p.erratum, Type: layout.Either(p.severity == "", "bugfix", "security"), Severity: p.severity, CVEs: []string{cveOf(p.erratum)}}
+		had := s.familyOf(p.name).installed[0]
+		changesArch := had.name == p.name && (had.architecture() == "noarch") != (p.architecture() == "noarch")
+		if changesArch && p.erratum != "" && s.options.Patching.Covers(a) && !slices.Contains(s.options.Exclude, p.name) {
+			lines += fmt.Sprintf("if rpm -q --quiet %s.%s; then upgrade %[1]s || :; fi\n", p.name, had.architecture())
+		}
+	}
+	return lines
 }

@@ -161,7 +161,8 @@ func (s *story) meddle() {
 func (s *story) dnfWould(options string) []string {
 	s.write("/root/pretend", `mount -t tmpfs tmpfs /mnt
 for dir in /var/lib/rpm /var/lib/dnf /etc/dnf; do cp -a --parents $dir /mnt; mount --bind /mnt$dir $dir; done
-dnf -q -y --refresh --setopt=cachedir=/mnt/cache --setopt=tsflags=justdb,noscripts upgrade `+options+" >/root/pretended 2>&1\n"+listPackages)
+upgrade() { dnf -q -y --refresh --setopt=cachedir=/mnt/cache --setopt=tsflags=justdb,noscripts upgrade "$@" >>/root/pretended 2>&1; }
+rm -f /root/pretended; upgrade `+options+"\n"+s.alsoByName(options)+listPackages)
 	output, err := s.try("unshare --mount bash -e /root/pretend")
 	s.note("dnf upgrade %s: %v %s", options, err, s.read("/root/pretended"))
 	if err != nil {
