@@ -60,7 +60,8 @@ func (t *Transaction) reposOffering(ctx context.Context, names []string) (repos 
 func (t *Transaction) WarnOfReleaseRepo(move packages.Move) {
 	repo, has := t.disabledReleaseRepo()
 	fromThere := func(p packages.Package) bool { return move.Origins[p].Repo == repo.ID }
-	if !has || t.ReleaseRepo == "" && !(t.CrossesMinor() && slices.ContainsFunc(move.Added(), fromThere)) {
+	used := t.ReleaseRepo != "" || t.CrossesMinor() && slices.ContainsFunc(move.Added(), fromThere)
+	if !has || !used {
 		return
 	}
 	t.Warn("repository %s is disabled on the host, and is used for this run; once the node is at %s, switch it for good with: %s", repo.ID, t.Needs.Minor, t.switchCommand(repo))

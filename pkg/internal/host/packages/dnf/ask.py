@@ -549,7 +549,7 @@ class Dnf:
         return offers
 
     def versions_at(self, times: Dict[str, int]) -> Dict[str, str]:
-        """Follows dnf's history back from the installed builds. Plain rpm leaves a gap there, and then it cannot tell."""
+        """Follows dnf's history back from the installed builds. It cannot tell past a gap that rpm has left."""
         versions: Dict[str, str] = {}
         following = {package.name: package.evr for package in self._all().installed().filter(name=list(times))}
         for transaction in self.base.history.old():  # the latest first
