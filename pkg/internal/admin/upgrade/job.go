@@ -34,7 +34,8 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}
 	if approved != nil {
-		n.job.RebootApproved = n.Options.Approved.Node(n.Result.Node).RebootReasons != nil
+		planned := n.Options.Approved.Node(n.Result.Node)
+		n.job.RebootApproved = planned.RebootReasons != nil || len(planned.Changes) > 0 && !planned.InPlace
 	}
 	if pool, _ := snapshot.PoolOf(n.marks.Node()); pool != nil {
 		l, target := n.look(), pool.Spec.Configuration.Name

@@ -27,7 +27,7 @@ type Job struct {
 	Record time.Time `json:"record,omitzero"`
 	// Approved is the only transaction that may be planned, if it is not nil.
 	Approved *[]hoststate.Change `json:"approved,omitempty"`
-	// RebootApproved says that the saved plan had reasons for a reboot beside its packages.
+	// RebootApproved says that the saved plan has a reboot for the node.
 	RebootApproved bool `json:"rebootApproved,omitempty"`
 	// InPlace asks for an install with no reboot, where that is safe.
 	InPlace bool `json:"inPlace,omitempty"`

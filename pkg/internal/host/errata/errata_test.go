@@ -65,7 +65,7 @@ func TestPartOfAMoveFixesOnlyItsOwn(t *testing.T) {
 }
 
 func TestAFixCountsOnlyIfItRuns(t *testing.T) {
-	installed := builds("kernel x86_64 1-1, kernel x86_64 3-1, kernel-rt x86_64 1-1.rt, kernel-tools x86_64 3-1, glibc x86_64 5-1")
+	installed := builds("kernel x86_64 1-1, kernel x86_64 3-1, kernel-rt x86_64 1-1.rt, kernel-tools x86_64 3-1, kernel-headers x86_64 0-8, glibc x86_64 5-1")
 	uses := func(version string) map[string]OldCode { return map[string]OldCode{"glibc": {Version: version}} }
 	for _, c := range []struct {
 		fixedIn string
@@ -75,6 +75,7 @@ func TestAFixCountsOnlyIfItRuns(t *testing.T) {
 		{"kernel x86_64 2-1", Host{Kernel: "1-1.x86_64"}, agent.NeedsReboot},
 		{"kernel x86_64 2-1", Host{Kernel: "1-1.x86_64+debug"}, agent.NeedsReboot},
 		{"kernel x86_64 2-1", Host{Kernel: "0-9.x86_64"}, agent.NeedsReboot},
+		{"kernel x86_64 2-1", Host{Kernel: "0-8.x86_64"}, agent.NeedsReboot},
 		{"kernel x86_64 2-1", Host{Kernel: "3-1.x86_64"}, agent.Fixed},
 		{"kernel x86_64 2-1", Host{Kernel: "1-1.rt.x86_64"}, agent.Fixed},
 		{"kernel x86_64 1-1", Host{Kernel: "1-1.x86_64"}, agent.Fixed},

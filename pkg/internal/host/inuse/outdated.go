@@ -2,6 +2,7 @@ package inuse
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -58,11 +59,14 @@ func (u *Usage) addHeld(ctx context.Context, outdated users, changedUnder func(s
 			owners, err = packages.Owners(ctx, successors...)
 			owners = slices.DeleteFunc(owners, func(name string) bool { return !changedUnder(name, user) })
 		}
-		if err != nil {
+		shipped, shippedErr := packages.FilesOf(ctx, owners)
+		if err := errors.Join(err, shippedErr); err != nil {
 			return err
 		}
-		for _, name := range owners {
-			outdated.add(name, user)
+		for _, name := range owners { // a cache that a package merely owns is rebuilt with no update
+			if slices.Contains(shipped[name], path) || changedUnder(name, user) {
+				outdated.add(name, user)
+			}
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -9,9 +10,14 @@ import (
 // PlainKernels are the packages of RHEL's ordinary kernel, to go by where the running one has none.
 var PlainKernels = []string{"kernel", "kernel-core"}
 
-// OfKernel is the packages that have the version of a kernel, which is named as uname does.
+// These share a kernel's version, and are no part of what boots.
+var besideTheKernel = regexp.MustCompile(`-(devel|headers|tools|doc|abi)\b|^(python3?-)?perf$|^(bpftool|rtla)$`)
+
+// OfKernel is the packages of a kernel, which is named as uname does.
 func (l List) OfKernel(kernel string) List {
-	return l.Where(func(p Package) bool { return strings.HasPrefix(kernel, p.Uname()) })
+	return l.Where(func(p Package) bool {
+		return strings.HasPrefix(kernel, p.Uname()) && !besideTheKernel.MatchString(p.Name)
+	})
 }
 
 // VersionOfKernel is that name without its architecture.
@@ -21,7 +27,7 @@ func VersionOfKernel(kernel string) string { return strings.TrimSuffix(kernel, p
 // It is empty if the host runs a later one that is no package's.
 func (l List) NewestKernel(running string) (kernel string, _ List) {
 	names, flavour := PlainKernels, ""
-	own := l.OfKernel(running).Where(func(p Package) bool { return !strings.HasSuffix(p.Name, "-devel") })
+	own := l.OfKernel(running)
 	if len(own) > 0 {
 		names, flavour = own.Names(), strings.TrimPrefix(running, own[0].Uname()) // such as +debug
 	}

@@ -131,6 +131,19 @@ func Incoming(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.To}
 // Outgoing is the package that an erasure takes away.
 func Outgoing(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.From} }
 
+// AsApproved is a saved plan's move, with only the packages that it changes.
+func AsApproved(changes []hoststate.Change) (move Move) {
+	for _, c := range changes {
+		if c.From != "" {
+			move.Before = append(move.Before, Outgoing(c))
+		}
+		if c.Action != hoststate.Erase {
+			move.After = append(move.After, Incoming(c))
+		}
+	}
+	return move
+}
+
 // Pending drops those of some changes that a host has made, or has gone past.
 func (l List) Pending(changes []hoststate.Change) []hoststate.Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c hoststate.Change) bool {

@@ -3,6 +3,7 @@ package prepare
 import (
 	"cmp"
 	"context"
+	"reflect"
 
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -24,12 +25,18 @@ func (h *Host) Standing(ctx context.Context, job agent.Job) (*agent.Errata, erro
 	if !job.Packages.Patching.Security {
 		return nil, nil
 	}
+	if set != nil && !reflect.DeepEqual(job.Packages.Patching, set.Options.Patching) { // it has only seen another's install through
+		set = nil
+	}
 	t, err := resolve.Begin(ctx, h.Host, job)
 	if err != nil {
 		return nil, err
 	}
 	defer t.Close()
-	known, _ := t.KnownErrata(ctx, job, set) // with no session it has a gap in place of an error
+	known, _ := t.KnownErrata(ctx, job, set)     // with no session it has a gap in place of an error
+	if err := t.EnsureSession(ctx); err != nil { // for the holds
+		return nil, err
+	}
 	now, err := t.Running(ctx)
 	if err != nil {
 		return nil, err

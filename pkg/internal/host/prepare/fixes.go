@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/host/errata"
 	"rhel-upgrade/pkg/internal/host/kernel"
+	"rhel-upgrade/pkg/internal/host/packages"
 	"rhel-upgrade/pkg/internal/host/resolve"
 	"rhel-upgrade/pkg/internal/host/store"
 )
@@ -75,11 +76,15 @@ func (f *fixing) makeThemRun(ctx context.Context, plan *agent.Plan, halfInstalle
 	if len(f.overdueOn(f.now.Rebooted(running)))+len(f.overdueOn(f.now.Rebooted(next))) == 0 {
 		return nil
 	}
-	plan.Kernel, _ = f.decision.After.NewestKernel(running)
-	if plan.Kernel == running {
+	newest, parts := f.decision.After.NewestKernel(running)
+	plan.Kernel = newest
+	if newest == "" { // the host runs a later one that is no package's
+		return nil
+	}
+	if newest == running {
 		plan.RebootReasons = append(plan.RebootReasons, "the default is kernel "+next+", which lacks fixes that the running one has")
 	}
-	return cmp.Or(f.checkNotPinned(ctx, plan.Kernel, true), f.Boot.CheckBootable(ctx, plan.Kernel, time.Time{}))
+	return cmp.Or(f.checkNotPinned(ctx, plan.Kernel, true), f.Boot.CheckBootable(ctx, plan.Kernel, time.Time{}), f.t.CheckDriversOfInstalled(ctx, parts, f.decision.Move))
 }
 
 const kernelSettings = "/etc/sysconfig/kernel"
@@ -127,8 +132,8 @@ func unmet(left *agent.Errata, asked agent.Patching, job agent.Job, set *store.S
 	switch {
 	case set != nil && set.Fixed:
 		return errata.UnmetOfASet(left, asked, set.Chosen)
-	case job.Approved != nil: // the host gets exactly that, or is refused
-		return nil
+	case job.Approved != nil:
+		return errata.UnmetOfASet(left, asked, packages.AsApproved(*job.Approved))
 	}
 	return errata.Unmet(left, asked)
 }

@@ -161,3 +161,13 @@ func (t *Transaction) goesWithItsKernel(p packages.Package, move packages.Move) 
 		return t.needsKernel(p, kernel) || move.IsSideBySide(p) && p.Version == kernel.Version
 	})
 }
+
+// CheckDriversOfInstalled is CheckDrivers for a kernel that the host has already, and that is to boot after a move.
+func (t *Transaction) CheckDriversOfInstalled(ctx context.Context, parts packages.List, move packages.Move) error {
+	if err := t.EnsureSession(ctx); err != nil {
+		return err
+	}
+	asIfNew := packages.Move{Before: t.Installed.Without(parts), After: move.After}
+	asIfNew.Describe(t.session.Traits())
+	return t.CheckDrivers(ctx, asIfNew)
+}

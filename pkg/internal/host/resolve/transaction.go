@@ -102,6 +102,14 @@ func (t *Transaction) replaceSession(ctx context.Context, source packages.Source
 	return err
 }
 
+// EnsureSession opens one that needs no network, unless there is one.
+func (t *Transaction) EnsureSession(ctx context.Context) error {
+	if t.session != nil {
+		return nil
+	}
+	return t.open(ctx, packages.Source{Offline: true})
+}
+
 func (t *Transaction) Close() {
 	if t.session != nil {
 		t.session.Close()

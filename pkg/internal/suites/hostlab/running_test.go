@@ -172,3 +172,28 @@ func TestTimeZonesAndAnIdleTriggerGoInWithNoReboot(t *testing.T) {
 	h.stopAfterStaging(job).succeeds()
 	h.plan(job).succeeds().rebootsAs("tzdata changes " + here + ", the time zone of the host")
 }
+
+func TestAnInstalledKernelIsNotBootedWithoutItsDriverOrAgainstAHold(t *testing.T) {
+	h := hostWithKernels(t, 1)
+	h.give(stubborn(2), driver(1), pkg("alpha 1-1"))
+	h.offer(kernel(1), stubborn(2), pkg("alpha 1-1"), pkg("alpha 1-2 A2"))
+	if o := h.plan(security()); o.err == nil || !strings.Contains(o.err.Error(), "would have none for the new kernel "+uname(2)) {
+		t.Errorf("the plan has %v", o.err)
+	}
+	h.exclude("kernel*")
+	if o := h.run(security()).succeeds(); ids(o.standing.Open) != "K2" || o.standing.Open[0].Obstacle != agent.Held {
+		t.Errorf("%+v", o.standing)
+	}
+}
+
+func TestAnApprovedFixThatDoesNotRunIsUnmet(t *testing.T) {
+	h := newHost(t)
+	h.give(realLibrary(1))
+	h.offer(realLibrary(1), realLibrary(2))
+	job := inPlace(agent.Patching{Security: true})
+	job.Approved = &h.plan(job).succeeds().plan.Changes
+	h.sh("systemd-run -q --service-type=exec --setenv=LD_PRELOAD=/usr/lib64/libsite.so.1.1 tail -f /dev/null; dnf -q -y upgrade")
+	if o := h.plan(job).succeeds(); o.plan.Installs() || !strings.Contains(fmt.Sprint(o.plan.Errata.Unmet), "L2 is not fixed") {
+		t.Errorf("%+v, %+v", o.plan, o.plan.Errata)
+	}
+}
