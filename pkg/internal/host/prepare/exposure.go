@@ -43,6 +43,9 @@ func (h *Host) Standing(ctx context.Context, job agent.Job) (*agent.Errata, erro
 	}
 	standing := errata.Compare(known, now, now)
 	standing.Unmet = unmet(standing, job.Packages.Patching, job, set)
+	if err := t.CheckIDsKnown(); err != nil && set == nil && job.Approved == nil { // no plan has checked them
+		standing.Unmet = append(standing.Unmet, problem.From(err))
+	}
 	return standing, nil
 }
 

@@ -103,7 +103,7 @@ func (h *Host) checkNotPinned(ctx context.Context, wanted string, installed bool
 		return problem.New("the host is pinned to kernel %s by UPDATEDEFAULT=no in %s, so kernel %s would never run", next, kernelSettings, wanted).
 			Then("%s; to move on, %s", keep, moveOn)
 	case updates == "yes" && installed:
-		return problem.New("the host is pinned to kernel %s: %s became the default when it was installed, and somebody has chosen the older one since", next, wanted).
+		return problem.New("the host is pinned to kernel %s: %s should have become the default when it was installed, so somebody seems to have chosen the older one", next, wanted).
 			Then("%s; to move on, run %s on the host", keep, kernel.SetDefaultCommand(wanted))
 	}
 	return nil

@@ -121,10 +121,16 @@ func (t *Transaction) KnownErrata(ctx context.Context, job agent.Job, set *store
 	known, err := t.readErrata(ctx)
 	if err != nil {
 		return StoredErrata(nil, problem.From(err).Cause), err
-	} else if len(known.unheard) == 0 {
-		return known.Known, nil
 	}
-	return known.Known, problem.New("%s", known.describeUnheard(strings.Join(known.unheard, ", "))).
+	return known.Known, t.CheckIDsKnown()
+}
+
+// CheckIDsKnown refuses an ID that the repositories have been asked about in vain.
+func (t *Transaction) CheckIDsKnown() error {
+	if t.known == nil || len(t.known.unheard) == 0 {
+		return nil
+	}
+	return problem.New("%s", t.known.describeUnheard(strings.Join(t.known.unheard, ", "))).
 		Then("check the ID, and that a repository that has it is synchronised and enabled, or named with --enable-repo")
 }
 

@@ -111,7 +111,7 @@ func TestAnInstalledKernelIsWorkUnlessTheAdminHasTurnedFromIt(t *testing.T) {
 	h.give(stubborn(2), pkg("alpha 1-1"))
 	h.offer(kernel(1), stubborn(2), pkg("alpha 1-1"), pkg("alpha 1-2 A2"))
 	h.write("/etc/sysconfig/kernel", "UPDATEDEFAULT=yes\n")
-	h.plan(security()).fails().says("somebody has chosen the older one", "grubby --set-default /boot/vmlinuz-"+uname(2))
+	h.plan(security()).fails().says("somebody seems to have chosen the older one", "grubby --set-default /boot/vmlinuz-"+uname(2))
 	keeping := security()
 	keeping.Packages.Exclude = []string{"kernel*"}
 	if o := h.plan(keeping).succeeds(); o.plan.Kernel != "" || ids(o.plan.Errata.Open) != "K2" {
@@ -195,5 +195,20 @@ func TestAnApprovedFixThatDoesNotRunIsUnmet(t *testing.T) {
 	h.sh("systemd-run -q --service-type=exec --setenv=LD_PRELOAD=/usr/lib64/libsite.so.1.1 tail -f /dev/null; dnf -q -y upgrade")
 	if o := h.plan(job).succeeds(); o.plan.Installs() || !strings.Contains(fmt.Sprint(o.plan.Errata.Unmet), "L2 is not fixed") {
 		t.Errorf("%+v, %+v", o.plan, o.plan.Errata)
+	}
+}
+
+func TestARunThatSeesAnothersInstallThroughAnswersForItsOwnOptions(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("alpha 1-1"), pkg("beta 1-1"))
+	h.offer(pkg("alpha 1-2 1"), pkg("beta 1-2 2"))
+	first := inPlace(byCVE("1"))
+	o := h.stopAfterStaging(first).succeeds()
+	h.install(newJob(byCVE("2", "99")), o)
+	h.has("alpha beta", "alpha-1-2 beta-1-1")
+	for _, cause := range []string{"2 is not fixed", "none of the host's repositories knows CVE-2031-99"} {
+		if unmet := fmt.Sprint(o.succeeds().standing.Unmet); !strings.Contains(unmet, cause) {
+			t.Errorf("%q is not in %s", cause, unmet)
+		}
 	}
 }
