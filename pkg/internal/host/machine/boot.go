@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -66,7 +65,7 @@ func (m *Machine) enabledUnits() []string {
 // eraseKernels ends a rollback, at the boot that follows it. A failure keeps the run from being confirmed, and harms nothing else.
 func (m *Machine) eraseKernels(ctx context.Context) error {
 	running, going := m.Boot.Running(), packages.AllOutgoing(m.run.Kernels)
-	if slices.ContainsFunc(going, func(p packages.Package) bool { return strings.HasPrefix(running, p.Uname()) }) {
+	if slices.ContainsFunc(going, func(p packages.Package) bool { return p.HasVersionOf(running) }) {
 		m.outcome.Problem = problem.New("the host has booted kernel %s again, and not the previous one", running).
 			Then("choose that in its boot loader, then run this again")
 		return nil

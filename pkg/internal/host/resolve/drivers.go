@@ -13,7 +13,7 @@ import (
 )
 
 func (t *Transaction) runs(kernel packages.Package) bool {
-	return strings.HasPrefix(t.host.Boot.Running(), kernel.Uname())
+	return kernel.HasVersionOf(t.host.Boot.Running())
 }
 
 // kernelsOf returns the running kernel, or else the newest, and the one that a move brings after it.
