@@ -20,6 +20,11 @@
       vars:
         _rhel_upgrade_command: rollback
 
+    - name: Keep to one change
+      ansible.builtin.import_role:
+        name: rhel_upgrade
+        tasks_from: one_change.yml
+
     - name: Queue
       ansible.builtin.import_role:
         name: rhel_upgrade

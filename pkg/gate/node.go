@@ -77,7 +77,10 @@ func (n *nodeCase) describe() error {
 	}
 	run, runErr := nodestate.ReadRun(node)
 	if run != nil {
-		n.row.Run = &Run{To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, InPlace: run.InPlace, Problem: run.Problem, By: run.By}
+		n.row.Run = &Run{
+			To: run.To.String(), Step: run.Step, Started: run.Started, Rollback: run.Rollback, InPlace: run.InPlace,
+			Problem: run.Problem, By: run.By, Change: Change(run.Change),
+		}
 	}
 	armed, armedErr := nodestate.ReadArmed(node)
 	if armed != nil && n.kubelet < armed.To.Kube() {
@@ -85,11 +88,11 @@ func (n *nodeCase) describe() error {
 	}
 	staged, stagedErr := nodestate.ReadStaged(node)
 	if staged != nil {
-		n.row.Staged = &Staged{To: staged.To.String(), Since: staged.Since, Packages: staged.Packages, Patching: staged.Patching, Plan: staged.Plan}
+		n.row.Staged = &Staged{To: staged.To.String(), Since: staged.Since, Packages: staged.Packages, Patching: staged.Patching, Plan: staged.Plan, Change: Change(staged.Change)}
 	}
 	watch, watchErr := nodestate.ReadWatch(node)
 	if watch != nil && watch.Soak {
-		n.row.Soak = &Run{To: watch.To.String(), Step: "soak", Started: watch.Since, By: watch.By}
+		n.row.Soak = &Run{To: watch.To.String(), Step: "soak", Started: watch.Since, By: watch.By, Change: Change(watch.Change)}
 	}
 	return cmp.Or(runErr, armedErr, stagedErr, watchErr)
 }

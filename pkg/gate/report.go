@@ -27,6 +27,7 @@ type Activity struct {
 	By      string    `json:"by,omitempty"`
 	Process string    `json:"process,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
+	Change  Change    `json:"change,omitzero"`
 	Started time.Time `json:"started,omitzero"`
 	// Alive is false for a run that was abandoned, and nil if that cannot be told.
 	Alive *bool    `json:"alive"`
@@ -79,6 +80,15 @@ type Staged struct {
 	// Patching has the options that chose them, and Plan the SHA-256 of the saved plan that did.
 	Patching string `json:"patching,omitempty"`
 	Plan     string `json:"plan,omitempty"`
+	Change   Change `json:"change,omitzero"`
+}
+
+// Change is what one approval covers: a saved plan, a play, or else one command.
+type Change struct {
+	ID     string `json:"id,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// At is when the command began.
+	At time.Time `json:"at,omitzero"`
 }
 
 // Run is an upgrade or a rollback by rhel-upgrade that has not finished.
@@ -92,6 +102,8 @@ type Run struct {
 	// Problem is why the run failed, if it has.
 	Problem string `json:"problem,omitempty"`
 	By      string `json:"by,omitempty"`
+	// Change is the one that it installs or undoes.
+	Change Change `json:"change,omitzero"`
 }
 
 // ConfigState is where a node stands with its pool's config.

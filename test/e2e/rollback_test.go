@@ -54,8 +54,9 @@ func TestMainJobErrataAreRolledBackWithTheRepositoriesGone(t *testing.T) {
 	var report struct {
 		Nodes []struct{ Node, Outcome string }
 	}
-	w.run(3, "rollback", "--all", "--allow-downgrade", "selinux-policy", "-o", "json").says("keeps no earlier packages").decode(&report)
-	if got := fmt.Sprint(report.Nodes); got != "[{rhel-1 refused} {rhel-0 rolled-back}]" {
+	w.run(3, "rollback", "--node", "rhel-1").says("keeps no earlier packages")
+	w.run(0, "rollback", "--all", "--allow-downgrade", "selinux-policy", "-o", "json").decode(&report)
+	if got := fmt.Sprint(report.Nodes); got != "[{rhel-1 unchanged} {rhel-0 rolled-back}]" {
 		t.Errorf("rollback reports %s", got)
 	}
 	w.assertRolledBack(before, 2)
@@ -170,7 +171,7 @@ func failedInstallGoesBack(w *world) {
 // What the upgrade before kept would lead to a mixture that the host has never had.
 func wayBackIsForgone(w *world) {
 	w.run(0, "--node", "rhel-0", "--enable-repo", lab.RepoErrata)
-	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says(`Downgrade +systemd`, `Undoes +the upgrade that was staged on \d{4}`)
+	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says(`Downgrade +systemd`, `Undoes +change \w{12}, of \d{4}`)
 	w.run(0, append([]string{"stage"}, patching("--node", "rhel-0")...)...)
 	w.run(3, "rollback", "--all", "--dry-run").says("the latest upgrade is only staged on this node")
 	w.run(0, "rollback", "--node", "rhel-0", "--dry-run").says("stage or arm it again")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 type historyEntry struct {
 	Command, User, From, Reason, Plan, Outcome, Problem string
+	Change                                              struct{ ID string }
 	Unattended, InPlace                                 bool
 	Changes                                             []struct{ Name, From, To string }
 	Fixes                                               []advisory
@@ -54,11 +56,11 @@ func (w *world) publishLaterErratum(node string) {
 
 func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Current, Nodes: 3})
-	const reason, shown = "CHG-7 \x1b[2J%s $(reboot)\nsecond line", "CHG-7 [2J%s $(reboot) second line"
+	const reason, shown = "CHG-7 \x1b[2J%s $(reboot)\nby:ops@example.com", "CHG-7 [2J%s $(reboot) by:ops@example.com"
 	before, file, log := w.packages("rhel-0"), w.home("march.json"), w.home("window.log")
 	w.beginProgram([]string{"RHEL_UPGRADE_HTTPS_PROXY=" + lab.ProxyURL}, "rhel-upgrade",
 		withErrata("plan", "--pool", "worker", "--severity", "important,moderate", "--save", file, "--reason", reason, "--ignore-unit", "backup")...).
-		exits(0).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", "may hold a password")
+		exits(0).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", `Saved change \w{12} as`)
 	saved := w.read(file)
 	if strings.Contains(saved, lab.ProxyPassword) {
 		t.Error("the plan has the proxy's password")
@@ -66,21 +68,25 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 
 	w.run(0, "stage", "--plan", file, "--node", "rhel-0,rhel-1")
 	w.run(0, withErrata("--node", "rhel-0", "--advisory", ofAbsentPackage)...).says("unchanged") // which must leave that set be
-	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, since 20`)
+	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, as change \w{12} \(CHG-7 .*\), since 20`)
 	for i := range 3 {
 		w.publishLaterErratum(rhel(i))
 	}
 	w.run(0, withErrata("plan", "--node", "rhel-2", "--security")...).says(laterOfExpat, `expat +\S+ -> 2.2.5-15`)
 
+	const waiver = "--ignore-unit=backup"
+	w.run(3, "--plan", file).says("approved with "+waiver, "run: rhel-upgrade --plan "+file+" "+waiver)
+	w.run(3, "history", "--plan", file).says(`rhel-0 +differs +no record`, "As approved: 0 of 3 nodes")
+
 	// A host that has moved since stops the whole run, and so does another cluster.
 	w.sh("rhel-2", "dnf -y -q --enablerepo "+lab.RepoSecurity+" upgrade unzip")
-	w.run(3, "--plan", file).says(`not the approved one: it would not upgrade unzip.x86_64 1.0-1.el8 -> 1.0-2.el8`)
+	w.run(3, "--plan", file, waiver).says(`not the approved one: it would not upgrade unzip.x86_64 1.0-1.el8 -> 1.0-2.el8`)
 	w.sh("rhel-2", "dnf -y -q downgrade unzip")
 	setID := func(last string) {
 		w.admin("oc", "patch", "clusterversion", "version", "--type=merge", "-p", `{"spec":{"clusterID":"00000000-0000-4000-8000-00000000000`+last+`"}}`)
 	}
 	setID("1")
-	w.run(3, "--plan", file).says(`the plan is for cluster \S+0 at .*, and this is cluster \S+1 `)
+	w.run(3, "--plan", file, waiver).says(`the plan is for cluster \S+0 at .*, and this is cluster \S+1 `)
 	setID("0")
 	w.run(2, "--plan", w.write(w.home("edited.json"), strings.ReplaceAll(saved, "13.el8", "15.el8"), 0o644)).says("has been edited")
 	if most := w.history.MostUnavailable(); most > 0 {
@@ -90,7 +96,7 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 	w.sh("rhel-0", "rm -r /etc/yum.repos.d/* /var/cache/dnf")
 	mailed := w.write(w.home("mailed.json"), "\ufeff"+strings.ReplaceAll(saved, "\n", "\r\n"), 0o644)
 	for range 2 {
-		w.run(0, "--plan", mailed, "--log-file", log)
+		w.run(0, "--plan", mailed, waiver, "--log-file", log)
 		for i := range 3 {
 			if got := w.gained(rhel(i), before); got != "expat-2.2.5-13.el8.x86_64 unzip-1.0-2.el8.x86_64" {
 				t.Errorf("%s has gained %s", rhel(i), got)
@@ -99,7 +105,7 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 		}
 	}
 	w.run(0, "status").never("taged")
-	if text := w.read(log); !regexp.MustCompile(`(?s)Z rhel-2 +drain +began.*Z rhel-2 +upgraded.*Z exit status 0.*unchanged`).MatchString(text) || strings.Contains(text, "\x1b") {
+	if text := w.read(log); !regexp.MustCompile(`(?s)Z rhel-2 +drain +began.*Z rhel-2 +upgraded.*Z exit status 0.*unchanged`).MatchString(text) || strings.Contains(text, "\x1b") || !strings.Contains(text, "reason: "+shown) {
 		t.Errorf("the log has:\n%s", text)
 	}
 
@@ -117,11 +123,52 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 		t.Errorf("the Event says %q", events)
 	}
 
+	w.run(3, "history", "--plan", file).says(`rhel-0 +missing`, "cannot be told whether the approved fixes run") // its repositories are gone
+	w.run(0, "history", "--plan", file, "--node", "rhel-1,rhel-2").says(`rhel-2 +as-approved +20\S+ \S+ UTC +\d+s +`+user, `expat.* -> 2.2.5-13.el8: done`, laterOfExpat, "As approved: 2 of 2 nodes. Not asked: rhel-0")
+
 	w.sh("rhel-1", `printf '{"version":1,"id":"torn","comm' >>/var/lib/rhel-upgrade/history.jsonl`)
 	w.run(0, "rollback", "--node", "rhel-1")
 	w.assertHistory("rhel-1", "stage staged", "upgrade upgraded", "rollback rolled-back")
 	w.run(0, "history", "--pool", "worker").says(`rhel-2 +20\S+ \S+ UTC +upgrade: upgraded`, `Downgrade +expat`, "is left out: it is damaged", "Fixed +"+ofExpat).never("\x1b")
+	w.run(3, "history", "--plan", file, "-o", "html").says("As approved: 1 of 3 nodes. Different: 1. Missing: 1.", "rollback: rolled-back", "expat update")
+	w.run(0, "history", "--pool", "worker", "-o", "html").says("<h3>rhel-2</h3>", "Out of service for")
+	w.run(3, withErrata("errata", "--pool", "worker", "-o", "html")...).says("<td class=\"whole\">" + laterOfExpat)
+	w.run(0, withErrata("plan", "--node", "rhel-2", "--security", "--save", w.home("april.json"), "-o", "html")...).says("Plan for change", "This is an estimate", "CVE-2031-2001")
 	w.run(0, "history", "--node", "rhel-0", "--since", "2100-01-01").says("rhel-0: no entries")
+}
+
+func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current})
+	w.sh("rhel-1", "rpm -e unzip")
+	february, march, hook := w.home("february.json"), w.home("march.json"), w.script("hook", `echo $RHEL_UPGRADE_CHANGE >>$HOME/changes`)
+	w.run(0, append([]string{"plan"}, inPlace(ofExpat, "--pool", "worker", "--reason", "February", "--save", february)...)...)
+	w.run(0, "--plan", february)
+	afterFebruary := []string{w.packages("rhel-0"), w.packages("rhel-1")}
+	terms := []string{"--hook=post-upgrade=" + hook, "--no-tls-verify"}
+	w.run(0, append([]string{"plan"}, inPlace(ofUnzip, append(terms, "--pool", "worker", "--reason", "March", "--not-after", "1h", "--save", march)...)...)...)
+	var saved struct{ SHA256 string }
+	w.check(json.Unmarshal([]byte(w.read(march)), &saved))
+	id := saved.SHA256[:12]
+	w.onTerminal("y", "rhel-upgrade --plan "+march+" "+strings.Join(terms, " ")).exits(0).
+		says(`(?s)Change +` + id + ` \(March\).*Checksum +` + saved.SHA256 + `.*Deadline +no install.*Hooks +post-upgrade: ` + hook + `.*Waived +--no-tls-verify.*Go ahead`)
+	if heard := w.read(w.home("changes")); heard != id+"\n" {
+		t.Errorf("the hook has heard of %q", heard)
+	}
+
+	w.play(0, "-i", w.inventory(), playbooks+"rollback.yml", "--check").says(`worker-0 +: ok=\d+ +changed=1 `, "Left alone, as change "+id)
+	w.onTerminal("y", "rhel-upgrade rollback --pool worker").exits(0).
+		says(`(?s)Undoes +change `+id+` \(March\), of 20.*Reopens +CVE-2031-1002\s+Go ahead`, `rhel-1: left alone`, `To undo +rhel-upgrade rollback --change \w{12} --node rhel-1`)
+	w.run(0, "rollback", "--pool", "worker").says(`rhel-0 +unchanged`)
+	for i, want := range afterFebruary {
+		if w.packages(rhel(i)) != want {
+			t.Errorf("%s is not as February left it", rhel(i))
+		}
+	}
+	w.assertUpgraded("rhel-0", 1)
+	w.assertNeverTaken("rhel-1")
+
+	// February can be named, but rhel-0 has kept only the way back from March.
+	w.run(3, "rollback", "--plan", february, "--dry-run").says("rhel-0: refused", "that is another: "+id, `rhel-1: roll back`, `Undoes +change \w{12} \(February\)`)
 }
 
 func TestAnsibleGoesThroughAWindow(t *testing.T) {
@@ -140,6 +187,9 @@ func TestAnsibleGoesThroughAWindow(t *testing.T) {
 	}
 	if log := w.read(w.home("hooks.log")); strings.Count(log, "worker-0") != 1 || !strings.Contains(log, "post_upgrade worker-0") || strings.Count(log, "worker-1") != 4 {
 		t.Errorf("the hooks saw\n%s", log)
+	}
+	if first, second := w.entries("rhel-0"), w.entries("rhel-1"); first[len(first)-1].Change != second[len(second)-1].Change {
+		t.Errorf("the play was two changes: %+v, %+v", first, second)
 	}
 	w.play(0, "-i", hosts, playbooks+"history.yml").says(`"reason": "CHG-8"`, ofExpat)
 

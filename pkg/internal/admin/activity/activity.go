@@ -14,23 +14,24 @@ import (
 )
 
 type about struct {
-	Version int       `json:"version"`
-	Command string    `json:"command"`
-	By      string    `json:"by"`
-	Reason  string    `json:"reason,omitempty"`
-	Started time.Time `json:"started"`
+	Version int         `json:"version"`
+	Command string      `json:"command"`
+	By      string      `json:"by"`
+	Reason  string      `json:"reason,omitempty"`
+	Started time.Time   `json:"started"`
+	Change  gate.Change `json:"change,omitzero"`
 }
 
 // About is what a run that starts now says of itself in its Leases.
 func About(command string, by hoststate.Author) string {
-	text, _ := json.Marshal(about{1, command, by.String(), by.Reason, time.Now().UTC().Truncate(time.Second)})
+	text, _ := json.Marshal(about{1, command, by.String(), by.Reason, time.Now().UTC().Truncate(time.Second), gate.Change(by.Change)})
 	return string(text)
 }
 
 func describe(record lease.Record) gate.Activity {
 	var run about
 	_ = json.Unmarshal([]byte(record.About), &run) // a Lease that 0.1.0 left has none
-	return gate.Activity{Command: cmp.Or(run.Command, "a run"), By: run.By, Process: record.Holder, Reason: run.Reason, Started: run.Started}
+	return gate.Activity{Command: cmp.Or(run.Command, "a run"), By: run.By, Process: record.Holder, Reason: run.Reason, Change: run.Change, Started: run.Started}
 }
 
 // Of lists the runs that hold some nodes or have left them unfinished. With nil for leases, only the latter are known.
@@ -43,7 +44,7 @@ func Of(nodes []gate.Node, leases map[string]cluster.NodeLease, dead func(proces
 			run = describe(held.Record)
 			run.Alive = new(held.Age < lease.Duration && !dead(held.Process))
 		case left != nil:
-			run = gate.Activity{Command: "upgrade", By: left.By, Started: left.Started}
+			run = gate.Activity{Command: "upgrade", By: left.By, Change: left.Change, Started: left.Started}
 			if left.Rollback {
 				run.Command = "rollback"
 			}

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/pages"
 	"rhel-upgrade/pkg/internal/common/cmdline"
+	"rhel-upgrade/pkg/internal/common/nodereport"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
@@ -20,7 +24,11 @@ func errataCommand() *cli.Command {
 				return err
 			}
 			run.conclude = func(results []noderesult.Result) error {
-				return cmdline.PrintErrata(c, results, run.options.Packages.Patching)
+				asked := run.options.Packages.Patching
+				page := func(w io.Writer, survey *nodereport.Survey) error {
+					return pages.Errata(w, run.origin(), asked, survey)
+				}
+				return cmdline.PrintErrata(c, results, asked, page)
 			}
 			return run.run(c)
 		},

@@ -13,10 +13,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rhel-upgrade/pkg/internal/admin/activity"
+	"rhel-upgrade/pkg/internal/admin/approval"
 	"rhel-upgrade/pkg/internal/admin/hook"
 	"rhel-upgrade/pkg/internal/admin/hostconn"
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/pages"
 	"rhel-upgrade/pkg/internal/admin/remote"
 	"rhel-upgrade/pkg/internal/admin/report"
 	"rhel-upgrade/pkg/internal/admin/rollout"
@@ -26,6 +28,7 @@ import (
 	"rhel-upgrade/pkg/internal/common/layout"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 	"rhel-upgrade/pkg/internal/common/problem"
+	"rhel-upgrade/pkg/internal/common/redact"
 )
 
 const (
@@ -41,10 +44,15 @@ type nodeRun struct {
 	rollout     rollout.Options
 	evidenceDir string
 	print       func(io.Writer, []noderesult.Result) error
-	// conclude takes the place of print for a command with a document and exit codes of its own.
+	// conclude prints in place of that, for a command with a document or exit codes of its own.
 	conclude func([]noderesult.Result) error
-	// wholePlan says that the nodes are all those of a saved plan.
+	// plan is that of --plan, and wholePlan says that the nodes are all of its.
+	plan      *approval.Plan
 	wholePlan bool
+
+	// session and server are there once the cluster has been read.
+	session *upgrade.Session
+	server  string
 }
 
 func waitTimeoutFlag() cli.Flag {
@@ -62,7 +70,7 @@ func changeFlags(own ...cli.Flag) []cli.Flag {
 
 // readPackageFlags takes in the options of a command that resolves a transaction. It comes before any others are read.
 func (r *nodeRun) readPackageFlags(c *cli.Context) error {
-	if c.IsSet("plan") {
+	if c.IsSet("plan") && !r.options.Rollback {
 		if err := r.followPlan(c); err != nil {
 			return err
 		}
@@ -76,7 +84,7 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 	r.options.RollbackOptions, rollbackErr = cmdline.RollbackOptions(c)
 	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
-	r.options.Change = cmp.Or(c.String("change"), rand.Text())
+	r.options.Command = rand.Text()
 	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
 	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
 }
@@ -106,8 +114,10 @@ func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 	r.options.WaitTimeout, r.options.RebootTimeout = cmp.Or(c.Duration("wait-timeout"), defaultWait), cmp.Or(r.options.RebootTimeout, reconnectPatience)
 	r.options.Named = len(cmdline.CommaList(c, "node")) > 0
 	r.options.IgnoreUnits, r.options.IgnoreDaemonSets = cmdline.CommaList(c, "ignore-unit"), cmdline.CommaList(c, "ignore-daemonset")
-	r.options.Author, err = cmdline.Author(c, r.options.Packages)
-	return err
+	if r.options.Author, err = cmdline.Author(c, r.options.Packages); err != nil {
+		return err
+	}
+	return r.readChange(c)
 }
 
 func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
@@ -127,8 +137,9 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	if err != nil {
 		return err
 	}
-	if r.options.Approved != nil {
-		if err := r.keepToPlan(view.Now().Snapshot, config.Host); err != nil {
+	r.server = redact.String(config.Host)
+	if r.plan != nil {
+		if err := r.keepToPlan(view.Now().Snapshot); err != nil {
 			return err
 		}
 	}
@@ -146,6 +157,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
 		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress,
 	}
+	r.session = session
 	if !r.errand.OnlyReads() {
 		session.Leases.Holder.About = activity.About(c.Command.Name, session.Author(c.Context))
 	}
@@ -155,16 +167,18 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	if err != nil {
 		return refusalOf(err)
 	}
+	if r.print != nil {
+		log.Results(results, r.print)
+	}
 	if r.conclude != nil {
 		return r.conclude(results)
 	}
-	log.Results(results, r.print)
-	if err = cmdline.PrintResults(c, results, r.print); c.IsSet("save") {
-		if unsaved := savePlan(c, session, config.Host, results); unsaved != nil {
-			return cmdline.Exit{Code: cmp.Or(cmdline.ExitOf(err).Code, cmdline.ExitOf(unsaved).Code), Err: cmdline.ExitOf(unsaved).Err}
-		}
-	}
-	return err
+	return cmdline.PrintResults(c, results, r.print)
+}
+
+// origin says where and when a page's facts were read.
+func (r *nodeRun) origin() pages.Origin {
+	return pages.Origin{Server: r.server, ClusterID: clusterID(r.session.View.Now().Snapshot), Time: time.Now()}
 }
 
 // refusalOf is for a choice of nodes that does not fit the cluster.

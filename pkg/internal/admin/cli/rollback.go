@@ -14,11 +14,13 @@ import (
 
 func rollbackCommand() *cli.Command {
 	return &cli.Command{
-		Name: "rollback", Usage: "return nodes to the packages that they had before their last upgrade",
-		Description: cmdline.Described("Takes the same steps as an upgrade, from packages that the host has kept. It cannot go back across a minor release.\n"+
+		Name: "rollback", Usage: "undo one change: return its nodes to the packages that they had before",
+		Description: cmdline.Described("It undoes the newest change among the nodes, and leaves alone those that do not have it.\n"+
+			"Takes the same steps as an upgrade, from packages that the host has kept. It cannot go back across a minor release.\n"+
 			"Running the same command again finishes an interrupted rollback.",
-			"rhel-upgrade rollback --node rhel-0 --dry-run", "rhel-upgrade rollback --pool worker", "rhel-upgrade rollback --pool worker --discard"),
+			"rhel-upgrade rollback --node rhel-0 --dry-run", "rhel-upgrade rollback --pool worker", "rhel-upgrade rollback --plan march.json", "rhel-upgrade rollback --pool worker --discard"),
 		Flags: changeFlags(slices.Concat([]cli.Flag{
+			changeFlag("undo the change `ID` (default: the newest among the nodes)"), planFlag("undo the change of the saved plan `FILE`, on its nodes"),
 			cmdline.DryRunFlag(), cmdline.Toggle(cmdline.RollbackCategory, "discard", "only remove the kept packages, to free their disk space"),
 			cmdline.Toggle(cmdline.RollbackCategory, "no-gpg-check", "install the kept packages without checking their signatures"),
 			cmdline.Toggle(cmdline.RollbackCategory, "disable-excludes", "ignore the host's exclude settings and version locks"),
@@ -29,12 +31,14 @@ func rollbackCommand() *cli.Command {
 			switch {
 			case c.Bool("discard") && c.Bool("dry-run"):
 				return cmdline.Usage("--discard has no dry run; rollback --dry-run alone shows what the kept packages would undo")
+			case c.Bool("discard") && (c.IsSet("change") || c.IsSet("plan")):
+				return cmdline.Usage("--discard removes whatever the hosts keep; leave out --change and --plan, and name the nodes")
 			case c.Bool("discard"):
 				run.errand = lifecycle.ToDiscard
 			case c.Bool("dry-run"):
 				run.errand, run.print = lifecycle.ToPlan, nodereport.Plans
 			}
-			if err := cmp.Or(run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
+			if err := cmp.Or(run.referToPlan(c), run.readPackageFlags(c), run.readRolloutFlags(c)); err != nil {
 				return err
 			}
 			return run.run(c)

@@ -29,11 +29,10 @@ func ignoreFlags() []cli.Flag {
 // upgradeFlags are also taken by plan, so that an upgrade's command line can be tried as it stands.
 func upgradeFlags() []cli.Flag {
 	return slices.Concat(rolloutFlags(), canaryFlags(), cmdline.PackageFlags(), cmdline.WayBackFlags(),
-		[]cli.Flag{planFlag(), changeFlag(), rebootFlag(), cmdline.NoOSUpdatesFlag(), cmdline.Toggle(cmdline.RollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound")})
-}
-
-func changeFlag() cli.Flag {
-	return &cli.StringFlag{Category: "Rollout", Name: "change", Usage: "go on with the versions that an earlier command chose under the same `ID`, as after --until"}
+		[]cli.Flag{
+			planFlag(followUsage), changeFlag("be part of the change `ID`, and go on with the versions that it has chosen (default: a new one)"), rebootFlag(), cmdline.NoOSUpdatesFlag(),
+			cmdline.Toggle(cmdline.RollbackCategory, "rollback-on-failure", "roll back a node whose install fails, or that does not come back sound"),
+		})
 }
 
 func rolloutFlags() []cli.Flag {

@@ -7,8 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"rhel-upgrade/pkg/internal/common/redact"
 )
 
 // Event records something on a node, without holding the caller up. An Event that is lost stops nothing.
@@ -18,7 +16,7 @@ func (c *Client) Event(node, eventType, reason, message string) {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: node + "-"},
 		// `oc describe node` finds events by the node's name as the UID, which is how the kubelet writes them.
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(node)},
-		Type:           eventType, Reason: reason, Message: redact.String(message),
+		Type:           eventType, Reason: reason, Message: message,
 		Source: corev1.EventSource{Component: fieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	c.events.Go(func() {

@@ -19,7 +19,7 @@ const (
 // longSilence is how long a host may say nothing in the course of each of the other requests.
 var longSilence = map[agent.Op]time.Duration{
 	agent.OpVerify: 5 * time.Minute, agent.OpRepair: 5 * time.Minute, agent.OpDisarm: 5 * time.Minute,
-	agent.OpAbort: 5 * time.Minute, agent.OpDiscard: 5 * time.Minute, agent.OpHistory: 5 * time.Minute,
+	agent.OpAbort: 5 * time.Minute, agent.OpDiscard: 5 * time.Minute, agent.OpHistory: 5 * time.Minute, agent.OpChanges: 5 * time.Minute,
 	agent.OpPlan: 15 * time.Minute, agent.OpExamine: 15 * time.Minute, agent.OpErrata: 15 * time.Minute, agent.OpFinish: 15 * time.Minute,
 	agent.OpStage: 2 * time.Hour, agent.OpArm: 2 * time.Hour, agent.OpInstall: 2 * time.Hour,
 }

@@ -16,11 +16,13 @@ const (
 	ToDiscard Errand = "discard"
 	ToHistory Errand = "history"
 	ToErrata  Errand = "errata"
+	// ToChanges is no command. A rollback begins with it, to find the nodes of one change.
+	ToChanges Errand = "changes"
 )
 
 // OnlyReads reports whether an errand changes nothing, and so needs no Lease.
 func (e Errand) OnlyReads() bool {
-	return e == ToPlan || e == ToVerify || e == ToHistory || e == ToErrata
+	return e == ToPlan || e == ToVerify || e == ToHistory || e == ToErrata || e == ToChanges
 }
 
 // OneShot reports whether an errand is one piece of work on an identified node, with no states of its own.

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/release"
 )
 
@@ -42,6 +43,10 @@ type Run struct {
 	Before  *Baseline `json:"before,omitempty"`
 	// InPlace says that the node was not drained, and is cordoned only if the run fails.
 	InPlace bool `json:"inPlace,omitempty"`
+	// RebootOnly says that its installs have had no package to change.
+	RebootOnly bool `json:"rebootOnly,omitempty"`
+	// Change is the one that it installs or undoes.
+	Change hoststate.ChangeRef `json:"change,omitzero"`
 	// By is whose run last took the node.
 	By string `json:"by,omitempty"`
 	// Workloads are those of the pods that the drain evicts, if the run is to wait for them.
@@ -62,9 +67,10 @@ const StepCordon = "cordon"
 
 // Owed is a hook that has yet to succeed for a node that is back in service.
 type Owed struct {
-	Version int           `json:"version"`
-	To      release.Minor `json:"to"`
-	Hook    string        `json:"hook"`
+	Version int                 `json:"version"`
+	To      release.Minor       `json:"to"`
+	Hook    string              `json:"hook"`
+	Change  hoststate.ChangeRef `json:"change,omitzero"`
 }
 
 // Armed says that the host will install a release during the MCO's reboot.
@@ -80,8 +86,9 @@ type Staged struct {
 	Since    time.Time     `json:"since"`
 	Packages int           `json:"packages"`
 	// Patching has the options that chose them, and Plan the SHA-256 of the saved plan that did.
-	Patching string `json:"patching,omitempty"`
-	Plan     string `json:"plan,omitempty"`
+	Patching string              `json:"patching,omitempty"`
+	Plan     string              `json:"plan,omitempty"`
+	Change   hoststate.ChangeRef `json:"change,omitzero"`
 }
 
 // ReadStaged returns that, or nil.

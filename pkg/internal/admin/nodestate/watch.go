@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/release"
 )
 
@@ -16,6 +17,9 @@ type Watch struct {
 	By        string        `json:"by,omitempty"`
 	Workloads []Workload    `json:"workloads,omitempty"`
 	Soak      bool          `json:"soak,omitempty"`
+	// Change and RebootOnly are those of the run's record.
+	Change     hoststate.ChangeRef `json:"change,omitzero"`
+	RebootOnly bool                `json:"rebootOnly,omitempty"`
 	// DaemonSets are those, by namespace/name, that worked on the node before its upgrade.
 	DaemonSets []string `json:"daemonSets,omitempty"`
 }

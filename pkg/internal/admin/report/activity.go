@@ -2,8 +2,10 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/admin/activity"
@@ -11,8 +13,18 @@ import (
 )
 
 func describeRun(run gate.Activity) string {
-	return layout.OneLine(run.Command + " on " + layout.FirstFew(run.Nodes) + layout.LabelIf(run.By != "", ", by "+run.By) + layout.LabelIf(!run.Started.IsZero(), ", since "+layout.Minute(run.Started)) +
-		layout.LabelIf(run.Process != "", ", as "+run.Process) + layout.LabelIf(run.Reason != "", "; reason: "+run.Reason))
+	parts := []string{run.Command + " on " + layout.FirstFew(run.Nodes)}
+	add := func(known bool, text string) {
+		if known {
+			parts = append(parts, text)
+		}
+	}
+	add(run.By != "", "by "+run.By)
+	add(!run.Started.IsZero(), "since "+layout.Minute(run.Started))
+	add(run.Process != "", "as "+run.Process)
+	add(run.Change.ID != "", "change "+run.Change.ID)
+	reason := cmp.Or(run.Reason, run.Change.Reason)
+	return layout.OneLine(strings.Join(parts, ", ") + layout.LabelIf(reason != "", "; reason: "+reason))
 }
 
 func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {

@@ -6,8 +6,11 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/rollout"
+	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/layout"
 	"rhel-upgrade/pkg/internal/common/nodereport"
 	"rhel-upgrade/pkg/internal/common/noderesult"
@@ -37,7 +40,60 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 	if question.RollbackOnFailure {
 		screen.WriteString("  A node that fails is rolled back, with no further question\n")
 	}
+	writeTerms(&screen, question)
 	screen.WriteString("Go ahead? [y/N] ")
 	_, err := screen.WriteTo(w)
 	return err
+}
+
+// writeTerms has what holds for the run as a whole.
+func writeTerms(screen *bytes.Buffer, question rollout.Question) {
+	by := question.Author
+	if question.Rollback {
+		layout.Field(screen, "Undoes", nodereport.DescribeChange(by.Change))
+		writeReopened(screen, question.Plans)
+	} else {
+		layout.Field(screen, "Change", nodereport.NameChange(by.Change))
+	}
+	if by.Plan != "" {
+		layout.Field(screen, "Checksum", by.Plan)
+	}
+	if !question.NotAfter.IsZero() {
+		layout.Field(screen, "Deadline", "no install begins after "+question.NotAfter.Format("2006-01-02 15:04 MST"))
+	}
+	var hooks []string
+	for _, point := range lifecycle.HookPoints {
+		for _, program := range question.Hooks[point] {
+			hooks = append(hooks, point+": "+program)
+		}
+	}
+	layout.Field(screen, "Hooks", hooks...)
+	layout.Field(screen, "Waived", by.Waived...)
+}
+
+// cvesInALine keeps a long list within 80 columns.
+const cvesInALine = 4
+
+// writeReopened names every CVE, where a node's plan has only the worst.
+func writeReopened(screen *bytes.Buffer, plans []noderesult.Result) {
+	var reopened []agent.Advisory
+	unknown := false
+	for _, result := range plans {
+		if plan := result.Plan; plan != nil && plan.Errata != nil {
+			reopened = append(reopened, plan.Errata.Reopens...)
+		} else if plan != nil && len(plan.Changes) > 0 {
+			unknown = true
+		}
+	}
+	slices.SortStableFunc(reopened, agent.WorstFirst)
+	var lines []string
+	for cves := range slices.Chunk(agent.CVEsOf(reopened), cvesInALine) {
+		lines = append(lines, strings.Join(cves, " "))
+	}
+	if unknown {
+		lines = append(lines, "unknown, where the upgrade recorded no errata")
+	} else if lines == nil {
+		lines = []string{"no CVE that the upgrade was known to fix"}
+	}
+	layout.Field(screen, "Reopens", lines...)
 }

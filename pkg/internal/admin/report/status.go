@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/nodereport"
 )
 
 // Status writes the pools, the nodes, and then what Findings writes.
@@ -36,6 +38,9 @@ func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
 		if set := node.Staged; set != nil {
 			text := fmt.Sprintf("%s for %s%s%s", layout.CountOf(set.Packages, "package"), set.To,
 				layout.LabelIf(set.Patching != "", " with "+set.Patching), layout.LabelIf(set.Plan != "", fmt.Sprintf(", by plan %.12s", set.Plan)))
+			if set.Change.ID != "" {
+				text += ", as change " + nodereport.NameChange(hoststate.ChangeRef(set.Change))
+			}
 			sets.Add(node.Name, text)
 			if oldest[text].IsZero() || set.Since.Before(oldest[text]) {
 				oldest[text] = set.Since

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/upgrade"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
@@ -22,6 +23,11 @@ type Question struct {
 	MayReboot bool
 	Canaries  int
 	Soak      time.Duration
+
+	// Author has the change, the saved plan's checksum and the waivers.
+	Author   hoststate.Author
+	NotAfter time.Time
+	Hooks    map[string][]string
 }
 
 // Share is one pool's part in a run.
@@ -38,6 +44,7 @@ func (r *run) ask() {
 	question := Question{
 		Held: map[string]string{}, Pools: map[string]Share{},
 		Rollback: options.Rollback, RollbackOnFailure: options.RollbackOptions.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded, Canaries: r.Canaries, Soak: options.Soak,
+		Author: options.Author, NotAfter: r.NotAfter, Hooks: options.Hooks,
 	}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()

@@ -35,7 +35,9 @@ type run struct {
 	session     *upgrade.Session
 	interrupted context.Context
 
-	members  []*member
+	members []*member
+	// apart has the results of the chosen nodes that a rollback is not for.
+	apart    []noderesult.Result
 	policy   schedule.Policy
 	patience map[string]*schedule.Patience
 	// watchEnded is when a soak or a wait for workloads last ended, which starts the others' patience anew.
@@ -57,17 +59,18 @@ type run struct {
 // Run does the session's errand on the chosen nodes, and returns their results in the order in which they should be taken.
 // When ctx ends it stops at a safe point.
 func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, options Options) ([]noderesult.Result, error) {
-	r := &run{
-		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
-		askAgain: make(chan struct{}, 1), waits: map[string]string{},
-		policy: schedule.Policy{
-			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
-			Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Rollback,
-		},
-	}
-	if err := r.choose(dial); err != nil {
+	targets, err := options.Selection.Targets(session.View.Now().Snapshot)
+	if err != nil {
 		return nil, err
 	}
+	session.NoteOldStops(session.View.Now().Nodes)
+	r := newRun(ctx, session, options)
+	if session.Options.Rollback && !session.Errand.OneShot() {
+		if targets, err = r.keepToOneChange(dial, targets); err != nil {
+			return nil, err
+		}
+	}
+	r.enrol(dial, targets)
 	if session.Errand == lifecycle.ToUpgrade {
 		r.round(schedule.Planning)
 		r.warnOfWhoIsNext()
@@ -93,22 +96,29 @@ func (r *run) warnOfWhoIsNext() {
 	}
 }
 
-func (r *run) choose(dial hostconn.Dial) error {
-	sight := r.session.View.Now()
-	r.session.NoteOldStops(sight.Nodes)
-	targets, err := r.Selection.Targets(sight.Snapshot)
+func newRun(ctx context.Context, session *upgrade.Session, options Options) *run {
+	return &run{
+		Options: options, session: session, interrupted: ctx, patience: map[string]*schedule.Patience{}, returned: make(chan *member),
+		askAgain: make(chan struct{}, 1), waits: map[string]string{},
+		policy: schedule.Policy{
+			NotAfter: options.NotAfter, WaitTimeout: session.Options.WaitTimeout, Until: options.Until,
+			Change: session.Options.Author.Change.ID, Canaries: options.Canaries, Soak: session.Options.Soak, Errand: session.Errand, Rollback: session.Options.Rollback,
+		},
+	}
+}
+
+func (r *run) enrol(dial hostconn.Dial, targets []Target) {
 	connections := &hostconn.Pool{Dial: dial, Limit: r.Parallel, Patience: r.session.Options.RebootTimeout}
 	for _, target := range targets {
 		node := r.session.NewNode(target.Node, target.Host, func(progress func(string)) upgrade.Host { return connections.Conn(target.SSH, progress) })
 		r.members = append(r.members, &member{node: node, Candidate: node.Candidate()})
 	}
-	return err
 }
 
 // results is for when no node is acting.
 func (r *run) results() []noderesult.Result {
 	r.closing.Wait()
-	var results []noderesult.Result
+	results := slices.Clone(r.apart)
 	for _, m := range r.members {
 		results = append(results, m.node.Result)
 		if m.stop != nil {

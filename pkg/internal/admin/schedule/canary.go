@@ -1,8 +1,8 @@
 package schedule
 
 import (
-	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
@@ -12,6 +12,10 @@ import (
 type trial struct {
 	Policy
 	taken map[string]int
+	// withPackages has the pools in which the change installs some.
+	withPackages map[string]bool
+	// earlier says that a canary of another change is still to be seen through. That comes first, as it may have the same packages.
+	earlier bool
 	// over says that every canary has been seen through, and served that only the end of their soak is left.
 	over, served, inVain bool
 	// parked says that it cannot end, as --until has left a canary out of service.
@@ -32,12 +36,19 @@ func (p *Policy) NoteTrial(candidates []Candidate, now time.Time) (passed bool) 
 }
 
 func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
-	t := trial{Policy: p, taken: map[string]int{}}
+	t := trial{Policy: p, taken: map[string]int{}, withPackages: map[string]bool{}}
 	if p.Canaries == 0 {
 		t.over, t.served = true, true
 		return t
 	}
-	maps.Copy(t.taken, p.tried)
+	for _, c := range candidates {
+		t.withPackages[c.Pool] = t.withPackages[c.Pool] || c.HasPackages && c.Change == p.Change
+	}
+	for _, c := range p.tried {
+		if t.vouches(c) {
+			t.taken[c.Pool]++
+		}
+	}
 	var soakBegan time.Time
 	var others []Candidate
 	toCome, parked := false, false
@@ -53,10 +64,13 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 			others = append(others, c)
 			continue
 		}
-		t.taken[c.Pool]++
+		t.earlier = t.earlier || c.Change != p.Change && !c.Parked
+		if t.vouches(c) || !c.Tried {
+			t.taken[c.Pool]++
+		}
 	}
 	for _, c := range others {
-		toCome = toCome || t.taken[c.Pool] < p.Canaries
+		toCome = toCome || t.taken[c.Pool] < p.Canaries && !t.earlier
 	}
 	if toCome {
 		return t
@@ -74,6 +88,11 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 	return t
 }
 
+// vouches reports whether a node's install shows anything of the run's change. A reboot alone does only where the change is no more than that.
+func (t trial) vouches(c Candidate) bool {
+	return c.Change == t.Change && (c.HasPackages || !t.withPackages[c.Pool])
+}
+
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -82,7 +101,8 @@ func later(a, b time.Time) time.Time {
 }
 
 func (t trial) decide(c Candidate, d *Decision) {
-	d.Canary, d.Soaked = !t.over && t.Soak > 0, t.served && c.State == lifecycle.Soaking
+	vouchedFor := c.Change != t.Change && slices.ContainsFunc(t.tried, func(canary Candidate) bool { return canary.Change == c.Change })
+	d.Canary, d.Soaked = !t.over && t.Soak > 0 && !vouchedFor, t.served && c.State == lifecycle.Soaking
 	if (t.inVain || t.soakedInVain) && (d.Reason == NoReason || d.Reason == AnotherFailed) {
 		d.withdraw(lifecycle.Start|turn|lifecycle.Watch, AlertedTooLong)
 	} else if t.parked && d.Reason == NoReason && c.State == lifecycle.Queued {
@@ -96,6 +116,8 @@ func (t trial) decide(c Candidate, d *Decision) {
 func (t trial) room(pool string) int {
 	if t.over {
 		return math.MaxInt
+	} else if t.earlier {
+		return 0
 	}
 	return t.Canaries - t.taken[pool]
 }

@@ -30,7 +30,7 @@ func (p *Policy) Collect(before, now Candidate, fate Fate) Candidate {
 	now.KeptOut = hadTurn && !over && (now.Begun || now.State.InDoubt())
 	now.Parked = fate.Outcome == lifecycle.Paused && now.Begun
 	if over && now.Tried {
-		p.countCanary(now.Pool)
+		p.tried = append(p.tried, now)
 	}
 
 	// A stop can end a canary's errand after its install, and then it vouches for nothing.
@@ -40,13 +40,6 @@ func (p *Policy) Collect(before, now Candidate, fate Fate) Candidate {
 		p.Failed, p.FirstFailure = true, now.Name
 	}
 	return now
-}
-
-func (p *Policy) countCanary(pool string) {
-	if p.tried == nil {
-		p.tried = map[string]int{}
-	}
-	p.tried[pool]++
 }
 
 func (p *Policy) holdsTheOthers(fate Fate) bool {

@@ -33,7 +33,7 @@ type queue struct {
 type waiter struct {
 	*Candidate
 	decision *Decision
-	// rank puts first the nodes that count as unavailable already.
+	// rank puts first the nodes that count as unavailable already, and last those that cannot be the canary that is needed.
 	rank int
 }
 
@@ -50,7 +50,7 @@ func (q *queue) promise(name string) {
 	q.room.promise(name)
 }
 
-func (q *queue) add(c *Candidate, d *Decision) {
+func (q *queue) add(c *Candidate, d *Decision, mayLead bool) {
 	switch {
 	case c.Parked:
 		q.parked = true
@@ -61,6 +61,8 @@ func (q *queue) add(c *Candidate, d *Decision) {
 		w := waiter{c, d, 1}
 		if c.Standing == Down || q.out[c.Name] {
 			w.rank = 0
+		} else if !mayLead {
+			w.rank = 2
 		}
 		q.waiting = append(q.waiting, w)
 	}

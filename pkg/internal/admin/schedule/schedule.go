@@ -40,9 +40,11 @@ type Policy struct {
 	WaitTimeout  time.Duration
 	Until        string
 
-	// Canaries is how many nodes of each pool go first, and zero once they have. tried counts those whose errand is over.
+	// Change is the ID of the run's.
+	Change string
+	// Canaries is how many nodes of each pool go first, and zero once they have. tried has those whose errand is over.
 	Canaries int
-	tried    map[string]int
+	tried    []Candidate
 	Soak     time.Duration
 	// soakedInVain says that alerts have kept their soak from ending.
 	soakedInVain bool
@@ -63,6 +65,9 @@ type Candidate struct {
 	Unlisted bool
 	// Tried says that it counts as a canary, and StopRequested that rhel-upgrade stop has named it.
 	Tried, StopRequested bool
+	// Change is the ID of the one that its install is of, and HasPackages says that this is more than a reboot.
+	Change      string
+	HasPackages bool
 	// Displaced says that it serves, and that the workloads which a drain took from it have yet to be seen back.
 	Displaced bool
 
@@ -117,7 +122,7 @@ func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now tim
 		if queues[c.Pool] == nil {
 			queues[c.Pool] = newQueue(pools[c.Pool])
 		}
-		queues[c.Pool].add(&candidates[i], &decisions[i])
+		queues[c.Pool].add(&candidates[i], &decisions[i], trial.over || trial.vouches(c))
 	}
 	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering || c.Displaced })
 	for name, q := range queues {

@@ -78,7 +78,7 @@ func TestAFailureBeforeTheCanariesAreThroughHoldsWhatAnEarlierRunBegan(t *testin
 	begun := queued("a", func(c *Candidate) { c.Begun = true })
 	goingBack := queued("b", func(c *Candidate) { c.Begun, c.KeptOut = true, true })
 	for canaries, want := range []Reason{NoReason, AnotherFailed} {
-		policy := Policy{Round: Rolling, WaitTimeout: time.Hour, Failed: true, Canaries: canaries, tried: map[string]int{"worker": 1}}
+		policy := Policy{Round: Rolling, WaitTimeout: time.Hour, Failed: true, Canaries: canaries, tried: []Candidate{{Pool: "worker"}}}
 		decisions := Admit(map[string]Pool{"worker": {MaxUnavailable: 2}}, []Candidate{begun, goingBack}, policy, now)
 		if decisions[0].Reason != want || !decisions[1].Now.Has(lifecycle.TakeOut) {
 			t.Errorf("%d canaries: %+v", canaries, decisions)

@@ -8,6 +8,10 @@ import (
 	"rhel-upgrade/pkg/internal/common/problem"
 )
 
+func errNotInThePlan() error {
+	return problem.New("the saved plan does not have this node").Then("leave it out, or make and approve a plan for it")
+}
+
 // approvedChanges is nil unless the run follows a saved plan.
 func (n *Node) approvedChanges() (*[]hoststate.Change, error) {
 	plan := n.Options.Approved
@@ -17,7 +21,7 @@ func (n *Node) approvedChanges() (*[]hoststate.Change, error) {
 	node := plan.Node(n.Result.Node)
 	switch {
 	case node == nil:
-		return nil, problem.New("the saved plan does not have this node").Then("leave it out, or make and approve a plan for it")
+		return nil, errNotInThePlan()
 	case plan.Release != n.job.To:
 		return nil, problem.New("the saved plan is for release %s, and the node would go to %s", plan.Release, n.job.To).
 			Then("use it once the cluster is at %s, or make and approve a new one", plan.Release)

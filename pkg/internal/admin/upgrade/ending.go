@@ -66,7 +66,9 @@ func (n *Node) success() noderesult.Outcome {
 func (n *Node) fail(move lifecycle.Move, err error) {
 	result := &n.Result
 	several, isList := errors.AsType[problems](err)
-	if !isList {
+	if why, notStarted := err.(NotStarted); notStarted { //nolint:errorlint // alone it holds no password, and may hold a reason that looks like one
+		several = problems{{Cause: string(why)}}
+	} else if !isList {
 		several = problems{problem.From(err)}
 	}
 	ending := lifecycle.End(n.halt(move, err))
@@ -110,7 +112,7 @@ func (n *Node) Close() {
 	if node := n.View.Now().Node(n.Result.Node); n.marks.Node() == nil && node != nil { // it was stopped before it was identified
 		_ = n.marks.Note(node) // records that cannot be read show in its state
 	}
-	endedEarly := n.Errand == lifecycle.ToUpgrade && n.Result.Step != ""
+	endedEarly := (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToChanges) && n.Result.Step != ""
 	if n.marks.Node() != nil && (endedEarly || n.Errand == lifecycle.ToAbort) {
 		n.Result.State = n.describeState()
 	}

@@ -23,7 +23,7 @@ func (n *Node) writeHistory() {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), historyPatience, errors.New("the host did not answer"))
 	defer cancel()
 	entry := n.journal.EndEntry()
-	entry.Command, entry.Author, entry.Release = string(n.Errand), n.Author(ctx), n.job.To
+	entry.Command, entry.Author, entry.Release = string(n.Errand), n.author(ctx), n.job.To
 	if n.Errand == lifecycle.ToUpgrade {
 		entry.Command = n.command()
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/common/problem"
 )
@@ -14,9 +15,13 @@ import (
 // hook runs the admin's programs for a point.
 func (n *Node) hook(ctx context.Context, point string) error {
 	n.host.Rest()
+	change := n.Result.Change
+	if point == lifecycle.PostUpgrade && n.hookOwed() {
+		change = n.marks.Owed().Change
+	}
 	env := []string{
 		"RHEL_UPGRADE_HOOK=" + point, "RHEL_UPGRADE_NODE=" + n.Result.Node, "RHEL_UPGRADE_POOL=" + n.Result.Pool,
-		"RHEL_UPGRADE_RELEASE=" + n.job.To.String(), "RHEL_UPGRADE_COMMAND=" + n.command(),
+		"RHEL_UPGRADE_RELEASE=" + n.job.To.String(), "RHEL_UPGRADE_COMMAND=" + n.command(), "RHEL_UPGRADE_CHANGE=" + change.ID,
 	}
 	for _, program := range n.Options.Hooks[point] {
 		n.journal.Doing("running the " + point + " hook " + program)

@@ -17,7 +17,7 @@ import (
 
 // begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
 func (n *Node) begin(ctx context.Context) error {
-	author := n.Author(ctx)
+	author := n.author(ctx)
 	baseline, err := n.checks.TakeBaseline(ctx, n.look())
 	if err != nil {
 		return err
@@ -31,6 +31,7 @@ func (n *Node) begin(ctx context.Context) error {
 		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err
 		}
+		edit.Run.RebootOnly = len(n.Result.Plan.Changes) == 0 && (edit.Run.RebootOnly || !edit.Run.Changed)
 		edit.Run.Step, edit.Run.Changed, edit.Run.Before = "install", true, baseline
 		return nil
 	})

@@ -26,16 +26,17 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	if err != nil {
 		return fmt.Errorf("list the node's pods: %w", err)
 	}
+	n.Result.Change = n.changeOfNode()
 	n.job = agent.Job{
-		To: n.job.To, Packages: n.Options.Packages, Change: n.Options.Change, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
+		Change: n.Options.Author.Change.ID, Command: n.Options.Command, OutOfService: n.marks.Run() != nil, Undo: n.Result.Change.ID,
+		To: n.job.To, Packages: n.Options.Packages, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
 		Fresh:    n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
 		Rollback: n.job.Rollback, Named: n.Options.Named, Record: n.recordToUndo(), RollbackOptions: n.Options.RollbackOptions, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
 	}
 	if approved != nil {
-		planned := n.Options.Approved.Node(n.Result.Node)
-		n.job.RebootApproved = planned.RebootReasons != nil || len(planned.Changes) > 0 && !planned.InPlace
+		n.job.RebootApproved = n.Options.Approved.Node(n.Result.Node).Reboots()
 	}
 	if pool, _ := snapshot.PoolOf(n.marks.Node()); pool != nil {
 		l, target := n.look(), pool.Spec.Configuration.Name

@@ -8,6 +8,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/admin/upgrade/cordon"
 	"rhel-upgrade/pkg/internal/admin/upgrade/health"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
@@ -42,8 +43,10 @@ type Node struct {
 
 	// What this run has done, which no new look undoes.
 	tookOut, returned, repaired bool
-	// installed says that it was returned after an install, and not merely from a drain.
-	installed     bool
+	// installed says that it was returned after an install, and not merely from a drain. That may have been a reboot alone.
+	installed, installedPackages bool
+	// soakServed is what the Node's record said of a soak that this run has seen to its end.
+	soakServed    nodestate.Watch
 	wantsEvidence bool
 	bounced       time.Time
 	visits        map[lifecycle.State]int

@@ -14,6 +14,7 @@ var oneShots = map[lifecycle.Errand]func(context.Context, *Node) (noderesult.Out
 	lifecycle.ToVerify:  verify,
 	lifecycle.ToHistory: history,
 	lifecycle.ToErrata:  errata,
+	lifecycle.ToChanges: changes,
 	lifecycle.ToRepair:  repair,
 	lifecycle.ToAbort:   abort,
 	lifecycle.ToDisarm:  disarm,
@@ -33,11 +34,34 @@ func unchangedUnless(changed bool, outcome noderesult.Outcome) noderesult.Outcom
 }
 
 func history(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	request := agent.Request{Op: agent.OpHistory, Since: n.Options.Since}
+	if plan := n.Options.Approved; plan != nil {
+		approved := plan.Node(n.Result.Node)
+		if approved == nil {
+			return "", errNotInThePlan()
+		}
+		request.Job.Approved = &approved.Changes
+	}
 	var found agent.History
-	err := n.host.Call(ctx, agent.Request{Op: agent.OpHistory, Since: n.Options.Since}, &found)
-	n.Result.History = found.Entries
+	err := n.host.Call(ctx, request, &found)
+	n.Result.History, n.Result.Installed = found.Entries, found.Installed
 	n.journal.Warn(found.Warnings...)
-	return noderesult.Unchanged, err
+	if err != nil || n.Options.Approved == nil {
+		return noderesult.Unchanged, err
+	}
+	if _, err := errata(ctx, n); err != nil { // what was installed can be told all the same
+		n.Result.Errata = agent.UnknownExposure(problem.From(err).Cause)
+	}
+	return noderesult.Unchanged, context.Cause(ctx)
+}
+
+func changes(ctx context.Context, n *Node) (noderesult.Outcome, error) {
+	found := &agent.Changes{}
+	if err := n.host.Call(ctx, agent.Request{Op: agent.OpChanges}, found); err != nil {
+		return "", err
+	}
+	n.Result.HostChanges = found
+	return noderesult.Unchanged, nil
 }
 
 func errata(ctx context.Context, n *Node) (noderesult.Outcome, error) {

@@ -19,6 +19,7 @@ func (n *Node) Candidate() schedule.Candidate {
 		Name: n.Result.Name(), Pool: n.Result.Pool, Order: n.Result.Order, State: n.State(),
 		Begun: n.marks.Run() != nil, Bounced: n.bounced, Displaced: n.displaced() && !n.Over(),
 	}
+	c.Change, c.HasPackages = n.proof()
 	if c.State == lifecycle.Queued {
 		c.Standing = n.standing()
 	}

@@ -32,8 +32,8 @@ type Options struct {
 	// To is a release to prepare for; zero is the cluster's.
 	To       release.Minor
 	Packages agent.PackageOptions
-	// Change is the ID under which the run stages its sets.
-	Change string
+	// Command tells this one from the others of its change.
+	Command string
 	// Rollback turns an upgrade, or its plan, into a rollback.
 	Rollback        bool
 	RollbackOptions agent.RollbackOptions
@@ -41,11 +41,11 @@ type Options struct {
 	Approved *approval.Plan
 	Fresh    bool
 	Reboot   Reboot
-	// Author lacks the cluster's user, which is asked for when it is needed.
+	// Author lacks the cluster's user, which is asked for when it is needed. A rollback that has no change yet finds the newest.
 	Author hoststate.Author
 	// Since leaves out the earlier entries of a history.
 	Since time.Time
-	// Named says that the nodes were chosen by their names.
+	// Named says that the admin has named the nodes, or the change to undo.
 	Named bool
 	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
 	IgnoreUnits, IgnoreDaemonSets []string
@@ -120,6 +120,11 @@ type Session struct {
 	configs  sync.Map
 	counters sync.Map
 	user     atomic.Pointer[string]
+}
+
+// Reading is a session on the same cluster, for an errand that changes nothing.
+func (s *Session) Reading(errand lifecycle.Errand) *Session {
+	return &Session{Errand: errand, Options: s.Options, Cluster: s.Cluster, View: s.View, Leases: s.Leases, Evidence: s.Evidence, Progress: s.Progress}
 }
 
 // Author asks the cluster who the admin is. Not knowing that stops nothing.

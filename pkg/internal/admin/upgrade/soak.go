@@ -30,7 +30,7 @@ func (n *Node) soak(ctx context.Context) error {
 		if sickness := n.checks.Sickness(watched, n.known.beforeSoak, now); sickness != "" {
 			return problem.New("in its soak the canary %s", sickness).Then("see the evidence, remove the cause, then run this again%s", n.wayBackAdvice())
 		} else if permit.Soaked {
-			n.Result.Soaked = true
+			n.Result.Soaked, n.soakServed = true, *cmp.Or(n.marks.Watch(), &n.soakServed)
 			return n.editWatch(func(watch *nodestate.Watch) { watch.Soak, watch.DaemonSets = false, nil })
 		}
 		if err := n.awaitChange(ctx, soakLookInterval); err != nil {

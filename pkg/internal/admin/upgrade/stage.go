@@ -67,10 +67,11 @@ func (n *Node) showStaged(set *agent.Staged) error {
 	if set != nil {
 		note = &nodestate.Staged{Version: nodestate.FormatVersion, To: set.To, Since: set.Since, Packages: set.Packages, Patching: set.Patching}
 	}
-	if set != nil && set.To == n.job.To {
-		note.Plan = n.Options.Author.Plan
+	if set != nil && set.Change == n.Options.Author.Change.ID {
+		note.Plan, note.Change = n.Options.Author.Plan, n.Options.Author.Change
 	}
-	if note == nil && shown == nil || note != nil && shown != nil && note.Since.Equal(shown.Since) && note.Plan == "" {
+	sameSet := note != nil && shown != nil && note.Since.Equal(shown.Since)
+	if note == nil && shown == nil || sameSet && note.Plan == "" {
 		return nil
 	}
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {

@@ -18,6 +18,7 @@ func (n *Node) watchAfter(record *nodestate.Run) *nodestate.Watch {
 	permit, _ := n.permit.Current()
 	watch := cordon.NewWatch(n.job.To)
 	watch.Soak = permit.Canary && n.installed && !n.job.Rollback
+	watch.Change, watch.RebootOnly = n.Result.Change, !n.installedPackages
 	if record != nil {
 		watch.Workloads, watch.By = record.Workloads, record.By
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"rhel-upgrade/pkg/internal/common/lists"
 )
 
 // Severities are those of security errata, the worst first.
@@ -16,6 +18,7 @@ type Advisory struct {
 	Type     string   `json:"type"`
 	Severity string   `json:"severity,omitempty"`
 	CVEs     []string `json:"cves,omitempty"`
+	Title    string   `json:"title,omitempty"`
 	// FixedIn has the first builds with the fix, for the packages that the host has.
 	FixedIn []Build `json:"fixedIn,omitempty"`
 
@@ -111,4 +114,21 @@ func IDsOf(advisories []Advisory) (ids []string) {
 		ids = append(ids, a.ID)
 	}
 	return ids
+}
+
+// CVEsOf lists those of some advisories, each once and in their order.
+func CVEsOf(advisories []Advisory) (cves []string) {
+	for _, a := range advisories {
+		cves = lists.Union(cves, a.CVEs...)
+	}
+	return cves
+}
+
+// ForTheRecord leaves out of some advisories what served only to judge them.
+func ForTheRecord(advisories []Advisory) []Advisory {
+	brief := slices.Clone(advisories)
+	for i := range brief {
+		brief[i].FixedIn = nil
+	}
+	return brief
 }

@@ -31,6 +31,16 @@ func (e *Errata) Kept(now time.Time) *Errata {
 	return &Errata{Fixes: e.Fixes, Open: e.Open, Unknown: e.Unknown, AsOf: cmp.Or(e.AsOf, now)}
 }
 
+// WithoutBuilds leaves out what served only to judge the advisories.
+func (e *Errata) WithoutBuilds() *Errata {
+	if e == nil {
+		return nil
+	}
+	brief := *e
+	brief.Fixes, brief.Open, brief.Reopens = ForTheRecord(e.Fixes), ForTheRecord(e.Open), ForTheRecord(e.Reopens)
+	return &brief
+}
+
 // All has the advisories of both lists, to be judged again.
 func (e *Errata) All() []Advisory {
 	if e == nil {
@@ -65,12 +75,20 @@ var partNames = map[Part]string{NodePackages: "the node packages", OSPackages: "
 // Subject completes "the errata of".
 func (g Gap) Subject() string { return cmp.Or(partNames[g.Part], "repository "+g.Repo) }
 
+// String says what is unknown, and why.
+func (g Gap) String() string { return "the errata of " + g.Subject() + ": " + g.Reason }
+
 // Exposure is how a host stands with the advisories that were asked about.
 type Exposure struct {
 	// Advisories also has an entry for each ID that was named, and that no advisory for the host answers.
 	Advisories []Advisory `json:"advisories"`
 	Unknown    []Gap      `json:"unknown,omitempty"`
 	Warnings   []string   `json:"warnings,omitempty"`
+}
+
+// UnknownExposure is that of a host that cannot say, for a reason.
+func UnknownExposure(reason string) *Exposure {
+	return &Exposure{Advisories: []Advisory{}, Unknown: []Gap{{Repo: AnyRepo, Part: AllPackages, Reason: reason}}}
 }
 
 // Clear reports whether all is known to be fixed, or not to apply.

@@ -59,7 +59,9 @@ func (e *Entry) Absorb(later Entry) {
 	}
 	e.Kernel, e.KernelLeft = cmp.Or(later.Kernel, e.Kernel), cmp.Or(later.KernelLeft, e.KernelLeft)
 	e.OutOfServiceSeconds = cmp.Or(later.OutOfServiceSeconds, e.OutOfServiceSeconds)
-	if later.Changes != nil || later.Outcome == string(hoststate.GaveUp) {
+	if later.Outcome == "" { // that boot may erase a kernel
+		e.Changes = append(slices.DeleteFunc(e.Changes, func(c hoststate.Change) bool { return slices.Contains(later.Changes, c) }), later.Changes...)
+	} else if later.Changes != nil || later.Outcome == string(hoststate.GaveUp) {
 		e.Changes, e.InPlace = later.Changes, later.InPlace
 	}
 	e.Fixes, e.Reopens = joined(e.Fixes, later.Fixes), joined(e.Reopens, later.Reopens)
@@ -77,6 +79,21 @@ func joined(earlier, later []Advisory) []Advisory {
 type History struct {
 	Entries  []Entry  `json:"entries"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Installed has the builds that the host has now of the packages that a request's job has approved.
+	Installed []Build `json:"installed,omitempty"`
+}
+
+// Changes is what a rollback has to know of the changes that a host has had.
+type Changes struct {
+	// Last is the last to have touched its packages, or nil. It stays that once it has been rolled back.
+	Last *hoststate.ChangeRef `json:"last,omitempty"`
+	// Undoable says that the host keeps the way back from that, and Undoing that it is halfway there.
+	Undoable bool `json:"undoable,omitempty"`
+	Undoing  bool `json:"undoing,omitempty"`
+	// Since are later ones that have changed no package.
+	Since []hoststate.ChangeRef `json:"since,omitempty"`
+	// Earlier has the IDs of those before it that have not been rolled back.
+	Earlier []string `json:"earlier,omitempty"`
 }
 
 // PathsOf is what an entry keeps of some drift.

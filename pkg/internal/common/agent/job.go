@@ -13,15 +13,20 @@ import (
 type Job struct {
 	To       release.Minor  `json:"to"`
 	Packages PackageOptions `json:"packages"`
-	// Change is the ID of the run. A set that a run has staged for itself binds that run alone.
+	// Change is the ID of the run's. A set that a run has staged for itself binds that change alone.
 	Change string `json:"change,omitempty"`
+	// Command tells this one from the others of that change, and OutOfService says that the node should not be kept waiting.
+	Command      string `json:"command,omitempty"`
+	OutOfService bool   `json:"outOfService,omitempty"`
 	// Fresh resolves anew even if a set is staged. What it stages binds later runs too.
 	Fresh           bool              `json:"fresh,omitempty"`
 	InstallTimeout  hoststate.Timeout `json:"installTimeout,omitzero"`
 	RollbackOptions RollbackOptions   `json:"rollback"`
 	// Rollback makes this the job of returning to the packages from before the last upgrade.
 	Rollback bool `json:"back,omitempty"`
-	// Named says that the admin chose this node by its name, and not as one of many.
+	// Undo is the ID of the only change that it may undo.
+	Undo string `json:"undo,omitempty"`
+	// Named says that the admin has named this node or that change, and has not left the choice to us.
 	Named bool `json:"named,omitempty"`
 	// Record is that of Run, if going back must undo that upgrade and no earlier one.
 	Record time.Time `json:"record,omitzero"`
@@ -69,6 +74,12 @@ func (o PackageOptions) Waivers() []string {
 		waivers = append(waivers, "--no-gpg-check")
 	}
 	return waivers
+}
+
+// WithoutWaivers is what these choose, with nothing let through.
+func (o PackageOptions) WithoutWaivers() PackageOptions {
+	o.AllowErase, o.WithoutDrivers, o.DisableExcludes, o.NoGPGCheck = nil, nil, false, false
+	return o
 }
 
 // RollbackOptions are the admin's choices about going back.
@@ -132,6 +143,8 @@ type Staged struct {
 	Packages int           `json:"packages"`
 	// Patching is as the options say it.
 	Patching string `json:"patching,omitempty"`
+	// Change is the ID of the one that has staged it.
+	Change string `json:"change,omitempty"`
 }
 
 // Examination says whether a host could be left as it is.

@@ -32,6 +32,8 @@ type Plan struct {
 	Errata *Errata   `json:"errata,omitempty"`
 	// Kernel is the one that the install makes the default, and that the node then has to run.
 	Kernel string `json:"kernel,omitempty"`
+	// UsualSeconds is how long the host's own last upgrades kept it out of service.
+	UsualSeconds float64 `json:"usualSeconds,omitempty"`
 	// InPlace says that the changes need no drain and no reboot.
 	InPlace bool `json:"inPlace,omitempty"`
 	// RebootReasons say what runs that is not what is installed, or why the changes cannot be made in place.

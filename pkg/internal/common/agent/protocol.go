@@ -34,6 +34,7 @@ const (
 	OpDiscard   Op = "discard"    // Staging
 	OpRecord    Op = "record"     // nothing
 	OpHistory   Op = "history"    // History
+	OpChanges   Op = "changes"    // Changes
 	OpErrata    Op = "errata"     // Exposure
 )
 

@@ -17,9 +17,14 @@ func Toggle(category, name, usage string) cli.Flag {
 func CommaList(c *cli.Context, name string) []string {
 	var items []string
 	for _, value := range c.StringSlice(name) {
-		items = append(items, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\r' || r == '\n' })...)
+		items = append(items, Items(value)...)
 	}
 	return items
+}
+
+// Items are those of one value of such a flag.
+func Items(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\r' || r == '\n' })
 }
 
 func DryRunFlag() cli.Flag { return Toggle("", "dry-run", "show the plan and change nothing") }

@@ -25,7 +25,7 @@ func PackageFlags() []cli.Flag {
 		Toggle(category, "disable-excludes", "ignore the host's exclude settings and version locks"),
 		Toggle(category, "no-gpg-check", "install packages whose signature is missing or unknown"),
 		Toggle(images, "no-tls-verify", "pull images without checking the registry's certificate"),
-	}, proxyFlags(images))
+	}, ProxyFlags(images))
 }
 
 func repoFlags() []cli.Flag {
@@ -35,7 +35,8 @@ func repoFlags() []cli.Flag {
 	}
 }
 
-func proxyFlags(category string) []cli.Flag {
+// ProxyFlags replace the cluster's proxy.
+func ProxyFlags(category string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "http-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTP_PROXY"}, Usage: "use `URL` in place of the cluster's httpProxy"},
 		&cli.StringFlag{Category: category, Name: "https-proxy", EnvVars: []string{"RHEL_UPGRADE_HTTPS_PROXY"}, Usage: "use `URL` in place of the cluster's httpsProxy; put one with a password in the variable"},

@@ -43,9 +43,17 @@ func Usage(format string, args ...any) error {
 	return Exit{Code: ExitUsage, Err: fmt.Errorf(format, args...)}
 }
 
+const typedKey = "typed"
+
+// Typed is the command line as the admin gave it, without the program's name.
+func Typed(c *cli.Context) []string {
+	words, _ := c.App.Metadata[typedKey].([]string)
+	return slices.Clone(words)
+}
+
 // Run runs a command line, the program's name included, and returns its exit code.
 func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
-	app.Writer, app.ErrWriter = stdout, stderr
+	app.Writer, app.ErrWriter, app.Metadata = stdout, stderr, map[string]any{typedKey: args[1:]}
 	ctx, stop := interruptible(stderr)
 	defer stop()
 	ordered, err := commandFirst(app, args)
@@ -74,23 +82,29 @@ func NewProgram(app *cli.App) *cli.App {
 	cli.VersionPrinter = func(c *cli.Context) { fmt.Fprintln(c.App.Writer, "rhel-upgrade", c.App.Version) }
 	app.Name, app.Version, app.EnableBashCompletion, app.DisableSliceFlagSeparator = "rhel-upgrade", buildinfo.String(), true, true
 	app.ExitErrHandler, app.OnUsageError = func(*cli.Context, error) {}, usageError
-	prepare(app.Commands)
+	prepare("", app.Commands)
 	return app
 }
 
 // otherFormats are those that some commands have beside text and JSON.
-var otherFormats = map[string][]string{"status": {"wide", "prometheus"}, "errata": {"csv", "prometheus"}}
+var otherFormats = map[string][]string{
+	"status":      {"wide", "prometheus"},
+	"plan":        {"html"},
+	"history":     {"html"},
+	"errata":      {"csv", "prometheus", "html"},
+	"host errata": {"csv", "prometheus"},
+}
 
 // prepare gives every command the options that all share, and one way of refusing a bad command line.
-func prepare(commands []*cli.Command) {
+func prepare(parent string, commands []*cli.Command) {
 	for _, command := range commands {
 		command.OnUsageError = usageError
-		prepare(command.Subcommands)
+		prepare(parent+command.Name+" ", command.Subcommands)
 		if command.Action == nil {
 			continue
 		}
 		command.HideHelpCommand = true
-		formats := append([]string{"text", "json"}, otherFormats[command.Name]...)
+		formats := append([]string{"text", "json"}, otherFormats[parent+command.Name]...)
 		choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
 		command.Flags = append(command.Flags, &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: " + choices, Value: "text"})
 		command.Before = func(c *cli.Context) error {

@@ -2,6 +2,8 @@ package cmdline
 
 import (
 	"cmp"
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"os"
 	"os/user"
@@ -23,9 +25,16 @@ func ReasonFlag() cli.Flag {
 	return &cli.StringFlag{Category: "Record", Name: "reason", Usage: "put `TEXT`, such as a ticket's number, in each host's history and in Events"}
 }
 
-// These do without a check, as some package options do.
-var waivers = []string{
-	"accept-new-host-keys", "allow-downgrade", "ignore-alert", "ignore-daemonset", "ignore-unit", "max-unavailable", "no-rollback", "no-tls-verify", "try-blocked-drain",
+// Waivers are the options that do without a check, beside those among the package options.
+var Waivers = []string{
+	"accept-new-host-keys", "allow-downgrade", "ignore-alert", "ignore-daemonset", "ignore-unit", "no-rollback", "no-tls-verify", "try-blocked-drain",
+}
+
+// NewChangeID is for a command that is a change of its own. It looks like a saved plan's, which is the start of its checksum.
+func NewChangeID() string {
+	id := make([]byte, 6)
+	_, _ = rand.Read(id) // it cannot fail
+	return hex.EncodeToString(id)
 }
 
 func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, error) {
@@ -33,13 +42,14 @@ func Author(c *cli.Context, packages agent.PackageOptions) (hoststate.Author, er
 	if current, err := user.Current(); err == nil {
 		account = current.Username
 	}
-	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + Hostname(), Reason: redact.String(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
+	a := hoststate.Author{From: cmp.Or(os.Getenv("SUDO_USER"), account) + "@" + Hostname(), Reason: redact.Prose(layout.OneLine(c.String("reason"))), Waived: packages.Waivers()}
 	if length := len([]rune(a.Reason)); length > longestReason {
 		return a, Usage("--reason has %d characters; keep it to %d", length, longestReason)
 	}
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
-		if !slices.Contains(waivers, name) || !c.IsSet(name) {
+		overridesACheck := slices.Contains(Waivers, name) || name == "max-unavailable"
+		if !overridesACheck || !c.IsSet(name) {
 			continue
 		}
 		switch flag.(type) {

@@ -47,3 +47,13 @@ func verdict(results []noderesult.Result, interrupted bool) error {
 	}
 	return Exit{Code: code}
 }
+
+// Answer ends a command that asks a question. An interrupt has kept it from finding out.
+func Answer(c *cli.Context, yes bool) error {
+	if yes {
+		return nil
+	} else if c.Err() != nil {
+		return Exit{Code: ExitFailed}
+	}
+	return Exit{Code: ExitNo}
+}

@@ -13,3 +13,11 @@ func Union[T comparable](first []T, second ...T) []T {
 	}
 	return union
 }
+
+// Median is zero for no values, and the greater of the middle two for an even number.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}

@@ -69,13 +69,16 @@ func writeErrata(w io.Writer, errata *agent.Errata, installs bool) {
 	writeGaps(w, errata.Unknown)
 }
 
-func writeGaps(w io.Writer, gaps []agent.Gap) {
-	for i, gap := range gaps {
-		layout.Field(w, layout.LabelIf(i == 0, "Unknown"), describeGap(gap))
-	}
+// WriteOpen has the worst of the advisories that a host is left with.
+func WriteOpen(w io.Writer, open []agent.Advisory, unknown []agent.Gap) {
+	writeErrata(w, &agent.Errata{Open: open, Unknown: unknown}, false)
 }
 
-func describeGap(gap agent.Gap) string { return "the errata of " + gap.Subject() + ": " + gap.Reason }
+func writeGaps(w io.Writer, gaps []agent.Gap) {
+	for i, gap := range gaps {
+		layout.Field(w, layout.LabelIf(i == 0, "Unknown"), gap.String())
+	}
+}
 
 func writeUnmet(w io.Writer, unmet []*problem.Problem) {
 	for _, p := range unmet {

@@ -38,19 +38,28 @@ func Histories(w io.Writer, results []noderesult.Result) error {
 // An entry that ends with one of the host's own lines was seen to its end by no run.
 var unconfirmed = map[string]string{agent.Began: "began, and no end is recorded", agent.Completed: "installed, and not confirmed by this run"}
 
-func describeEntry(node string, e agent.Entry) string {
-	var text bytes.Buffer
+// Headline is an entry's command and how it ended.
+func Headline(e agent.Entry) string {
 	outcome := e.Outcome
 	if longer := unconfirmed[outcome]; longer != "" && (!e.Unattended || outcome == agent.Began) {
 		outcome = longer
 	}
-	fmt.Fprintf(&text, "%s  %s  %s\n", node, layout.Minute(e.Time), layout.OneLine(e.Command+layout.LabelIf(e.Unattended, " at boot")+": "+outcome))
+	return e.Command + layout.LabelIf(e.Unattended, " at boot") + ": " + outcome
+}
+
+func describeEntry(node string, e agent.Entry) string {
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "%s  %s  %s\n", node, layout.Minute(e.Time), layout.OneLine(Headline(e)))
 	optional := func(label, value string) {
 		if value != "" {
 			layout.Field(&text, label, value)
 		}
 	}
 	optional("By", e.String())
+	if e.Change.Reason == e.Reason {
+		e.Change.Reason = ""
+	}
+	optional(layout.Either(e.Command == "rollback", "Undoes", "Change"), NameChange(e.Change))
 	optional("Reason", e.Reason)
 	optional("Plan", e.Plan)
 	writeChanges(&text, e.Changes)

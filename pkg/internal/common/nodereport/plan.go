@@ -58,6 +58,8 @@ func planBody(result noderesult.Result) string {
 	switch {
 	case len(result.Problems) > 0:
 		fmt.Fprintln(&body, result.Outcome)
+	case result.LeftAlone:
+		writeLeftAlone(&body, result)
 	case plan.Rollback && plan.Disruptive():
 		fmt.Fprintln(&body, "roll back, with one drain and one reboot")
 	case plan.Rollback && !plan.Work:
@@ -70,6 +72,11 @@ func planBody(result noderesult.Result) string {
 		fmt.Fprintln(&body, "no packages to change")
 	default:
 		fmt.Fprintf(&body, "up to date for %s%s\n", plan.To, reservation(plan.Errata))
+	}
+	if plan != nil && plan.Rollback && plan.Disruptive() {
+		layout.Field(&body, "Undoes", DescribeChange(result.Change))
+	} else if plan != nil && !plan.Rollback && result.Change.ID != "" {
+		layout.Field(&body, "Change", NameChange(result.Change))
 	}
 	if plan != nil {
 		writePlan(&body, plan)
@@ -103,9 +110,6 @@ func writePlan(w io.Writer, plan *noderesult.NodePlan) {
 		layout.Field(w, "Download", mebibytes(plan.DownloadBytes))
 	}
 	writeRollbackStatus(w, plan.RollbackStatus)
-	if !plan.Undoes.IsZero() && plan.Disruptive() {
-		layout.Field(w, "Undoes", "the upgrade that was staged on "+plan.Undoes.Format(time.DateOnly))
-	}
 	layout.Field(w, "Pull", slices.Concat(plan.Images, plan.CourtesyImages)...)
 	for i, path := range plan.Overwrites {
 		layout.Field(w, layout.LabelIf(i == 0, "Restore"), path+" (the packages overwrite it)")

@@ -35,6 +35,7 @@ func Results(w io.Writer, results []noderesult.Result) error {
 		rows = append(rows, []string{result.Name(), outcome, kubelet, layout.Elapsed(time.Duration(seconds * float64(time.Second)))})
 	}
 	layout.Table(&screen, rows)
+	writeChangesOf(&screen, results)
 	for _, result := range results {
 		writeTrouble(&screen, result)
 	}

@@ -27,9 +27,9 @@ type Row struct {
 	Type     string     `json:"type"`
 	Severity string     `json:"severity,omitempty"`
 	CVEs     []string   `json:"cves,omitempty"`
+	Title    string     `json:"title,omitempty"`
 	Nodes    []Standing `json:"nodes"`
-
-	rating string
+	Rating   string     `json:"-"`
 }
 
 // Standing is a node's verdict on an advisory.
@@ -47,12 +47,11 @@ func NewSurvey(results []noderesult.Result, everyNode bool) *Survey {
 	slices.SortStableFunc(s.Nodes, func(a, b noderesult.Result) int { return strings.Compare(a.Name(), b.Name()) })
 	for i, result := range s.Nodes {
 		if result.Errata == nil {
-			gap := agent.Gap{Repo: agent.AnyRepo, Part: agent.AllPackages, Reason: result.Problems[0].Cause}
-			s.Nodes[i].Errata = &agent.Exposure{Advisories: []agent.Advisory{}, Unknown: []agent.Gap{gap}}
+			s.Nodes[i].Errata = agent.UnknownExposure(result.Problems[0].Cause)
 		}
 	}
 	for _, a := range s.distinctAdvisories() {
-		row := Row{ID: a.ID, Type: a.Type, Severity: a.Severity, CVEs: a.CVEs, rating: a.Rating()}
+		row := Row{ID: a.ID, Type: a.Type, Severity: a.Severity, CVEs: a.CVEs, Title: a.Title, Rating: a.Rating()}
 		for _, result := range s.Nodes {
 			if verdict := result.Errata.VerdictOn(a); everyNode || verdict.Exposes() {
 				row.Nodes = append(row.Nodes, Standing{result.Name(), verdict.Status, verdict.Packages, verdict.Reason, verdict.Obstacle})
@@ -107,13 +106,13 @@ func (s *Survey) Text(w io.Writer) error {
 	for _, note := range notes.Texts {
 		fmt.Fprintf(&screen, "%s:\n%s\n", layout.OneLine(strings.Join(notes.Names[note], ", ")), note)
 	}
-	fmt.Fprintln(&screen, s.verdict())
+	fmt.Fprintln(&screen, s.Verdict())
 	_, err := screen.WriteTo(w)
 	return err
 }
 
 func (row Row) write(screen *bytes.Buffer) {
-	heading := row.ID + layout.LabelIf(row.rating != "unknown", " "+row.rating) + layout.LabelIf(row.CVEs != nil, " ("+layout.FirstFew(row.CVEs)+")")
+	heading := row.ID + layout.LabelIf(row.Rating != "unknown", " "+row.Rating) + layout.LabelIf(row.CVEs != nil, " ("+layout.FirstFew(row.CVEs)+")")
 	fmt.Fprintln(screen, layout.OneLine(heading))
 	for _, status := range agent.Verdicts {
 		var alike layout.Alike
@@ -140,7 +139,8 @@ func noteOn(result noderesult.Result) string {
 	return note.String()
 }
 
-func (s *Survey) verdict() string {
+// Verdict is the answer in one line.
+func (s *Survey) Verdict() string {
 	var exposed, unknown int
 	for _, result := range s.Nodes {
 		known := func(a agent.Advisory) bool { return a.Status == agent.Open || a.Status == agent.NeedsReboot }

@@ -24,7 +24,7 @@ func (s *Survey) CSV(w io.Writer) error {
 	}
 	for _, result := range s.Nodes {
 		for _, gap := range result.Errata.Unknown {
-			rows = append(rows, []string{result.Name(), result.Pool, "", "", "", "", string(agent.Unknown), "", describeGap(gap)})
+			rows = append(rows, []string{result.Name(), result.Pool, "", "", "", "", string(agent.Unknown), "", gap.String()})
 		}
 	}
 	for _, row := range rows {

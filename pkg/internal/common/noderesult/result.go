@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/machineconfig"
 )
@@ -44,6 +45,11 @@ type Result struct {
 	Pool    string  `json:"pool,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	Changed bool    `json:"changed"`
+	// Change is the one that the node's part belongs to, or that its rollback undoes.
+	Change hoststate.ChangeRef `json:"change,omitzero"`
+	// LeftAlone says that a rollback was for another change than the node's last. Undo is the command that would undo that, if any would.
+	LeftAlone bool   `json:"leftAlone,omitempty"`
+	Undo      string `json:"undo,omitempty"`
 	// RolledBack says that the node is back on its earlier packages, as asked or after its upgrade failed.
 	RolledBack bool `json:"rolledBack,omitempty"`
 	// Soaked says that it has served a soak as a canary. Unfinished names the step, soak or workloads, that the run ended before it was through.
@@ -63,6 +69,9 @@ type Result struct {
 	Backup  string                `json:"backup,omitempty"`
 	History []agent.Entry         `json:"history,omitzero"`
 	Errata  *agent.Exposure       `json:"errata,omitempty"`
+	// Installed and HostChanges are what an audit and a rollback go on with.
+	Installed   []agent.Build  `json:"-"`
+	HostChanges *agent.Changes `json:"-"`
 	// Unmet is what an upgrade that has done all it can was asked for, and leaves undone.
 	Unmet []*problem.Problem `json:"unmet,omitempty"`
 

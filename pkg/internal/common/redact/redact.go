@@ -20,12 +20,17 @@ const digestMark = "\x00sha256\x00"
 const Hidden = "xxxxx"
 
 // String hides the password of every URL in s, also of one that has no scheme.
-func String(s string) string {
+func String(s string) string { return hide(s, urlPassword, barePassword) }
+
+// Prose is for what a person has written, where "approver:ops@example.com" is no login. It hides only the password of a whole URL.
+func Prose(s string) string { return hide(s, urlPassword) }
+
+func hide(s string, passwords ...*regexp.Regexp) string {
 	if !strings.Contains(s, "@") {
 		return s
 	}
 	s = strings.ReplaceAll(s, "@sha256:", digestMark)
-	for _, password := range []*regexp.Regexp{urlPassword, barePassword} {
+	for _, password := range passwords {
 		s = password.ReplaceAllString(s, "${1}:"+Hidden+"@")
 	}
 	return strings.ReplaceAll(s, digestMark, "@sha256:")

@@ -68,7 +68,7 @@ func (h *Host) waiting() (newest *agent.Staged) {
 			continue
 		}
 		if newest == nil || set.StagedAt.After(newest.Since) {
-			newest = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Move.Changes()), Patching: set.Options.Patching.String()}
+			newest = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Move.Changes()), Patching: set.Options.Patching.String(), Change: set.Change}
 		}
 	}
 	return newest

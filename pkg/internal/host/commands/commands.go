@@ -3,7 +3,6 @@ package commands
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
@@ -88,7 +87,8 @@ func hostUpgrade(c *cli.Context, h *Host) error {
 	if err := cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr, authorErr); err != nil {
 		return err
 	}
-	job := agent.Job{To: to, Change: rand.Text(), Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), RollbackOptions: rollback, InstallTimeout: timeout}
+	by.Change = hoststate.ChangeRef{ID: cmdline.NewChangeID(), Reason: by.Reason}
+	job := agent.Job{To: to, Change: by.Change.ID, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), RollbackOptions: rollback, InstallTimeout: timeout}
 	result := noderesult.Result{Host: cmdline.Hostname(), Outcome: noderesult.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {
@@ -122,7 +122,7 @@ func installByHand(c *cli.Context, h *Host, job agent.Job, by hoststate.Author, 
 		return err
 	}
 	result.Warnings, result.Plan.RollbackStatus = append(result.Warnings, staging.Warnings...), staging.RollbackStatus
-	result.Outcome, result.Step, result.Changed = noderesult.Failed, "install", true
+	result.Outcome, result.Step, result.Changed, result.Change = noderesult.Failed, "install", true, by.Change
 	warnings, err := h.InstallByHand(c.Context, job, by)
 	result.Warnings = append(result.Warnings, warnings...)
 	if err != nil {

@@ -34,5 +34,5 @@ func hostErrata(c *cli.Context, h *Host) error {
 		result.Outcome = result.NoteExposure(answer.(*agent.Exposure))
 		result.Warnings = result.Errata.Warnings
 	}
-	return cmdline.PrintErrata(c, []noderesult.Result{result}, options.Patching)
+	return cmdline.PrintErrata(c, []noderesult.Result{result}, options.Patching, nil)
 }

@@ -57,7 +57,9 @@ func (h *Host) answer(ctx context.Context, request agent.Request) (any, error) {
 	}
 	switch request.Op {
 	case agent.OpHistory:
-		return h.Store.History(request.Since)
+		return h.history(ctx, request)
+	case agent.OpChanges:
+		return h.Store.Changes()
 	case agent.OpRecord:
 		return true, h.Store.Record(*request.Entry)
 	case agent.OpPlan:

@@ -61,15 +61,6 @@ func WithStatus(advisories []agent.Advisory, status agent.Verdict) []agent.Advis
 	return slices.DeleteFunc(slices.Clone(advisories), func(a agent.Advisory) bool { return a.Status != status })
 }
 
-// ForTheRecord leaves out of some advisories what served only to judge them.
-func ForTheRecord(advisories []agent.Advisory) []agent.Advisory {
-	brief := slices.Clone(advisories)
-	for i := range brief {
-		brief[i].FixedIn = nil
-	}
-	return brief
-}
-
 // Undoing says what a rollback reopens that ends in a boot of a kernel. A fix that is installed counts as one that runs.
 func Undoing(known Known, move packages.Move, kernel string) *agent.Errata {
 	undone := Compare(known, Host{Installed: move.Before}, Host{Installed: move.After, Kernel: kernel})

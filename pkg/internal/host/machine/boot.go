@@ -72,6 +72,8 @@ func (m *Machine) eraseKernels(ctx context.Context) error {
 	}
 	if err := packages.Force(ctx, packages.Move{Before: going, SideBySide: going.Names()}, nil); err != nil {
 		m.outcome.Problem = problem.From(fmt.Errorf("erase the new kernel: %w", errors.Join(context.Cause(ctx), err)))
+	} else if err := m.Store.AddToLastRollback(m.run.Kernels); err != nil {
+		m.warn("the host's history lacks the erased kernel: " + err.Error())
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (m *Machine) noteErrata(ctx context.Context) {
 	}
 	if m.run.Rollback {
 		undone := packages.Move{Before: m.set.Move.Before, After: m.t.Installed}
-		m.entry.Reopens = errata.ForTheRecord(errata.Undoing(known, undone, cmp.Or(m.entry.Kernel, m.Boot.Default(ctx))).Reopens)
+		m.entry.Reopens = agent.ForTheRecord(errata.Undoing(known, undone, cmp.Or(m.entry.Kernel, m.Boot.Default(ctx))).Reopens)
 		return
 	}
 	now, err := m.t.Running(ctx)
@@ -54,8 +54,8 @@ func (m *Machine) noteErrata(ctx context.Context) {
 		return
 	}
 	compared := errata.Compare(known, now.After(m.set.Move.Before), now)
-	m.entry.Fixes = errata.ForTheRecord(compared.Fixes)
-	m.entry.NeedsReboot = errata.ForTheRecord(errata.WithStatus(compared.Open, agent.NeedsReboot))
+	m.entry.Fixes = agent.ForTheRecord(compared.Fixes)
+	m.entry.NeedsReboot = agent.ForTheRecord(errata.WithStatus(compared.Open, agent.NeedsReboot))
 }
 
 // promise leaves the rest to the boot that follows, if one does.
@@ -97,5 +97,5 @@ func (m *Machine) fixedOf(ctx context.Context, ids []string) ([]agent.Advisory, 
 		now.Kernel = m.Boot.Running()
 	}
 	promised := slices.DeleteFunc(set.Errata.All(), func(a agent.Advisory) bool { return !slices.Contains(ids, a.ID) })
-	return errata.ForTheRecord(errata.WithStatus(errata.Judge(promised, now), agent.Fixed)), nil
+	return agent.ForTheRecord(errata.WithStatus(errata.Judge(promised, now), agent.Fixed)), nil
 }

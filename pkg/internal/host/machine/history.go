@@ -14,7 +14,7 @@ import (
 )
 
 func (m *Machine) keepWayBack(context.Context) error {
-	return m.Store.KeepUndo(m.run.To, m.run.Record)
+	return m.Store.KeepUndo(&m.run)
 }
 
 // conclude syncs first. Were the end recorded before the packages are on the disk, a power cut would skip the mending.

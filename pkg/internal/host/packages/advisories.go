@@ -44,6 +44,7 @@ type Heading struct {
 	ID       string `json:"id"`
 	Type     string `json:"type"`
 	Severity string `json:"severity"`
+	Title    string `json:"title"`
 	// CVEs are its references of that type, and Text is its title, its description and the titles of all its references.
 	CVEs []string `json:"cves"`
 	Text string   `json:"text"`
@@ -53,7 +54,7 @@ var cveID = regexp.MustCompile(`(?i)\bCVE-\d{4}-\d+\b`)
 
 // Advisory spells a heading as Red Hat does.
 func (h Heading) Advisory() agent.Advisory {
-	a := agent.Advisory{ID: strings.TrimSpace(h.ID), Type: strings.ToLower(h.Type), Severity: strings.TrimSpace(h.Severity)}
+	a := agent.Advisory{ID: strings.TrimSpace(h.ID), Type: strings.ToLower(h.Type), Severity: strings.TrimSpace(h.Severity), Title: layout.OneLine(h.Title)}
 	if i := slices.IndexFunc(agent.Severities, func(level string) bool { return strings.EqualFold(level, a.Severity) }); i >= 0 {
 		a.Severity = agent.Severities[i]
 	} else if strings.EqualFold(a.Severity, "None") {
@@ -96,7 +97,7 @@ type Update struct {
 
 // Advisory has no builds.
 func (u *Update) Advisory() agent.Advisory {
-	heading := Heading{ID: u.ID, Type: u.Type, Severity: u.Severity, Text: u.Title + "\n" + u.Description}
+	heading := Heading{ID: u.ID, Type: u.Type, Severity: u.Severity, Title: u.Title, Text: u.Title + "\n" + u.Description}
 	for _, reference := range u.References {
 		heading.Text += "\n" + reference.Title
 		if reference.Type == "cve" && reference.ID != "" {

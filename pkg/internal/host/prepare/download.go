@@ -28,10 +28,10 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 		set = new(*old)
 		set.Options = resolve.StagedOptions(old, job)
 	}
-	if set.Change != job.Change || plan.Errata != nil && plan.Errata.AsOf.IsZero() {
+	if !resolve.HasAsked(job, set) || plan.Errata != nil && plan.Errata.AsOf.IsZero() {
 		set.Asked = store.Now()
 	}
-	set.Change, set.FallbackConfig = job.Change, job.FallbackConfig
+	set.Change, set.AskedBy, set.FallbackConfig = job.Change, job.Command, job.FallbackConfig
 	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.Waiting() && arm.To == job.To
 	if fromOld && run.HalfInstalled() { // a half-installed host cannot be tested on
 		return resolve.Skipping(set, job), nil

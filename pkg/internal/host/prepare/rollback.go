@@ -26,7 +26,7 @@ func (h *Host) undoFor(job agent.Job, run *hoststate.Run) (*store.Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		undo, err := h.Store.WholeUndo(staged, run.Record)
+		undo, err := h.Store.WholeUndo(staged, run)
 		if err != nil {
 			return nil, err
 		} else if undo == nil {
@@ -49,6 +49,16 @@ func (h *Host) undoFor(job agent.Job, run *hoststate.Run) (*store.Set, error) {
 		}
 		return kept, checkSameMinor(kept, job.To)
 	}
+}
+
+// undoOfTheChange refuses to go back from any other than the job's.
+func (h *Host) undoOfTheChange(job agent.Job, run *hoststate.Run) (*store.Set, error) {
+	undo, err := h.undoFor(job, run)
+	if err == nil && job.Record.IsZero() && undo.Undoes.ID != job.Undo {
+		return nil, problem.New("the host keeps the way back only from its last change, and that is another: %s", cmp.Or(undo.Undoes.ID, "one with no ID, which --change calls none")).
+			Then("see rhel-upgrade history for this node, and roll that one back, or choose versions with rhel-upgrade --package SPEC")
+	}
+	return undo, err
 }
 
 func checkSameMinor(undo *store.Set, to release.Minor) error {
@@ -89,7 +99,7 @@ func statusOf(undo *store.Set) *agent.RollbackStatus {
 }
 
 func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.Run) (*agent.Plan, error) {
-	undo, err := h.undoFor(job, run)
+	undo, err := h.undoOfTheChange(job, run)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +138,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 	if run.HalfInstalled() {
 		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
-		note(append(h.CheckBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, plan))...)
+		note(append(h.CheckBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, move, plan))...)
 	}
 	switch {
 	case run.HalfInstalled() && run.Rollback: // it has been agreed to, and has begun
@@ -149,15 +159,18 @@ func (h *Host) reopenedBy(ctx context.Context, undo *store.Set, move packages.Mo
 	return errata.Undoing(errata.Stored(undo.Errata), move, cmp.Or(kernel, h.Boot.Default(ctx)))
 }
 
-// checkStagedSince keeps the rollback of a rollout that stopped halfway from undoing the one before it on the nodes that it never reached.
-func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, plan *agent.Plan) error {
+// checkStagedSince keeps the rollback of a change that has got no further than staging from undoing the one before it.
+// A release has one staged set, so any but the one that the kept set came from is a later one.
+func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, back packages.Move, plan *agent.Plan) error {
 	for _, to := range h.Store.Staged() {
-		switch set, _ := h.Store.Set(to); {
-		case set == nil || set.Move.Empty() || !set.StagedAt.After(undo.StagedAt):
-		case to == job.To && !job.Named:
+		set, _ := h.Store.Set(to)
+		if set == nil || set.Move.Empty() || set.Undo != nil && set.Undo.StagedAt.Equal(undo.StagedAt) {
+			continue
+		}
+		if to == job.To && !job.Named {
 			return problem.New("the latest upgrade is only staged on this node, so a rollback would undo the one before it, of %s", undo.StagedAt.Format(time.DateOnly)).
-				Then("if that is what you want, name the node with --node")
-		case set.Fixed:
+				Then("if that is what you want, name the change with --change, or the node with --node")
+		} else if set.Fixed && set.Move.Before.Equal(back.Before) {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("what is staged for %s was chosen for the packages that the host has now; stage or arm it again afterwards", to))
 		}
 	}

@@ -16,7 +16,7 @@ func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 	if err != nil {
 		return err
 	}
-	undo, err := h.undoFor(job, run)
+	undo, err := h.undoOfTheChange(job, run)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (h *Host) planWayBack(ctx context.Context, t *resolve.Transaction, job agen
 		return err
 	}
 	if run.HalfInstalled() { // it is too late to insist
-		undo, err := h.Store.WholeUndo(staged, run.Record)
+		undo, err := h.Store.WholeUndo(staged, run)
 		plan.RollbackStatus = cmp.Or(statusOf(undo), &agent.RollbackStatus{Reason: noUndoReason(staged)})
 		return err
 	}

@@ -111,9 +111,17 @@ const errataPatience = 2 * time.Minute
 // longestRun is how long a run goes by the errata that it read when it staged. It plans again with the node drained, and should not wait then.
 const longestRun = 24 * time.Hour
 
+// HasAsked reports whether a job goes by the errata that a set has stored. Another command of the same change does so only while the node is out of service.
+func HasAsked(job agent.Job, set *store.Set) bool {
+	if set == nil || set.Change != job.Change {
+		return false
+	}
+	return (set.AskedBy == job.Command || job.OutOfService) && time.Since(set.Asked) < longestRun
+}
+
 // KnownErrata is what the repositories say now, or have said to this run. With an error it still returns what is known.
 func (t *Transaction) KnownErrata(ctx context.Context, job agent.Job, set *store.Set) (errata.Known, error) {
-	if set != nil && set.Change == job.Change && time.Since(set.Asked) < longestRun {
+	if HasAsked(job, set) {
 		return errata.Stored(set.Errata), nil
 	} else if !t.Online {
 		return t.errataIfReachable(ctx, set), nil

@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/lists"
+	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
 const (
@@ -32,6 +35,20 @@ type historyLine struct {
 func (s Store) Record(entry agent.Entry) error {
 	entry.ID, entry.Time = cmp.Or(entry.ID, rand.Text()), Now()
 	return s.Append(entry)
+}
+
+// AddToLastRollback completes its entry with what the boot that followed has done.
+func (s Store) AddToLastRollback(changes []hoststate.Change) error {
+	history, err := s.History(time.Time{})
+	if err != nil {
+		return err
+	}
+	for _, entry := range slices.Backward(history.Entries) {
+		if entry.Command == "rollback" && entry.Outcome != string(hoststate.GaveUp) {
+			return s.Record(agent.Entry{ID: entry.ID, Changes: changes})
+		}
+	}
+	return errors.New("it has no entry for the rollback")
 }
 
 // Append adds a line to the history, which is never written in any other way.
@@ -92,4 +109,22 @@ func (s Store) History(since time.Time) (*agent.History, error) {
 	}
 	history.Entries = slices.DeleteFunc(history.Entries, func(e agent.Entry) bool { return e.Time.Before(since) })
 	return history, nil
+}
+
+// recentUpgrades is how many of a host's last say how long the next will take.
+const recentUpgrades = 5
+
+// UsualTimeOutOfService is the median of those that have drained the node and gone well, in seconds. It is zero if none has.
+func (s Store) UsualTimeOutOfService() float64 {
+	history, err := s.History(time.Time{})
+	if err != nil {
+		return 0
+	}
+	var times []float64
+	for _, entry := range history.Entries {
+		if entry.Outcome == string(noderesult.Upgraded) && entry.OutOfServiceSeconds > 0 {
+			times = append(times, entry.OutOfServiceSeconds)
+		}
+	}
+	return lists.Median(times[max(0, len(times)-recentUpgrades):])
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/edits"
@@ -25,7 +26,7 @@ type Set struct {
 	To       release.Minor        `json:"to"`
 	StagedAt time.Time            `json:"stagedAt"`
 	Options  agent.PackageOptions `json:"options"`
-	// Fixed says that stage, arm or a saved plan chose the versions. Otherwise they bind only the run whose ID is Change.
+	// Fixed says that stage, arm or a saved plan chose the versions. Otherwise they bind only the change whose ID is Change.
 	Fixed  bool   `json:"fixed,omitempty"`
 	Change string `json:"change,omitempty"`
 
@@ -36,10 +37,11 @@ type Set struct {
 	Streams []string      `json:"streams,omitempty"`
 	// Boots is the kernel that it makes the default, if any. A set that undoes another has the other's.
 	Boots string `json:"boots,omitempty"`
-	// Errata is what it was last known to do, and Asked is when the run Change asked the repositories about that.
+	// Errata is what it was last known to do, and Asked is when the command AskedBy asked the repositories about that.
 	// A set that undoes another has the other's.
-	Errata *agent.Errata `json:"errata,omitempty"`
-	Asked  time.Time     `json:"asked,omitzero"`
+	Errata  *agent.Errata `json:"errata,omitempty"`
+	Asked   time.Time     `json:"asked,omitzero"`
+	AskedBy string        `json:"askedBy,omitempty"`
 
 	// Began is when its install did, and Edits are the config files that the admin had edited by then.
 	Began time.Time    `json:"began,omitzero"`
@@ -55,9 +57,10 @@ type Set struct {
 	// Undo is the way back, which becomes the kept set once this one is installed.
 	Undo *Set `json:"undo,omitempty"`
 
-	// Kernel is the one that ran before the upgrade that a kept set undoes, and Record is that upgrade's.
-	Kernel string    `json:"kernel,omitempty"`
-	Record time.Time `json:"record,omitzero"`
+	// Undoes is the change that a kept set goes back from. Kernel is the one that ran before that upgrade, and Record is that upgrade's.
+	Undoes hoststate.ChangeRef `json:"undoes,omitzero"`
+	Kernel string              `json:"kernel,omitempty"`
+	Record time.Time           `json:"record,omitzero"`
 	// PutBack are that upgrade's Edits.
 	PutBack []edits.Edit `json:"putBack,omitempty"`
 	// Stays names the packages that it leaves as they are: the boot loader, and what has to match that.

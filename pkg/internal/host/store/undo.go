@@ -3,24 +3,23 @@ package store
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/lists"
-	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/edits"
 )
 
 // WholeUndo is a staged set's way back, or nil. If an earlier install under the same record went badly, it leads back past that one too.
-func (s Store) WholeUndo(staged *Set, record time.Time) (*Set, error) {
+func (s Store) WholeUndo(staged *Set, run *hoststate.Run) (*Set, error) {
 	if staged == nil || staged.Undo == nil {
 		return nil, nil
 	}
 	undo := new(*staged.Undo)
-	undo.Record, undo.FallbackConfig, undo.PutBack = record, staged.FallbackConfig, staged.Edits
+	undo.Undoes, undo.Record = run.Author.Change, run.Record
+	undo.FallbackConfig, undo.PutBack = staged.FallbackConfig, staged.Edits
 	first, err := s.Kept()
-	if first == nil || first.Used || record.IsZero() || !first.Record.Equal(record) {
+	if first == nil || first.Used || run.Record.IsZero() || !first.Record.Equal(run.Record) {
 		return undo, err
 	}
 	if first.StagedAt.Equal(undo.StagedAt) { // it has been kept before
@@ -41,12 +40,12 @@ func (s Store) WholeUndo(staged *Set, record time.Time) (*Set, error) {
 }
 
 // KeepUndo makes a staged set's way back the host's. That of the upgrade before leads nowhere any more.
-func (s Store) KeepUndo(to release.Minor, record time.Time) error {
-	set, err := s.Set(to)
+func (s Store) KeepUndo(run *hoststate.Run) error {
+	set, err := s.Set(run.To)
 	if set == nil || set.Move.Empty() {
 		return err
 	}
-	undo, err := s.WholeUndo(set, record)
+	undo, err := s.WholeUndo(set, run)
 	if err != nil {
 		return err
 	}

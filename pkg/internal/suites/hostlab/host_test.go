@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/test/lab"
 )
 
@@ -56,6 +57,8 @@ type host struct {
 	name string
 	// told is what has been done to it, for when the test fails.
 	told []string
+	// change is the one that its installs are part of.
+	change hoststate.ChangeRef
 }
 
 // newHost is up to date with its release, and has no repository.

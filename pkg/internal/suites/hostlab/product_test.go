@@ -161,6 +161,7 @@ func (h *host) install(job agent.Job, o *outcome) {
 	h.t.Helper()
 	before := h.facts()
 	run := &hoststate.Run{To: job.To, BootID: before.BootID, Started: time.Now().UTC(), Config: before.Config.Name, Rollback: job.Rollback, InPlace: o.plan.InPlace}
+	run.Author.Change = h.change
 	ended := &hoststate.Run{}
 	err := h.call(agent.Request{Op: agent.OpInstall, Run: run}, ended)
 	if errors.Is(err, agent.ErrLost) || ended.Phase == hoststate.Rebooting {

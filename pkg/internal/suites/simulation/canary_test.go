@@ -28,10 +28,11 @@ func TestASoakThatWasNotServedIsServedWhole(t *testing.T) {
 	for name, end := range map[string]func(*client){"kill": (*client).kill, "interrupt": (*client).interrupt} {
 		withTwoNodes(t, nodeSpec{}, 2, func(t *testing.T, w *world) {
 			w.whenReturned(longSoak/2, func(*machine) { end(w.clients[0]) })
-			if first := w.runOf(runSpec{canaries: 1, soak: longSoak}); name == "interrupt" && first[0].Unfinished != "soak" {
+			plan := runSpec{canaries: 1, soak: longSoak, change: "april"}
+			if first := w.runOf(plan); name == "interrupt" && first[0].Unfinished != "soak" {
 				t.Errorf("%+v", first[0])
 			}
-			results := w.runOf(runSpec{canaries: 1, soak: longSoak})
+			results := w.runOf(plan)
 			expect(t, results[1], noderesult.Upgraded)
 			if !results[0].Soaked || results[1].Soaked || w.gap() < longSoak*3/2 {
 				t.Errorf("%s: the second node came %s after the canary", name, w.gap())

@@ -16,6 +16,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/noderesult"
+	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 const (
@@ -46,6 +47,7 @@ type client struct {
 	stepBegan                      map[string]time.Time
 	turns                          map[string]*turn
 	pacing
+	undoing
 }
 
 // play is the whole life of a run.
@@ -57,6 +59,7 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 		runSpec: spec, w: w, view: &cluster.View{}, links: map[*link]bool{}, stop: stop, died: make(chan struct{}),
 		traps: map[string]bool{}, passwordTried: map[string]bool{}, stepBegan: map[string]time.Time{}, turns: map[string]*turn{},
 	}
+	c.asked, c.foundBegun = map[*machine]hoststate.ChangeRef{}, map[*machine]bool{}
 	options := rollout.Options{Selection: rollout.Selection{Nodes: spec.nodes, All: spec.nodes == nil}, Parallel: spec.parallel, Until: spec.until}
 	options.Canaries = spec.canaries
 	if spec.alerts {
@@ -84,7 +87,8 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 	defer overdue.Stop()
 	results, err := rollout.Run(ctx, c.session(), c.dial, options)
 	w.do(func() {
-		w.rule(err == nil, "%s could not start: %v", c.name, err)
+		_, refused := errors.AsType[*problem.Problem](err)
+		w.rule(err == nil || refused && c.back && !w.calm, "%s could not start: %v", c.name, err)
 		c.ended = true
 		if !c.dead {
 			c.checkReport(results)
@@ -97,6 +101,7 @@ func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
 	options.InstallTimeout, options.Rollback, options.RollbackOptions.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
 	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
+	options.Author.Change = c.ownChange()
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
 	}

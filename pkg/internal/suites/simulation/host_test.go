@@ -124,6 +124,9 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		plan, err := m.planFor(request.Job)
 		*result.(*agent.Plan) = plan
 		return true, err
+	case agent.OpChanges:
+		*result.(*agent.Changes) = m.changes()
+		c.asked[m] = m.lastChange
 	case agent.OpUnits:
 		*result.(*[]string) = []string{siteUnit}
 	case agent.OpExamine:
@@ -174,7 +177,7 @@ func (m *machine) change(c *client, request agent.Request) (staging agent.Stagin
 			return staging, problem.New("the host has rebooted since it was planned for")
 		}
 		staging.Changed, m.staged, m.mayFire = !m.arm.Waiting(), true, true
-		err = install.Arm(ctx, hands, hoststate.Arm{To: 18})
+		err = install.Arm(ctx, hands, hoststate.Arm{To: 18, Author: request.Entry.Author})
 	case agent.OpDisarm:
 		m.mayFire = false
 		staging.Changed, err = install.Disarm(ctx, hands)

@@ -121,7 +121,7 @@ func (h *hands) Do(_ context.Context, step install.Step, run hoststate.Run) (out
 	case install.RestoreConfig:
 		m.drift = false
 	case install.KeepWayBack:
-		m.keep(run.Record)
+		m.keep(run)
 	case install.Conclude:
 		m.conclude(run)
 		if m.newKernel {
@@ -171,18 +171,18 @@ func (h *hands) changePackages(step install.Step) error {
 	return problem.New("a scriptlet failed")
 }
 
-func (m *machine) keep(record time.Time) {
+func (m *machine) keep(run hoststate.Run) {
 	if m.w.patch {
-		m.kept = &keptSet{record: record}
+		m.kept = &keptSet{record: run.Record, change: run.Author.Change}
 	}
 }
 
 func (m *machine) conclude(run hoststate.Run) {
 	m.installed = newPackages
 	if run.Rollback {
-		m.installed, m.kept = oldPackages, &keptSet{m.kept.record, true}
+		m.installed, m.kept = oldPackages, &keptSet{m.kept.record, m.kept.change, true}
 	} else if m.brought {
-		m.keep(run.Record)
+		m.keep(run)
 	}
 	if run.InPlace {
 		m.booted = m.installed

@@ -23,6 +23,7 @@ const (
 
 type keptSet struct {
 	record time.Time
+	change hoststate.ChangeRef
 	used   bool
 }
 
@@ -84,7 +85,7 @@ func newMachine(w *world, spec nodeSpec) *machine {
 		m.installed, m.booted = newPackages, newPackages
 	}
 	if spec.upToDate && w.patch {
-		m.kept = &keptSet{}
+		m.kept, m.lastChange = &keptSet{change: spec.hadChange}, spec.hadChange
 	}
 	if w.rolling {
 		m.config = oldConfig

@@ -93,13 +93,18 @@ func (c *client) checkPacing(m *machine, record string) {
 			c.checkTaking(m)
 		}
 		c.tookFrom[m] = m.pool
-		w.longestServed = max(w.longestServed, m.served())
+		w.longestServed[m.lastChange.ID] = max(w.longestServed[m.lastChange.ID], m.served())
 	}
 	pool := cmp.Or(c.tookFrom[m], m.pool)
-	if !begins || c.canaries == 0 || strings.Contains(record, `"rollback":true`) || slices.Contains(c.firsts[pool], m) || m.changedBy != "" {
+	onlyReboots := m.installed == newPackages
+	if !begins || c.canaries == 0 || strings.Contains(record, `"rollback":true`) || slices.Contains(c.firsts[pool], m) || m.changedBy != "" || onlyReboots {
 		return
 	}
-	proven := w.longestServed > c.soak || slices.ContainsFunc(w.machines, func(other *machine) bool { return other.served() > c.soak })
+	own := c.ownChange().ID
+	if !strings.Contains(record, `"change":{"id":"`+own+`"`) { // it finishes what another has begun
+		return
+	}
+	proven := w.longestServed[own] > c.soak || slices.ContainsFunc(w.machines, func(other *machine) bool { return other.lastChange.ID == own && other.served() > c.soak })
 	w.rule(len(c.firsts[pool]) < c.canaries || proven && time.Since(c.began) >= c.soak || slices.ContainsFunc(c.firsts[pool], c.freedItsPlace),
 		"%s installs on %s before its canaries are through", c.name, m.name)
 	c.firsts[pool] = append(c.firsts[pool], m)

@@ -31,7 +31,9 @@ func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 }
 
 func (m *machine) checkWayBack(job agent.Job) error {
-	switch {
+	switch last := m.changes().Last; {
+	case last != nil && job.Record.IsZero() && last.ID != job.Undo:
+		return problem.New("the host's last change is another")
 	case m.run.HalfInstalled() && m.w.patch:
 	case m.kept == nil:
 		return problem.New("the host keeps no earlier packages")
@@ -56,4 +58,14 @@ func (m *machine) plan() agent.Plan {
 		plan.StagedAt = m.w.began
 	}
 	return plan
+}
+
+func (m *machine) changes() agent.Changes {
+	switch {
+	case m.run.HalfInstalled() && !m.run.Rollback:
+		return agent.Changes{Last: new(m.run.Author.Change), Undoable: true}
+	case m.kept != nil:
+		return agent.Changes{Last: new(m.kept.change), Undoable: !m.kept.used, Undoing: m.run.HalfInstalled()}
+	}
+	return agent.Changes{}
 }

@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/upgrade"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 	"rhel-upgrade/pkg/internal/host/install"
 )
@@ -22,6 +23,10 @@ type ledger struct {
 	// changedBy is the run that last began to change packages, until the node has been returned.
 	changedBy string
 	aim       packages
+	// lastChange is the one that has brought it the new packages, or has begun to.
+	lastChange hoststate.ChangeRef
+	// begunAs is the ID of its last transaction's change.
+	begunAs string
 	// These are as of the first install that was asked for since the node was last returned.
 	hadOldPackages, daemonSetWasReady bool
 	// lastWriter is the run that last wrote to the Node.
@@ -83,6 +88,7 @@ func (c *client) checkConsent(m *machine, doing string) {
 func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 	w, was := c.w, m.node.Spec.Unschedulable
 	c.checkLease(m, "writes")
+	c.noteRecord(m)
 	m.lastWriter, m.writtenAt, m.wasOut = c.name, time.Now(), m.wasOut || recorded
 	if was && !cordoned {
 		w.rule(m.cordonIsOurs() && !m.mcoWantsCordon(), "%s lifts %s's cordon, which is not ours to lift", c.name, m.name)
@@ -148,6 +154,7 @@ func (m *machine) checkTransaction(c *client, hadKubelet, resumed bool) {
 		m.w.seen[installedInPlace] = true
 	}
 	m.w.rule(m.inPlace || m.running == 0 || !hadKubelet && m.evicted >= m.running, "%s changes packages on %s under %d workloads", c.name, m.name, m.running)
+	m.checkChange(c)
 	m.aim = newPackages
 	if m.run.Rollback {
 		m.aim = oldPackages
@@ -228,12 +235,16 @@ func (c *client) checkReport(results []noderesult.Result) {
 		if c.errand != lifecycle.ToUpgrade || m.deleted {
 			continue
 		}
+		if r.LeftAlone {
+			w.seen[leftAlone] = true
+			w.rule(m.lastWriter != c.name, "%s says that it has left %s alone", c.name, m.name)
+		}
 		succeeded := r.Outcome == noderesult.Upgraded || r.Outcome == noderesult.Unchanged || r.Outcome == noderesult.Repaired || r.Outcome == noderesult.RolledBack
 		leftOut, admits := m.cordonBy == c.name && m.recorded(), strings.Contains(r.State, "cordoned") || strings.HasPrefix(r.State, "unknown")
 		w.rule(r.Outcome != "" && (succeeded || r.State != ""), "%s does not say how it left %s", c.name, m.name)
 		// A run that goes the other way may have had the node since.
 		alone := !slices.ContainsFunc(w.clients, func(other *client) bool { return other.back != c.back || other != c && other.backOnFailure })
-		w.rule(!succeeded || !alone || m.installed != map[bool]packages{false: oldPackages, true: newPackages}[c.back], "%s calls %s %s, which has the wrong packages", c.name, m.name, r.Outcome)
+		w.rule(!succeeded || !alone || r.LeftAlone || m.installed != map[bool]packages{false: oldPackages, true: newPackages}[c.back], "%s calls %s %s, which has the wrong packages", c.name, m.name, r.Outcome)
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
 		w.rule(m.changedBy != c.name || !succeeded && r.State != noderesult.InService && !strings.Contains(r.State, "no package"),
 			"%s has changed packages on %s, and says %s, %q", c.name, m.name, r.Outcome, r.State)

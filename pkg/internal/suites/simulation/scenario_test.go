@@ -7,6 +7,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/upgrade"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 )
 
 // scenario is all that a seed decides.
@@ -37,6 +38,8 @@ type nodeSpec struct {
 	harmless bool
 	// newKernel says that they have a kernel among them.
 	newKernel bool
+	// hadChange is the earlier change that has brought it up to date. The zero value has no ID, as 0.2.0 left it.
+	hadChange hoststate.ChangeRef
 }
 
 type ailment int
@@ -49,9 +52,11 @@ const (
 )
 
 type runSpec struct {
-	name                      string
-	errand                    lifecycle.Errand
-	back, backOnFailure       bool
+	name                string
+	errand              lifecycle.Errand
+	back, backOnFailure bool
+	// change is the ID that it is given, as by a saved plan. Without one an upgrade is a change of its own, and a rollback is for the newest.
+	change                    string
 	startsAt                  time.Duration
 	reboot                    upgrade.Reboot
 	canaries                  int
@@ -95,6 +100,13 @@ func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))]
 
 const deedsPerNode = 16
 
+// earlierChanges came before the simulated clock began.
+var earlierChanges = []hoststate.ChangeRef{
+	{},
+	{ID: "february", At: time.Date(1999, 2, 1, 0, 0, 0, 0, time.UTC)},
+	{ID: "march", At: time.Date(1999, 3, 1, 0, 0, 0, 0, time.UTC)},
+}
+
 func draw(seed uint64) scenario {
 	d := dice{rand.New(rand.NewPCG(seed, 1))}
 	s := scenario{
@@ -126,6 +138,7 @@ func draw(seed uint64) scenario {
 		}
 		node.harmless = s.patch && node.ailment <= unitFails && d.chance(70)
 		node.newKernel = !node.harmless && d.chance(50)
+		node.hadChange = oneOf(d, earlierChanges...)
 		s.nodes = append(s.nodes, node)
 	}
 	for i := range oneOf(d, 1, 1, 2, 2, 3) {
@@ -189,8 +202,9 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	case index > 0 && d.chance(20):
 		r.errand = oneOf(d, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToAbort, lifecycle.ToDiscard)
 	case d.chance(rollbacks):
-		r.back = true
+		r.back, r.change = true, oneOf(d, "", "", "", "", "february", "march", "april", "A")
 	default:
+		r.change = oneOf(d, "", "april")
 		r.backOnFailure = d.chance(40)
 		r.reboot = oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
 	}

@@ -82,7 +82,8 @@ func TestAKubeletThatKeepsExitingFailsTheNodeEarly(t *testing.T) {
 		expect(t, w.runOf(runSpec{errand: lifecycle.ToDiscard})[0], noderesult.Refused, "unfinished")
 		results := w.runOf(runSpec{back: true})
 		expect(t, results[0], noderesult.RolledBack)
-		expect(t, results[1], noderesult.Refused, "keeps no earlier packages")
+		expect(t, results[1], noderesult.Unchanged)
+		expect(t, w.runOf(runSpec{back: true, nodes: []string{"n01"}})[0], noderesult.Refused, "keeps no earlier packages")
 		expect(t, w.runOf(runSpec{back: true})[0], noderesult.Unchanged)
 	})
 }

@@ -53,8 +53,8 @@ type world struct {
 	pdbBlocks time.Time
 	// These are when an alert ends, the monitoring answers again, and evicted pods are Ready elsewhere.
 	alertEnds, monitoringBack, workloadsBack time.Time
-	// longestServed is the longest that a node has served between two installs.
-	longestServed time.Duration
+	// longestServed is the longest that a node has served between two installs, by the change of the first.
+	longestServed map[string]time.Duration
 
 	trace []event
 	// broken is the first rule that was broken, at that length of the trace.
@@ -71,7 +71,7 @@ type event struct {
 
 func newWorld(ctx context.Context, s scenario) *world {
 	w := &world{scenario: s, ctx: ctx, began: time.Now(), configs: []string{oldConfig, newConfig}, leases: map[string]lease.Record{}, seen: map[string]bool{}}
-	w.byName = map[string]*machine{}
+	w.byName, w.longestServed = map[string]*machine{}, map[string]time.Duration{}
 	w.do(func() {
 		for _, spec := range s.nodes {
 			w.byName[spec.name] = newMachine(w, spec)

@@ -115,6 +115,7 @@ func (m *machine) rollBack() {
 	host := must(m.dial(""))
 	defer host.Close()
 	job := agent.Job{To: 18, Rollback: true, RollbackOptions: agent.RollbackOptions{AllowDowngrade: []string{"selinux-policy"}}}
+	job.Undo = ask[agent.Changes](m, host, agent.Request{Op: agent.OpChanges}).Last.ID
 	ask[agent.Staging](m, host, agent.Request{Op: agent.OpStage, Job: job, Plan: m.plan(host, job)})
 	facts := ask[agent.Facts](m, host, agent.Request{Op: agent.OpFacts})
 	run := &hoststate.Run{To: job.To, BootID: facts.BootID, Started: time.Now().UTC(), Config: facts.Config.Name, RequireEmpty: true, Rollback: true}

@@ -5,6 +5,7 @@ This is one file because a role's action plugins cannot import one another.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shlex
@@ -39,6 +40,7 @@ PROXIES = ("http_proxy", "https_proxy", "no_proxy")
 ARGUMENTS: Document = {
     "command": {"type": "str", "default": "upgrade", "choices": COMMANDS},
     "plan": {"type": "path"},
+    "plan_is_one_of_many": {"type": "bool", "default": False},
     "reason": {"type": "str"},
     "in_place_only": {"type": "bool", "default": False},
     "until": {"type": "str", "choices": ["stage", "claim", "drain", "confirm"]},
@@ -123,9 +125,15 @@ def package_flags(args: Document, scratch: Path) -> list[str]:
     return flags
 
 
-def change_id() -> str:
-    """Is the same in all tasks of one run of a playbook, so that a node installs what that run has staged."""
-    return Path(constants.DEFAULT_LOCAL_TMP).name
+def change_flags(args: Document) -> list[str]:
+    """Names one change in all tasks of a play, so that a node installs what was staged, and all roll back together."""
+    if args["plan"] and not args["plan_is_one_of_many"]:
+        return []  # it is a change of its own
+    if args["plan"]:
+        shared = b"".join(file.read_bytes() for file in sorted(Path(args["plan"]).parent.glob("*.json")))
+    else:
+        shared = os.fsencode(constants.DEFAULT_LOCAL_TMP)
+    return [f"--change={hashlib.sha256(shared).hexdigest()[:12]}"]
 
 
 def make_room_for_plan(file: Path) -> None:
@@ -208,7 +216,7 @@ class ActionModule(ActionBase):
         if rebooting and args["until"]:
             words.append(f"--until={args['until']}")
         if command == "upgrade":
-            words.append(f"--change={change_id()}")
+            words += change_flags(args)
         if command in ("upgrade", "plan"):
             words += package_flags(args, scratch)
         if args["reason"] and words[0] not in ("verify", "history"):

@@ -24,6 +24,10 @@ options:
   plan:
     description: The file on the control host that C(plan) saves, and that C(upgrade) then follows exactly.
     type: path
+  plan_is_one_of_many:
+    description: The plans in the directory of O(plan) are one change together, and not each its own.
+    type: bool
+    default: false
   reason:
     description: Text for the host's history and for Events, such as a ticket's number.
     type: str

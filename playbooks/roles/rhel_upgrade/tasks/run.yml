@@ -10,6 +10,7 @@
       {{ rhel_upgrade_plan ~ '/' ~ inventory_hostname ~ '.json'
          if rhel_upgrade_plan and (rhel_upgrade_plan | expanduser is directory or _rhel_upgrade_command | default('') == 'plan')
          else rhel_upgrade_plan | default(omit, true) }}
+    plan_is_one_of_many: "{{ rhel_upgrade_plan | expanduser is directory }}"
     in_place_only: "{{ _rhel_upgrade_in_place | default(false) }}"
     reason: "{{ rhel_upgrade_reason }}"
     kubeconfig: "{{ openshift_node_kubeconfig_path }}"

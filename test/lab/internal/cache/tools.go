@@ -42,7 +42,7 @@ var debianTools = map[string]string{
 	"ansible-playbook": "ansible-core", "createrepo_c": "createrepo-c", "docker-registry": "docker-registry",
 	"etcd": "etcd-server", "gpg": "gnupg", "gpg-agent": "gpg-agent", "ip": "iproute2", "mmdebstrap": "mmdebstrap",
 	"nft": "nftables", "openssl": "openssl", "prometheus": "prometheus", "promtool": "prometheus",
-	"nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client", "systemctl": "systemd",
+	"chromium": "chromium", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client", "systemctl": "systemd",
 }
 
 func (s store) installDebianTools(tools map[string]string) error {

@@ -9,6 +9,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/release"
 )
 
@@ -17,6 +18,7 @@ type Claim struct {
 	To                release.Minor
 	Step, By          string
 	Rollback, InPlace bool
+	Change            hoststate.ChangeRef
 }
 
 // Place records a claim and, unless it is in place, cordons the node. A cordon that is there already stays its owner's.
@@ -25,7 +27,7 @@ func Place(edit *cluster.Edit, claim Claim) {
 		edit.Run = &nodestate.Run{Version: nodestate.RunVersion, Started: time.Now().UTC().Truncate(time.Second)}
 	}
 	run := edit.Run
-	run.To, run.Step, run.By = claim.To, claim.Step, claim.By
+	run.To, run.Step, run.By, run.Change = claim.To, claim.Step, claim.By, claim.Change
 	run.Rollback, run.InPlace, run.Problem = claim.Rollback, claim.InPlace, ""
 	if !claim.InPlace {
 		run.OwnsCordon = run.OwnsCordon || !edit.Cordoned

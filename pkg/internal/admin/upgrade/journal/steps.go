@@ -66,7 +66,7 @@ func (j *Journal) FailStep(step string) {
 }
 
 // onlyLook are the steps that leave no Event.
-var onlyLook = []string{"identify", "plan", "verify", "history", "errata"}
+var onlyLook = []string{"identify", "plan", "verify", "history", "errata", "changes"}
 
 func (j *Journal) end(kind UpdateKind, text string) {
 	if j.since.IsZero() {
@@ -112,6 +112,7 @@ func (j *Journal) AnnounceFailure() {
 }
 
 func (j *Journal) event(eventType, reason, message string) {
+	message = redact.String(message)
 	if why := j.outlets.Reason; why != "" {
 		message += " (reason: " + why + ")"
 	}

@@ -77,6 +77,7 @@ def heading_of(advisory: Package) -> Document:
         "id": advisory.id,
         "type": ADVISORY_TYPES.get(advisory.type, ""),
         "severity": advisory.severity,
+        "title": advisory.title,
         "cves": cves,
         "text": "\n".join(filter(None, text)),
     }

@@ -1,0 +1,50 @@
+package upgrade
+
+import (
+	"context"
+
+	"rhel-upgrade/pkg/internal/common/hoststate"
+)
+
+// changeOfNode is the run's own, unless the run finishes an install that another has begun, with an ID or without.
+func (n *Node) changeOfNode() hoststate.ChangeRef {
+	var begun hoststate.ChangeRef
+	var goingBack bool
+	switch record, run := n.marks.Run(), n.facts.Run; {
+	case n.marks.PackagesChanged():
+		begun, goingBack = record.Change, record.Rollback
+	case run.HalfInstalled():
+		begun, goingBack = run.Author.Change, run.Rollback
+	default:
+		return n.Options.Author.Change
+	}
+	finishesRollback := n.job.Rollback && (goingBack || n.turnedBack())
+	finishesUpgrade := !n.job.Rollback && !goingBack
+	if finishesRollback || finishesUpgrade {
+		return begun
+	}
+	return n.Options.Author.Change
+}
+
+// author is the run's, under the node's own change.
+func (n *Node) author(ctx context.Context) hoststate.Author {
+	author := n.Author(ctx)
+	author.Change = n.Result.Change
+	return author
+}
+
+// proof says which change the node's install is of, past or to come, and whether that is more than a reboot.
+func (n *Node) proof() (change string, hasPackages bool) {
+	plan := n.Result.Plan
+	hasWork := plan != nil && plan.Installs() || n.installed || n.marks.PackagesChanged()
+	switch {
+	case n.owesSoak() && !hasWork:
+		return n.marks.Watch().Change.ID, !n.marks.Watch().RebootOnly
+	case n.Result.Soaked && !hasWork:
+		return n.soakServed.Change.ID, !n.soakServed.RebootOnly
+	case plan == nil:
+		return n.Options.Author.Change.ID, false
+	}
+	begunWithPackages := n.marks.PackagesChanged() && !n.marks.Run().RebootOnly
+	return n.Result.Change.ID, n.installedPackages || begunWithPackages || len(plan.Changes) > 0
+}
