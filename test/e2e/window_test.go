@@ -15,7 +15,6 @@ import (
 
 type historyEntry struct {
 	Command, User, From, Reason, Plan, Outcome, Problem string
-	Change                                              struct{ ID string }
 	Unattended, InPlace                                 bool
 	Changes                                             []struct{ Name, From, To string }
 	Fixes                                               []advisory
@@ -188,8 +187,9 @@ func TestAnsibleGoesThroughAWindow(t *testing.T) {
 	if log := w.read(w.home("hooks.log")); strings.Count(log, "worker-0") != 1 || !strings.Contains(log, "post_upgrade worker-0") || strings.Count(log, "worker-1") != 4 {
 		t.Errorf("the hooks saw\n%s", log)
 	}
-	if first, second := w.entries("rhel-0"), w.entries("rhel-1"); first[len(first)-1].Change != second[len(second)-1].Change {
-		t.Errorf("the play was two changes: %+v, %+v", first, second)
+	const lastChange = `tail -1 /var/lib/rhel-upgrade/history.jsonl | grep -o '"change":{"id":"[^"]*'`
+	if first, second := w.sh("rhel-0", lastChange), w.sh("rhel-1", lastChange); first != second {
+		t.Errorf("the play was two changes: %s, %s", first, second)
 	}
 	w.play(0, "-i", hosts, playbooks+"history.yml").says(`"reason": "CHG-8"`, ofExpat)
 
