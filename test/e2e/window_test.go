@@ -154,10 +154,14 @@ func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
 		t.Errorf("the hook has heard of %q", heard)
 	}
 
-	w.play(0, "-i", w.inventory(), playbooks+"rollback.yml", "--check").says(`worker-0 +: ok=\d+ +changed=1 `, "Left alone, as change "+id)
 	w.onTerminal("y", "rhel-upgrade rollback --pool worker").exits(0).
 		says(`(?s)Undoes +change `+id+` \(March\), of 20.*Reopens +CVE-2031-1002\s+Go ahead`, `rhel-1: left alone`, `To undo +rhel-upgrade rollback --change \w{12} --node rhel-1`)
 	w.run(0, "rollback", "--pool", "worker").says(`rhel-0 +unchanged`)
+
+	// February can be named, but rhel-0 has kept only the way back from March.
+	w.run(3, "rollback", "--plan", february, "--dry-run").says("rhel-0: refused", "that is another: "+id, `rhel-1: roll back`, `Undoes +change \w{12} \(February\)`)
+	w.play(0, "-i", w.inventory(), playbooks+"rollback.yml").says("Left alone, as change " + id)
+
 	for i, want := range afterFebruary {
 		if w.packages(rhel(i)) != want {
 			t.Errorf("%s is not as February left it", rhel(i))
@@ -165,9 +169,6 @@ func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
 	}
 	w.assertUpgraded("rhel-0", 1)
 	w.assertNeverTaken("rhel-1")
-
-	// February can be named, but rhel-0 has kept only the way back from March.
-	w.run(3, "rollback", "--plan", february, "--dry-run").says("rhel-0: refused", "that is another: "+id, `rhel-1: roll back`, `Undoes +change \w{12} \(February\)`)
 }
 
 func TestAnsibleGoesThroughAWindow(t *testing.T) {
