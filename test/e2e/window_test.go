@@ -168,7 +168,7 @@ func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
 		}
 	}
 	w.assertUpgraded("rhel-0", 1)
-	w.assertNeverTaken("rhel-1")
+	w.assertUpgraded("rhel-1", 0)
 }
 
 func TestAnsibleGoesThroughAWindow(t *testing.T) {
