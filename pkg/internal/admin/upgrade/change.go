@@ -8,20 +8,11 @@ import (
 
 // changeOfNode is the run's own, unless the run finishes an install that another has begun, with an ID or without.
 func (n *Node) changeOfNode() hoststate.ChangeRef {
-	var begun hoststate.ChangeRef
-	var goingBack bool
 	switch record, run := n.marks.Run(), n.facts.Run; {
-	case n.marks.PackagesChanged():
-		begun, goingBack = record.Change, record.Rollback
-	case run.HalfInstalled():
-		begun, goingBack = run.Author.Change, run.Rollback
-	default:
-		return n.Options.Author.Change
-	}
-	finishesRollback := n.job.Rollback && (goingBack || n.turnedBack())
-	finishesUpgrade := !n.job.Rollback && !goingBack
-	if finishesRollback || finishesUpgrade {
-		return begun
+	case run.HalfInstalled() && run.Rollback == n.job.Rollback:
+		return run.Author.Change
+	case n.marks.PackagesChanged() && (record.Rollback == n.job.Rollback || n.turnedBack()):
+		return record.Change
 	}
 	return n.Options.Author.Change
 }
