@@ -101,7 +101,7 @@ func lastHookFails(w *world) {
 
 // The packages are kept when the pull fails, so the second staging downloads nothing.
 func stagingFailsLate(w *world) {
-	const extracted = "ls /usr/local/share/ca-certificates"
+	const extracted = "cat /etc/pki/ca-trust/source/anchors/* | sed -n 2p | grep -Ff - /etc/ssl/certs/ca-certificates.crt || :"
 	w.run(3, "stage", "--node", "rhel-0", "--https-proxy", "http://proxy.lab.test:9")
 	before := w.sh("rhel-0", extracted)
 	w.run(0, "stage", "--node", "rhel-0")
