@@ -88,7 +88,7 @@ func dnfLockIsHeld(w *world) {
 	hold := `ssh rhel-0 "systemd-run --unit=other-dnf sh -c 'echo \$\$\$\$ >/var/lib/dnf/rpmdb_lock.pid; exec sleep 600'"`
 	w.run(1, w.once("pre-upgrade", hold)...).says(`process \d+ \(sleep\) holds the package manager's lock`)
 	w.assertBackInService()
-	tool := w.begin("--node", "rhel-0").reaches(`stage +waiting for process`)
+	tool := w.begin("--node", "rhel-0").reaches(`plan +waiting for process`)
 	w.assertSchedulable("rhel-0", true)
 	w.sh("rhel-0", "systemctl stop other-dnf")
 	tool.exits(0)

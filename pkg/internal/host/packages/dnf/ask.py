@@ -12,6 +12,7 @@ import sys
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
 import dnf
+import dnf.callback
 import dnf.lock
 import dnf.module.module_base
 import hawkey
@@ -81,6 +82,14 @@ def heading_of(advisory: Package) -> Document:
         "cves": cves,
         "text": "\n".join(filter(None, text)),
     }
+
+
+class MirrorFailures(dnf.callback.NullDownloadProgress):
+    """Prints why each mirror has failed. dnf's own error says only that all of them have."""
+
+    def end(self, payload: object, status: int, msg: str) -> None:
+        if status == dnf.callback.STATUS_MIRROR:
+            print(msg, file=sys.stderr, flush=True)
 
 
 class Dnf:
@@ -439,7 +448,7 @@ class Dnf:
         base.conf.destdir = directory
         base.repos.all().pkgdir = directory
         try:
-            base.download_packages(packages)
+            base.download_packages(packages, MirrorFailures())
         except dnf.exceptions.DownloadError as error:
             raise Failure(error, repo=getattr(next(iter(error.errmap)), "reponame", "")) from error
         if base.conf.localpkg_gpgcheck:
