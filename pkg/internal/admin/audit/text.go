@@ -85,7 +85,7 @@ func (n Node) details() string {
 	layout.Field(&text, layout.Either(n.Verdict == Missing, "Missing", "Differs"), n.Differences...)
 	var packages []string
 	for _, p := range n.Packages {
-		packages = append(packages, p.Change.String()+layout.Either(p.AsApproved, ": done", ": but it is "+p.Has()))
+		packages = append(packages, p.String()+layout.Either(p.AsApproved, ": done", ": but it is "+p.Has()))
 	}
 	if packages == nil && n.Verdict != Missing {
 		packages = []string{"no package"}

@@ -78,7 +78,7 @@ func TestANewKernelBringsItsPartsAndAnOldOneTakesItsDriver(t *testing.T) {
 	h.run(back()).succeeds().neverSays("updated since")
 	h.is(listPackages+" | LC_ALL=C sort", strings.Join(before, " "))
 	h.is(running, uname(3))
-	if changes := fmt.Sprint(h.lastEntry().Changes); !strings.Contains(changes, "erase kernel.x86_64 5.0-4") || !strings.Contains(changes, "install kernel.x86_64 5.0-1") {
+	if changes := fmt.Sprint(h.lastEntry().Changes); !strings.Contains(changes, "erase kernel.x86_64 5.0-4") || !strings.Contains(changes, "install kernel-modules-extra") {
 		t.Errorf("the history has %s", changes)
 	}
 }
