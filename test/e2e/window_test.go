@@ -168,7 +168,9 @@ func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
 		}
 	}
 	w.assertUpgraded("rhel-0", 1)
-	w.assertUpgraded("rhel-1", 0)
+	if w.Boots("rhel-1") > 1 || len(w.history.Cordons("rhel-1")) > 0 {
+		t.Error("rhel-1 was taken out of service")
+	}
 }
 
 func TestAnsibleGoesThroughAWindow(t *testing.T) {

@@ -32,9 +32,9 @@ type envelope struct {
 func checksum(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
 
 // canonical is the same for all texts with the same values: it has no spaces, sorted keys, and one spelling of each string and number.
-func canonical(plan []byte) []byte {
+func canonical(valid []byte) []byte {
 	var values any
-	_ = json.Unmarshal(plan, &values) // what is not JSON has no matching sum
+	_ = json.Unmarshal(valid, &values)
 	text, _ := json.Marshal(values)
 	return text
 }
@@ -86,6 +86,9 @@ func Read(name string) (*Plan, error) {
 	if err != nil {
 		return nil, problem.New("cannot read the plan: %v", err).Then("give --plan a file that rhel-upgrade plan --save wrote")
 	}
+	if json.Valid([]byte(text)) {
+		text = string(canonical([]byte(text)))
+	}
 	var file envelope
 	switch err := json.Unmarshal([]byte(text), &file); {
 	case file.Format == formatName && file.Version > formatVersion:
@@ -97,9 +100,8 @@ func Read(name string) (*Plan, error) {
 		return nil, problem.New("%s is no saved plan", name).Then("make one with rhel-upgrade plan --save FILE; the output of -o json will not do")
 	}
 	plan := &Plan{SHA256: file.SHA256}
-	values := canonical(file.Plan)
-	unknown := decodeStrictly(string(values), plan)
-	summed := values
+	unknown := decodeStrictly(string(file.Plan), plan)
+	summed := file.Plan
 	if file.Version == 1 {
 		summed, _ = json.Marshal(plan) // as it was written, whatever has become of the text
 	}

@@ -31,6 +31,7 @@ func checkReadings(t *testing.T, saved string, plan *Plan, version string) {
 	for text, want := range map[string]string{
 		"\ufeff" + strings.ReplaceAll(saved, "\n", "\r\n"):               "",
 		strings.ReplaceAll(saved, "  ", "\t"):                            "",
+		strings.Replace(saved, version, version+".0", 1):                 "",
 		reformatted(t, saved):                                            "",
 		strings.Replace(saved, "2.2.5-13", "2.2.5-15", 1):                "edited",
 		strings.Replace(saved, `"plan": {`, `"nodes": [], "plan": {`, 1): "edited",

@@ -84,7 +84,7 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 	r.options.RollbackOptions, rollbackErr = cmdline.RollbackOptions(c)
 	r.options.InstallTimeout, timeoutErr = cmdline.InstallTimeout(c)
 	r.options.PreferClusterProxy, r.options.NoTLSVerify = c.Bool("prefer-cluster-proxy"), c.Bool("no-tls-verify")
-	r.options.Command = rand.Text()
+	r.options.Command = cmp.Or(c.String("change"), rand.Text())
 	r.options.TryBlockedDrain = c.Bool("try-blocked-drain")
 	return cmp.Or(toErr, packagesErr, proxyErr, rollbackErr, timeoutErr)
 }

@@ -32,7 +32,7 @@ type Options struct {
 	// To is a release to prepare for; zero is the cluster's.
 	To       release.Minor
 	Packages agent.PackageOptions
-	// Command tells this one from the others of its change.
+	// Command tells this one from the others of its change. Those that --change joins, as in a play, count as one.
 	Command string
 	// Rollback turns an upgrade, or its plan, into a rollback.
 	Rollback        bool
