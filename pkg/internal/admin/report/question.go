@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/rollout"
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/layout"
+	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/common/nodereport"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 )
@@ -68,7 +69,13 @@ func writeTerms(screen *bytes.Buffer, question rollout.Question) {
 		}
 	}
 	layout.Field(screen, "Hooks", hooks...)
-	layout.Field(screen, "Waived", by.Waived...)
+	waived := by.Waived
+	for _, result := range question.Plans {
+		if result.Plan != nil {
+			waived = lists.Union(waived, result.Plan.Waived...)
+		}
+	}
+	layout.Field(screen, "Waived", waived...)
 }
 
 // cvesInALine keeps a long list within 80 columns.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -44,11 +45,15 @@ func Choose(nodes []Node, id string) (choice Choice, err error) {
 		return choice, err
 	}
 	anyChange := slices.ContainsFunc(nodes, func(n Node) bool { return n.changes() != nil })
+	var windowBegan time.Time
+	if id == "" && choice.Change.ID == "" {
+		windowBegan = startOfWindow(nodes, choice.Change.At)
+	}
 	for i, n := range nodes {
 		switch {
 		case n.unknown():
 			choice.Apart = append(choice.Apart, n.Result)
-		case n.has(choice.Change.ID), n.halfwayBack(), !anyChange: // with no change at all, each host says why it has no way back
+		case n.has(choice.Change.ID) && !n.changedBefore(windowBegan), n.halfwayBack(), !anyChange: // with no change at all, each host says why it has no way back
 			choice.Concerned = append(choice.Concerned, i)
 		default:
 			choice.Apart = append(choice.Apart, leftAlone(n, nodes))
@@ -59,6 +64,33 @@ func Choose(nodes []Node, id string) (choice Choice, err error) {
 		return choice, problem.New("change %s has only rebooted these nodes, so it has no package to roll back", choice.Change.ID).Then("%s", waysOn(nodes))
 	}
 	return choice, nil
+}
+
+// longestPause is the most that lies between two nodes of one window.
+const longestPause = 24 * time.Hour
+
+// startOfWindow tells apart the changes that have no ID, by going back from the newest until there is a long pause.
+func startOfWindow(nodes []Node, newest time.Time) time.Time {
+	var times []time.Time
+	for _, n := range nodes {
+		if last := n.last(); last != nil && last.ID == "" {
+			times = append(times, last.At)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	start := newest
+	for _, at := range slices.Backward(times) {
+		if start.Sub(at) <= longestPause {
+			start = at
+		}
+	}
+	return start
+}
+
+// changedBefore is false of a node whose last change has no date, or that a run has left unfinished since.
+func (n Node) changedBefore(moment time.Time) bool {
+	last := n.last()
+	return n.Record == nil && last != nil && !last.At.IsZero() && last.At.Before(moment)
 }
 
 // unknown is true of a node that has not answered, and whose Node says nothing.
@@ -128,13 +160,14 @@ func named(nodes []Node, id string) (hoststate.ChangeRef, error) {
 		}
 	}
 	for _, n := range nodes {
-		if n.unknown() {
-			return hoststate.ChangeRef{ID: id}, nil
-		} else if n.HostChanges == nil {
+		if n.HostChanges == nil {
 			continue
 		} else if i := slices.IndexFunc(n.HostChanges.Earlier, wanted); i >= 0 {
 			return hoststate.ChangeRef{ID: n.HostChanges.Earlier[i]}, nil
 		}
+	}
+	if slices.ContainsFunc(nodes, Node.unknown) { // that one may have it
+		return hoststate.ChangeRef{ID: id}, nil
 	}
 	return hoststate.ChangeRef{}, problem.New("none of these nodes has change %s", id).Then("%s", waysOn(nodes))
 }

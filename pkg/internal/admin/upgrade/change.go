@@ -36,6 +36,5 @@ func (n *Node) proof() (change string, hasPackages bool) {
 	case plan == nil:
 		return n.Options.Author.Change.ID, false
 	}
-	begunWithPackages := n.marks.PackagesChanged() && !n.marks.Run().RebootOnly
-	return n.Result.Change.ID, n.installedPackages || begunWithPackages || len(plan.Changes) > 0
+	return n.Result.Change.ID, n.installedPackages || n.marks.MoreThanRebooted() || len(plan.Changes) > 0
 }

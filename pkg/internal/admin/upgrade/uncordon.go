@@ -15,7 +15,7 @@ import (
 func (n *Node) uncordon(ctx context.Context) error {
 	n.returned, n.Result.Changed = true, true
 	n.installed = n.installed || n.marks.Run() == nil || n.marks.Run().Changed // an armed install has no record
-	n.installedPackages = n.installedPackages || n.marks.PackagesChanged() && !n.marks.Run().RebootOnly
+	n.installedPackages = n.installedPackages || n.marks.MoreThanRebooted()
 	err := n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil || edit.Watch == nil { // or this write is being repeated
 			edit.Watch = n.watchAfter(edit.Run)

@@ -22,6 +22,8 @@ type Plan struct {
 	Settings       []string              `json:"settings,omitempty"`
 	// Streams are the dnf modules that the packages need enabled, as name:stream.
 	Streams []string `json:"streams,omitempty"`
+	// Waived has the options of the staged set that do without a check, and hold for this job too.
+	Waived []string `json:"waived,omitempty"`
 	// StaleSet says that the host has staged files that no run will install.
 	StaleSet bool `json:"staleSet,omitempty"`
 	// Rollback says that the plan is a rollback's. An upgrade's has RollbackStatus instead, if it changes packages.

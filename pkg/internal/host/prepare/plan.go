@@ -135,7 +135,7 @@ func describeDecision(job agent.Job, d resolve.Decision, staged *store.Set) *age
 	}
 	plan.DownloadBytes = packages.BytesOf(toFetch, d.Origins)
 	if d.Set != nil {
-		plan.StagedAt = d.Set.StagedAt
+		plan.StagedAt, plan.Waived = d.Set.StagedAt, resolve.StagedOptions(d.Set, job).Waivers()
 	}
 	return plan
 }

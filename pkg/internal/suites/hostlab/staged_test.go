@@ -3,6 +3,7 @@
 package hostlab
 
 import (
+	"slices"
 	"testing"
 
 	"rhel-upgrade/pkg/internal/common/agent"
@@ -36,6 +37,16 @@ func TestWhatAStoppedRunLeftSavesADownload(t *testing.T) {
 	h.sh("rm /srv/site/*.rpm") // the metadata stays
 	h.run(security()).succeeds()
 	h.has("alpha beta", "alpha-1-2 beta-1-2")
+}
+
+func TestAPlanNamesWhatItsStagedSetWaives(t *testing.T) {
+	h := withErrata(t)
+	job := security()
+	job.Packages.AllowErase = []string{"site-*"}
+	h.stage(job).succeeds()
+	if waived := h.plan(security()).succeeds().plan.Waived; !slices.Contains(waived, "--allow-erase site-*") {
+		t.Errorf("the plan waives %q", waived)
+	}
 }
 
 func TestARunKeepsToItsOwnSet(t *testing.T) {

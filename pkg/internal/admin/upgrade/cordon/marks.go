@@ -54,6 +54,9 @@ func (m *Marks) Watch() *nodestate.Watch { return m.watch }
 // PackagesChanged reports whether the record says that they may have.
 func (m *Marks) PackagesChanged() bool { return m.run != nil && m.run.Changed }
 
+// MoreThanRebooted reports whether those installs have had a package to change.
+func (m *Marks) MoreThanRebooted() bool { return m.PackagesChanged() && !m.run.RebootOnly }
+
 // Note takes in a Node that has been read elsewhere.
 func (m *Marks) Note(node *corev1.Node) error {
 	var runErr, owedErr, watchErr error
