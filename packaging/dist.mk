@@ -18,12 +18,12 @@ rpm_name = rhel-upgrade-$(VERSION)-1.$(rpm_arch_$(1)).rpm
 dist_linux := $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
 dist_binaries := $(addprefix rhel-upgrade-,$(subst /,-,$(PLATFORMS)))
 dist_collection := rhel_upgrade-workers-$(VERSION).tar.gz
-dist_files := $(dist_binaries) $(foreach arch,$(dist_linux),$(call rpm_name,$(arch))) $(dist_collection) Containerfile rbac.yaml rbac-optional.yaml alerts.yaml job.yaml cronjob.yaml
+dist_files := $(dist_binaries) $(foreach arch,$(dist_linux),$(call rpm_name,$(arch))) $(dist_collection) Containerfile rbac.yaml rbac-optional.yaml rbac-health-check.yaml alerts.yaml job.yaml cronjob.yaml
 dist_work := $(DIST)/.work
 
 .PHONY: dist dist-collection dist-inputs dist-always
 dist: $(addprefix $(DIST)/,$(dist_binaries)) $(addprefix dist-rpm-,$(dist_linux)) dist-collection
-	cp packaging/Containerfile $(addprefix packaging/cluster/,rbac.yaml rbac-optional.yaml alerts.yaml) $(DIST)/
+	cp packaging/Containerfile $(addprefix packaging/cluster/,rbac.yaml rbac-optional.yaml rbac-health-check.yaml alerts.yaml) $(DIST)/
 	for name in job cronjob; do sed 's/:VERSION$$/:$(VERSION)/' packaging/cluster/$$name.yaml >$(DIST)/$$name.yaml || exit; done
 	cd $(DIST) && sha256sum $(dist_files) >SHA256SUMS
 	rm -rf $(dist_work)

@@ -9,7 +9,7 @@ spec:
     spec:
       restartPolicy: Never
       serviceAccountName: rhel-upgrade
-      # rhel-upgrade refuses control-plane nodes, so it never drains its own.
+      # rhel-upgrade refuses the node that its own pod is on, and has no work on the control plane.
       nodeSelector: {node-role.kubernetes.io/master: ""}
       tolerations:
         - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}

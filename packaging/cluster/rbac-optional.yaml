@@ -19,8 +19,10 @@ rules:
   # --wait-for-workloads: whether a workload has been scaled down since the drain.
   - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
   # --alerts cluster: where the monitoring is, and its CA.
-  - {apiGroups: [route.openshift.io], resources: [routes], resourceNames: [thanos-querier], verbs: [get]}
+  - {apiGroups: [route.openshift.io], resources: [routes], resourceNames: [thanos-querier, alertmanager-main], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [default-ingress-cert], verbs: [get]}
+  # --alerts cluster: which alerts are silenced.
+  - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers/api], resourceNames: [main], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -30,6 +30,10 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Which volumes stay on a drained node.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
+  # Whether the cluster has Node Health Check. If it does, apply rbac-health-check.yaml too.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [medik8s-leases], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

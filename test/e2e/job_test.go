@@ -27,6 +27,10 @@ func TestTheJobUpgradesAPoolFromInsideTheCluster(t *testing.T) {
 	w.admin("oc", "-n", "rhel-upgrade", "create", "secret", "generic", "rhel-upgrade-ssh", "--from-file=key="+w.home(".ssh/id_ed25519"), "--from-file=known_hosts="+w.home(".ssh/known_hosts"))
 	// The lab's master runs no pods, so another node outside the pool takes its place.
 	site := strings.NewReplacer("registry.example.com/rhel-upgrade:VERSION", image, `{node-role.kubernetes.io/master: ""}`, `{node-role.kubernetes.io/infra: ""}`, "--all", "--pool=worker")
+	own := w.admin("oc", "create", "-o", "name", "-f", w.write(w.home("job.yaml"), strings.Replace(site.Replace(w.read(manifests+"job.yaml")), "--pool=worker", "--node="+home, 1), 0o644))
+	w.admin("oc", "-n", "rhel-upgrade", "wait", "--for=condition=Failed", "--timeout=2m", own)
+	w.beginProgram(nil, "oc", "-n", "rhel-upgrade", "logs", own).exits(0).says("this run's own pod is on the node")
+
 	job := w.admin("oc", "create", "-o", "name", "-f", w.write(w.home("job.yaml"), site.Replace(w.read(manifests+"job.yaml")), 0o644))
 	var ended string
 	defer func() { w.beginProgram(nil, "oc", "-n", "rhel-upgrade", "logs", job).wait() }()

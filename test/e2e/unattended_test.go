@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -94,69 +93,6 @@ func (w *world) assertMetrics(samples ...string) {
 			w.t.Errorf("no %s in\n%s", sample, metrics)
 		}
 	}
-}
-
-const monitoring = "api.lab.test:9090"
-
-// startPrometheus starts a real one behind a Route, and returns a switch for its critical alert.
-func (w *world) startPrometheus() (fire func(bool)) {
-	rules := func(value int) {
-		rule := func(name, severity string, value int) string {
-			return fmt.Sprintf("  - {alert: %s, expr: vector(%d) > 0, labels: {severity: %s}}\n", name, value, severity)
-		}
-		w.write(w.home("rules.yaml"), "groups:\n- name: site\n  rules:\n"+rule("StorageDown", "critical", value)+rule("DiskFilling", "warning", 1)+rule("Watchdog", "none", 1), 0o644)
-	}
-	rules(0)
-	w.write(w.home("prometheus.yaml"), "{global: {evaluation_interval: 1s}, rule_files: [rules.yaml]}", 0o644)
-	w.write(w.home("web.yaml"), "tls_server_config: {cert_file: router.crt, key_file: router.key}", 0o644)
-	w.admin("sh", "-ec", `cd; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=router -addext subjectAltName=DNS:api.lab.test -keyout router.key -out router.crt
-		oc create namespace openshift-monitoring; oc get namespace openshift-config-managed || oc create namespace openshift-config-managed
-		oc -n openshift-config-managed create configmap default-ingress-cert --from-file=ca-bundle.crt=router.crt
-		echo '--- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: routes.route.openshift.io}, spec: {group: route.openshift.io, scope: Namespaced,
-		  names: {plural: routes, kind: Route}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}' | sed 's/--- /---\n/' | oc create -f -
-		oc wait --for=condition=Established crd/routes.route.openshift.io
-		echo '{"apiVersion": "route.openshift.io/v1", "kind": "Route", "metadata": {"name": "thanos-querier"}, "spec": {"host": "`+monitoring+`"}}' | oc -n openshift-monitoring create -f -`)
-	server := w.beginProgram(nil, "prometheus", "--config.file", w.home("prometheus.yaml"), "--web.config.file", w.home("web.yaml"), "--storage.tsdb.path", w.home("tsdb"), "--web.listen-address", monitoring)
-	server.reaches("Server is ready")
-	return func(on bool) {
-		rules(map[bool]int{true: 1}[on])
-		server.signal(syscall.SIGHUP)
-		w.eventually("Prometheus has evaluated the rule", func() bool {
-			return strings.Contains(w.admin("curl", "-sS", "--cacert", w.home("router.crt"), "https://"+monitoring+"/api/v1/query?query=ALERTS"), "StorageDown") == on
-		})
-	}
-}
-
-func TestARealAlertHoldsARolloutAndReleasesIt(t *testing.T) {
-	w := start(t, lab.Options{})
-	w.here("promtool", "test", "rules", manifests+"alerts_test.yaml")
-	w.here("promtool", "check", "rules", "--lint-fatal", manifests+"alerts.yaml")
-	account := w.kubeconfigOfTheRole(w.read(manifests+"rbac.yaml") + "---\n" + w.read(manifests+"rbac-optional.yaml"))
-	upgrade := func(more ...string) []string {
-		return append([]string{account, "--pool", "worker", "--alerts", "cluster"}, more...)
-	}
-	w.run(2, "--all", "--alerts", "cluster").says("needs a token")
-	w.run(3, upgrade("--wait-timeout", "3s")...).says("alerts cannot be read: find the Route")
-
-	fire := w.startPrometheus()
-	fire(true)
-	w.run(0, upgrade("plan")...).says("Held +as alerts are firing: StorageDown\n")
-	w.run(0, upgrade("plan", "--alert-severity", "WARNING", "--ignore-alert", "storage*")...).says("alerts are firing: DiskFilling\n")
-	w.run(0, "plan", "--all", "--alerts", "https://"+monitoring).says("alerts cannot be read: .*unknown authority")
-	w.beginProgram([]string{"SSL_CERT_FILE=" + w.home("router.crt")}, "rhel-upgrade", "--all", "--alerts", "https://"+monitoring, "--wait-timeout", "3s").
-		exits(3).says("held for the 3s of --wait-timeout, as alerts are firing: StorageDown")
-	w.assertNeverTaken("rhel-0")
-
-	fire(false)
-	tool, goOn := w.beginHeldAt("pre-uncordon", account, "--node", "rhel-1", "--alerts", "cluster")
-	fire(true)
-	goOn()
-	tool.reaches(`rhel-1 +claim +held, as alerts are firing: StorageDown`)
-	time.Sleep(longEnoughToGoWrong)
-	w.assertNeverTaken("rhel-1")
-	fire(false)
-	tool.exits(0)
-	w.assertUpgraded("rhel-1", 1)
 }
 
 func TestAnsibleFinishesANodeAndHeedsAStop(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"rhel-upgrade/test/lab"
+	"rhel-upgrade/test/observe"
 )
 
 func TestMainJobUpgradeOneNodeAndThenChangeNothing(t *testing.T) {
@@ -86,6 +87,12 @@ func TestStuckNodeComesBackAndTheMCOLiftsItsOwnCordon(t *testing.T) {
 	if drain := annotations["machineconfiguration.openshift.io/lastAppliedDrain"]; drain != "uncordon-"+annotations["machineconfiguration.openshift.io/currentConfig"] {
 		t.Errorf("the MCO did not lift the cordon: %v", annotations)
 	}
+
+	// Now the next one is down, and waits for no node that refuses.
+	w.eventually("the MCO has stranded rhel-1", func() bool { return w.Boots("rhel-1") == 2 && !observe.Ready(w.node("rhel-1")) })
+	w.sh("rhel-0", "rm /root/.ssh/authorized_keys")
+	w.run(3, "--pool", "worker").says("rhel-0: refused")
+	w.assertUpgraded("rhel-1", 2)
 }
 
 func TestRefusalsNameTheCauseAndLeaveTheNodeInService(t *testing.T) {

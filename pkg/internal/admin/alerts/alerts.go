@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
-	"github.com/prometheus/client_golang/api"
 	prometheus "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
+	"rhel-upgrade/pkg/internal/common/layout"
 	"rhel-upgrade/pkg/internal/common/redact"
 )
 
@@ -24,45 +22,57 @@ var Severities = []string{"critical", "warning", "info"}
 
 const patience = 20 * time.Second
 
-// Source is one API, and the admin's choice among its alerts. It serves one goroutine at a time.
+// Source is where alerts are read, and the admin's choice among them. It serves one goroutine at a time.
 type Source struct {
-	// Find is asked until it has succeeded. A nil transport is the system's.
-	Find func(context.Context) (address string, _ http.RoundTripper, _ error)
+	Prometheus *Endpoint
+	// Alertmanager is nil if silences do not count.
+	Alertmanager *Endpoint
+	PlatformOnly bool
 	// Severity is the least that counts, and Ignore has globs for the names that do not.
 	Severity string
 	Ignore   []string
-
-	api prometheus.API
 }
 
-// Firing names the alerts that hold a run.
+// Firing names the alerts that hold a run, each with its namespace.
 func (s *Source) Firing(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	samples, err := s.query(ctx)
+	firing, err := s.query(ctx)
 	if err != nil {
-		return nil, errors.New(redact.String(fmt.Sprintf("%.400s", err)))
+		return nil, errors.New(briefly(err))
+	}
+	firing = slices.DeleteFunc(firing, func(alert model.LabelSet) bool { return !s.counts(alert) })
+	var silencesErr error
+	if len(firing) > 0 && s.Alertmanager != nil {
+		firing, silencesErr = s.withoutSilenced(ctx, firing)
 	}
 	var names []string
-	for _, sample := range samples {
-		name, rank := string(sample.Metric[model.AlertNameLabel]), slices.Index(Severities, strings.ToLower(string(sample.Metric["severity"])))
-		if rank >= 0 && rank <= slices.Index(Severities, s.Severity) && !slices.ContainsFunc(s.Ignore, func(pattern string) bool {
-			matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
-			return matched
-		}) {
-			names = append(names, name)
-		}
+	for _, alert := range firing {
+		namespace := string(alert["namespace"])
+		names = append(names, layout.OneLine(string(alert[model.AlertNameLabel])+layout.LabelIf(namespace != "", " in "+namespace)))
 	}
 	slices.Sort(names)
-	return slices.Compact(names), nil
+	names = slices.Compact(names)
+	if silencesErr != nil {
+		names[len(names)-1] += " (silences cannot be read: " + briefly(silencesErr) + ")"
+	}
+	return names, nil
 }
 
-func (s *Source) query(ctx context.Context) (model.Vector, error) {
-	if err := s.connect(ctx); err != nil {
-		return nil, err
-	}
+func briefly(err error) string { return redact.String(fmt.Sprintf("%.400s", err)) }
+
+func (s *Source) counts(alert model.LabelSet) bool {
+	rank := slices.Index(Severities, strings.ToLower(string(alert["severity"])))
+	ignored := slices.ContainsFunc(s.Ignore, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(string(alert[model.AlertNameLabel])))
+		return matched
+	})
+	return rank >= 0 && rank <= slices.Index(Severities, s.Severity) && !ignored && (!s.PlatformOnly || ofThePlatform(alert))
+}
+
+func (s *Source) query(ctx context.Context) (firing []model.LabelSet, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	// With no time, the server's own clock counts.
-	value, warnings, _, err := s.api.Query(ctx, `ALERTS{alertstate="firing"}`, time.Time{})
+	value, warnings, _, err := prometheus.NewAPI(s.Prometheus).Query(ctx, `ALERTS{alertstate="firing"}`, time.Time{})
 	samples, isVector := value.(model.Vector)
 	switch {
 	case err != nil:
@@ -72,25 +82,10 @@ func (s *Source) query(ctx context.Context) (model.Vector, error) {
 	case !isVector:
 		return nil, errors.New("its answer is no list of alerts")
 	}
-	return samples, nil
-}
-
-func (s *Source) connect(ctx context.Context) error {
-	if s.api != nil {
-		return nil
+	for _, sample := range samples {
+		delete(sample.Metric, model.MetricNameLabel)
+		delete(sample.Metric, "alertstate")
+		firing = append(firing, model.LabelSet(sample.Metric))
 	}
-	address, transport, err := s.Find(ctx)
-	if err != nil {
-		return err
-	}
-	// A redirect could lead a token or a password elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	retrying := retryablehttp.NewClient()
-	retrying.Logger, retrying.RetryMax, retrying.ErrorHandler = nil, 2, retryablehttp.PassthroughErrorHandler
-	retrying.HTTPClient = &http.Client{Transport: transport, CheckRedirect: stay}
-	client, err := api.NewClient(api.Config{Address: address, Client: &http.Client{Transport: &retryablehttp.RoundTripper{Client: retrying}, CheckRedirect: stay}})
-	if err == nil {
-		s.api = prometheus.NewAPI(client)
-	}
-	return err
+	return firing, nil
 }

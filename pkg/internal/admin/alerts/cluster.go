@@ -5,38 +5,64 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
+	"github.com/prometheus/common/model"
 	"k8s.io/client-go/rest"
 )
 
-// Finder says where a cluster's monitoring is, and which CAs vouch for it.
-type Finder interface {
-	Monitoring(ctx context.Context) (host string, bundle []byte, _ error)
+// The kinds of alert that a cluster's monitoring has, and that hold a run only on request.
+const (
+	Tenants  = "tenants"
+	Silenced = "silenced"
+)
+
+// Kinds lists them.
+var Kinds = []string{Tenants, Silenced}
+
+// Monitoring is OpenShift's own. cluster.Client says what each method does.
+type Monitoring interface {
+	MonitoringRoute(ctx context.Context, name string) (host string, bundle []byte, _ error)
+	MonitoringToken(ctx context.Context) (string, error)
 }
 
-// ErrNoToken is for a kubeconfig that logs in with a certificate, which the monitoring does not take.
-var ErrNoToken = errors.New("the kubeconfig has no token")
+// OfCluster sends the kubeconfig's token, and only to hosts that the cluster's own CAs vouch for.
+func OfCluster(kubeconfig func() *rest.Config, monitoring Monitoring, counted []string) *Source {
+	route := func(name string) *Endpoint {
+		return &Endpoint{find: func(ctx context.Context) (string, http.RoundTripper, error) {
+			return findRoute(ctx, rest.CopyConfig(kubeconfig()), monitoring, name)
+		}}
+	}
+	source := &Source{Prometheus: route("thanos-querier"), PlatformOnly: !slices.Contains(counted, Tenants)}
+	if !slices.Contains(counted, Silenced) {
+		source.Alertmanager = route("alertmanager-main")
+	}
+	return source
+}
 
-// OfCluster gives a Source's Find that sends the kubeconfig's token, and only to a host that the cluster's own CAs vouch for.
-func OfCluster(kubeconfig *rest.Config, finder Finder) (func(context.Context) (string, http.RoundTripper, error), error) {
-	if kubeconfig.BearerToken+kubeconfig.BearerTokenFile == "" && kubeconfig.ExecProvider == nil && kubeconfig.AuthProvider == nil {
-		return nil, ErrNoToken
+func findRoute(ctx context.Context, own *rest.Config, monitoring Monitoring, name string) (string, http.RoundTripper, error) {
+	host, bundle, err := monitoring.MonitoringRoute(ctx, name)
+	if err := errors.Join(err, rest.LoadTLSFiles(own)); err != nil {
+		return "", nil, err
+	} else if len(bundle)+len(own.CAData) == 0 {
+		return "", nil, errors.New("neither the cluster nor the kubeconfig has a CA for the Route")
 	}
-	own := rest.CopyConfig(kubeconfig)
-	if err := rest.LoadTLSFiles(own); err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context) (string, http.RoundTripper, error) {
-		host, bundle, err := finder.Monitoring(ctx)
-		if err != nil {
+	hasToken := own.BearerToken+own.BearerTokenFile != "" || own.ExecProvider != nil || own.AuthProvider != nil
+	if !hasToken { // the installer's has a certificate, which no Route passes on
+		if own.BearerToken, err = monitoring.MonitoringToken(ctx); err != nil {
 			return "", nil, err
-		} else if len(bundle)+len(own.CAData) == 0 {
-			return "", nil, errors.New("neither the cluster nor the kubeconfig has a CA for the Route")
 		}
-		transport, err := rest.TransportFor(&rest.Config{
-			Host: "https://" + host, UserAgent: own.UserAgent, Proxy: own.Proxy, TLSClientConfig: rest.TLSClientConfig{CAData: slices.Concat(bundle, []byte("\n"), own.CAData)},
-			BearerToken: own.BearerToken, BearerTokenFile: own.BearerTokenFile, ExecProvider: own.ExecProvider, AuthProvider: own.AuthProvider, AuthConfigPersister: own.AuthConfigPersister,
-		})
-		return "https://" + host, transport, err
-	}, nil
+	}
+	transport, err := rest.TransportFor(&rest.Config{
+		Host: "https://" + host, UserAgent: own.UserAgent, Proxy: own.Proxy, TLSClientConfig: rest.TLSClientConfig{CAData: slices.Concat(bundle, []byte("\n"), own.CAData)},
+		BearerToken: own.BearerToken, BearerTokenFile: own.BearerTokenFile, ExecProvider: own.ExecProvider, AuthProvider: own.AuthProvider, AuthConfigPersister: own.AuthConfigPersister,
+	})
+	return "https://" + host, transport, err
+}
+
+// ofThePlatform is false of an alert from a tenant's own rules. OpenShift forces their namespace onto those.
+func ofThePlatform(alert model.LabelSet) bool {
+	namespace := string(alert["namespace"])
+	ownNamespace := namespace == "" || namespace == "default" || namespace == "openshift" || strings.HasPrefix(namespace, "openshift-") || strings.HasPrefix(namespace, "kube-")
+	return ownNamespace || alert["prometheus"] == "openshift-monitoring/k8s"
 }

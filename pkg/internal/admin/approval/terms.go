@@ -17,7 +17,7 @@ var (
 		"drain-timeout", "install-timeout", "reboot-timeout", "hook-timeout", "wait-timeout",
 	}
 	// Required are the options that the file only records. A run has to be given them anew.
-	Required = slices.Concat([]string{"hook", "alerts", "alert-severity"}, cmdline.Waivers)
+	Required = slices.Concat([]string{"hook", "alerts", "alert-severity", "count-alerts"}, cmdline.Waivers)
 )
 
 // Term is one hook, one waiver, or part of the alert gate, as its option says it.
@@ -55,6 +55,10 @@ var lists = []string{"allow-downgrade", "ignore-alert", "ignore-daemonset", "ign
 
 func termsOfValue(option, value string) (terms []Term) {
 	switch {
+	case option == "count-alerts":
+		for _, kind := range cmdline.Items(strings.ToLower(value)) {
+			terms = append(terms, Term{option, kind})
+		}
 	case slices.Contains(lists, option):
 		for _, item := range cmdline.Items(value) {
 			terms = append(terms, Term{option, item})

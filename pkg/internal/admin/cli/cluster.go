@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/urfave/cli/v2"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/login"
 	"rhel-upgrade/pkg/internal/common/buildinfo"
 	"rhel-upgrade/pkg/internal/common/cmdline"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -32,14 +35,24 @@ func restConfig(c *cli.Context) (*rest.Config, error) {
 	return config, nil
 }
 
-func connect(c *cli.Context) (*rest.Config, *cluster.Client, error) {
+// logIn makes no request.
+func logIn(c *cli.Context) (*login.Login, error) {
 	config, err := restConfig(c)
+	if err != nil {
+		return nil, err
+	}
+	own, err := login.New(config, func() (*rest.Config, error) { return restConfig(c) }, func(news string) { fmt.Fprintln(c.App.ErrWriter, news) })
+	if err != nil {
+		return nil, cmdline.Usage("cannot use the kubeconfig: %w", err)
+	}
+	return own, nil
+}
+
+func connect(c *cli.Context) (*login.Login, *cluster.Client, error) {
+	own, err := logIn(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	client, err := cluster.New(config)
-	if err != nil {
-		return nil, nil, cmdline.Usage("cannot use the kubeconfig: %w", err)
-	}
-	return config, client, nil
+	client, err := cluster.New(own.ClientConfig())
+	return own, client, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/admin/activity"
 	"rhel-upgrade/pkg/internal/admin/approval"
+	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/hook"
 	"rhel-upgrade/pkg/internal/admin/hostconn"
 	"rhel-upgrade/pkg/internal/admin/lease"
@@ -121,12 +123,11 @@ func (r *nodeRun) readNodeFlags(c *cli.Context) error {
 }
 
 func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
-	config, client, err := connect(c)
+	own, client, err := connect(c)
 	if err != nil {
 		return err
-	} else if r.rollout.Alerts, err = alertSource(c, config, client); err != nil {
-		return err
 	}
+	r.rollout.Alerts = alertSource(c, own, client)
 
 	// The watches outlast an interrupt, as nodes that are out of service are still seen through.
 	watching, stopWatching := context.WithCancel(context.Background())
@@ -137,24 +138,29 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	if err != nil {
 		return err
 	}
-	r.server = redact.String(config.Host)
+	r.server = redact.String(own.Server())
 	if r.plan != nil {
 		if err := r.keepToPlan(view.Now().Snapshot); err != nil {
 			return err
 		}
 	}
-	log.Begin(config.Host, r.options.Author)
+	log.Begin(own.Server(), r.options.Author)
 
 	progress, stopProgress := startProgress(c, log)
+	own.TellTo(func(news string) {
+		log.Print(news)
+		progress.Aside(func() { fmt.Fprintln(c.App.ErrWriter, news) })
+	})
 	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
 		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
-			progress.Aside(func() { yes = confirm(c, config.Host, question) })
+			progress.Aside(func() { yes = confirm(c, own.Server(), question) })
 			log.Print("asked whether to go ahead: " + layout.Either(yes, "yes", "no"))
 			return yes
 		}
 	}
 	session := &upgrade.Session{
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
+		HealthCheck: &healthcheck.Leases{API: client}, Login: own, OwnPod: upgrade.FindOwnPod(),
 		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress,
 	}
 	r.session = session

@@ -163,9 +163,9 @@ func liveCluster(c *cli.Context, neededBy string) (*snapshot.Live, error) {
 	if c.IsSet("from") {
 		return nil, cmdline.Usage("%s follows a live cluster; leave out --from", neededBy)
 	}
-	config, err := restConfig(c)
+	own, err := logIn(c)
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.NewLive(config)
+	return snapshot.NewLive(own.ClientConfig())
 }

@@ -2,20 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"k8s.io/client-go/rest"
 
 	"rhel-upgrade/pkg/internal/admin/alerts"
+	"rhel-upgrade/pkg/internal/admin/login"
 	"rhel-upgrade/pkg/internal/admin/rollout"
 	"rhel-upgrade/pkg/internal/common/cmdline"
-	"rhel-upgrade/pkg/internal/common/problem"
 )
 
 const unattendedCategory = "Unattended"
@@ -33,6 +29,7 @@ func pacingFlags() []cli.Flag {
 		cmdline.Toggle(category, "wait-for-workloads", "start no node until the last one's workloads have as many Ready pods as before"),
 		&cli.StringFlag{Category: category, Name: "alerts", EnvVars: []string{"RHEL_UPGRADE_ALERTS"}, Usage: "start no node while alerts fire at `SOURCE`: cluster, or the URL of a Prometheus"},
 		&cli.StringFlag{Category: category, Name: "alert-severity", Value: alerts.Severities[0], Usage: "count the alerts of `LEVEL` and worse: " + strings.Join(alerts.Severities, ", ")},
+		&cli.StringSliceFlag{Category: category, Name: "count-alerts", Usage: "with --alerts cluster, also count those of this `KIND`: " + strings.Join(alerts.Kinds, ", ")},
 		&cli.StringSliceFlag{Category: category, Name: "ignore-alert", Usage: "go on in spite of the alerts that match `GLOB`"},
 	}
 }
@@ -54,6 +51,10 @@ func (r *nodeRun) readUnattendedFlags(c *cli.Context) error {
 		return cmdline.Usage("--alert-severity takes %s, not %q", strings.Join(alerts.Severities, ", "), c.String("alert-severity"))
 	case !c.IsSet("alerts") && (c.IsSet("alert-severity") || c.IsSet("ignore-alert")):
 		return cmdline.Usage("--alert-severity and --ignore-alert need --alerts")
+	case c.IsSet("count-alerts") && !strings.EqualFold(source, "cluster"):
+		return cmdline.Usage("--count-alerts needs --alerts cluster; at a URL all alerts count")
+	case slices.ContainsFunc(countedKinds(c), func(kind string) bool { return !slices.Contains(alerts.Kinds, kind) }):
+		return cmdline.Usage("--count-alerts takes %s, not %q", strings.Join(alerts.Kinds, " and "), strings.Join(countedKinds(c), ","))
 	case c.IsSet("alerts") && !strings.EqualFold(source, "cluster") && (err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https"):
 		return cmdline.Usage("--alerts takes cluster, or a URL such as https://prometheus:9090") // the value may hold a password
 	case err == nil && (address.RawQuery != "" || address.User != nil && !strings.Contains(address.User.String(), ":")): // a token there would be shown
@@ -62,20 +63,20 @@ func (r *nodeRun) readUnattendedFlags(c *cli.Context) error {
 	return nil
 }
 
+func countedKinds(c *cli.Context) []string {
+	return cmdline.Items(strings.ToLower(strings.Join(c.StringSlice("count-alerts"), ",")))
+}
+
 // alertSource is nil without --alerts. Only the cluster's own monitoring gets the token.
-func alertSource(c *cli.Context, kubeconfig *rest.Config, finder alerts.Finder) (_ rollout.AlertSource, err error) {
+func alertSource(c *cli.Context, own *login.Login, monitoring alerts.Monitoring) rollout.AlertSource {
 	address := c.String("alerts")
-	source := &alerts.Source{
-		Find:     func(context.Context) (string, http.RoundTripper, error) { return address, nil, nil },
-		Severity: strings.ToLower(c.String("alert-severity")), Ignore: cmdline.CommaList(c, "ignore-alert"),
-	}
 	if address == "" {
-		return nil, nil
-	} else if strings.EqualFold(address, "cluster") {
-		source.Find, err = alerts.OfCluster(kubeconfig, finder)
+		return nil
 	}
-	if errors.Is(err, alerts.ErrNoToken) {
-		err = cmdline.Exit{Code: cmdline.ExitUsage, Err: problem.New("--alerts cluster needs a token, and %v", err).Then("log in with oc login, or use a service account's token")}
+	source := &alerts.Source{Prometheus: alerts.At(address)}
+	if strings.EqualFold(address, "cluster") {
+		source = alerts.OfCluster(own.Kubeconfig, monitoring, countedKinds(c))
 	}
-	return source, err
+	source.Severity, source.Ignore = strings.ToLower(c.String("alert-severity")), cmdline.CommaList(c, "ignore-alert")
+	return source
 }

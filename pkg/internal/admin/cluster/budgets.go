@@ -23,26 +23,49 @@ const mostDisruptedPods = 2000
 
 // Blockers predicts which budgets would refuse the eviction of some pods.
 func (c *Client) Blockers(ctx context.Context, pods []corev1.Pod) ([]noderesult.Blocker, error) {
-	if len(pods) == 0 {
-		return nil, nil
-	}
+	budgets, _, err := c.watchedBudgets(ctx, pods)
+	return blockersOf(pods, budgets), err
+}
+
+// budgetList has all of the cluster's, for every node of a run.
+func (c *Client) budgetList(ctx context.Context) (*watched[*unstructured.UnstructuredList], error) {
 	policy, err := c.policyVersion(ctx)
 	if err != nil {
 		return nil, err
 	}
-	list, err := retry(ctx, func(ctx context.Context) (*unstructured.UnstructuredList, error) {
-		return c.dynamic.Resource(policy.WithResource("poddisruptionbudgets")).List(ctx, metav1.ListOptions{})
-	})
+	c.budgets.CompareAndSwap(nil, newWatched(c.dynamic.Resource(policy.WithResource("poddisruptionbudgets")), ""))
+	return c.budgets.Load(), nil
+}
+
+func explainBudgets(err error) error {
 	if err != nil {
-		return nil, fmt.Errorf("list PodDisruptionBudgets: %w", err)
+		return fmt.Errorf("list PodDisruptionBudgets: %w", err)
 	}
-	budgets := make([]policyv1.PodDisruptionBudget, len(list.Items))
-	for i, item := range list.Items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &budgets[i]); err != nil {
-			return nil, err
+	return nil
+}
+
+// watchedBudgets returns those in the namespaces of some pods.
+func (c *Client) watchedBudgets(ctx context.Context, pods []corev1.Pod) (budgets []policyv1.PodDisruptionBudget, changed <-chan struct{}, _ error) {
+	if len(pods) == 0 {
+		return nil, nil, nil
+	}
+	list, err := c.budgetList(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, changed, err := list.read(ctx)
+	for _, object := range objects {
+		item := object.(*unstructured.Unstructured)
+		if namespace := item.GetNamespace(); !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Namespace == namespace }) {
+			continue
 		}
+		var budget policyv1.PodDisruptionBudget
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &budget); err != nil {
+			return nil, nil, err
+		}
+		budgets = append(budgets, budget)
 	}
-	return blockersOf(pods, budgets), nil
+	return budgets, changed, explainBudgets(err)
 }
 
 // blockersOf takes the API server's decisions in its order.
@@ -58,17 +81,16 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 		if len(covering) == 0 {
 			continue
 		}
-		blocker, before := noderesult.Blocker{Budget: pod.Namespace + "/" + covering[0].Name}, int32(0)
+		budget, before := pod.Namespace+"/"+covering[0].Name, int32(0)
 		if whyItReturns(pod) != "" && PodReady(pod) {
-			before = together[blocker.Budget]
-			together[blocker.Budget]++
+			before = together[budget]
+			together[budget]++
 		}
 		if len(covering) == 1 && allows(&covering[0], pod, before) {
 			continue
 		}
-		blocker.Reason = hopeless(covering, pod, before)
+		blocker := describeBlocker(covering, pod, before)
 		at := slices.IndexFunc(blockers, func(b noderesult.Blocker) bool { return b.Budget == blocker.Budget && b.Reason == blocker.Reason })
-		blocker.Permanent = blocker.Reason != ""
 		if at < 0 {
 			at, blockers = len(blockers), append(blockers, blocker)
 		}
@@ -76,6 +98,29 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 	}
 	slices.SortStableFunc(blockers, func(a, b noderesult.Blocker) int { return cmp.Compare(a.Budget, b.Budget) })
 	return blockers
+}
+
+// describeBlocker never gives up on a budget that a controller owns, as that may change or remove it.
+func describeBlocker(covering []policyv1.PodDisruptionBudget, pod *corev1.Pod, others int32) noderesult.Blocker {
+	isOwned := func(budget policyv1.PodDisruptionBudget) bool { return metav1.GetControllerOf(&budget) != nil }
+	if fixed := slices.DeleteFunc(slices.Clone(covering), isOwned); len(fixed) > 0 {
+		reason := hopeless(fixed, pod, others)
+		if reason != "" || len(fixed) == len(covering) {
+			return noderesult.Blocker{Budget: pod.Namespace + "/" + fixed[0].Name, Permanent: reason != "", Reason: reason}
+		}
+	}
+	owned := slices.DeleteFunc(slices.Clone(covering), func(budget policyv1.PodDisruptionBudget) bool { return !isOwned(budget) })
+	budget := owned[max(0, slices.IndexFunc(owned, allowsNone))]
+	owner := metav1.GetControllerOf(&budget)
+	// Rook closes a budget until its data is safe, whatever we do. One that needs all its pods is how KubeVirt and
+	// the database operators keep a pod until they have moved it, and they begin that at the cordon or the eviction.
+	needsAllItsPods := len(covering) == 1 && !allowsNone(budget) && hopeless(covering, pod, others) != ""
+	return noderesult.Blocker{Budget: pod.Namespace + "/" + budget.Name, Owner: owner.Kind + " " + owner.Name, BeforeCordon: !needsAllItsPods}
+}
+
+func allowsNone(budget policyv1.PodDisruptionBudget) bool {
+	most := budget.Spec.MaxUnavailable
+	return most != nil && (most.String() == "0" || most.String() == "0%")
 }
 
 func covers(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {

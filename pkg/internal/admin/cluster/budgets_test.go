@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 func readyPod() *corev1.Pod {
@@ -96,6 +97,34 @@ func TestThePlanNamesWhatIsUnusualAboutAPod(t *testing.T) {
 		c.change(pod)
 		if got := strings.Join(DrainNotes([]corev1.Pod{*pod}, time.Minute), ""); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestABudgetThatAControllerOwnsIsWaitedFor(t *testing.T) {
+	budget := func(name string, owned bool, maxUnavailable *intstr.IntOrString, desired int32) policyv1.PodDisruptionBudget {
+		b := policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "shop"}}
+		b.Spec = policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}, MaxUnavailable: maxUnavailable}
+		b.Status = policyv1.PodDisruptionBudgetStatus{ExpectedPods: 3, DesiredHealthy: desired}
+		b.OwnerReferences = []metav1.OwnerReference{{Kind: "Operator", Name: "site", Controller: &owned}}
+		return b
+	}
+	closed, recovering := budget("closed", true, new(intstr.FromInt32(0)), 3), budget("recovering", true, nil, 2)
+	for want, budgets := range map[string][]policyv1.PodDisruptionBudget{
+		"shop/closed before the cordon":     {recovering, closed},
+		"shop/recovering before the cordon": {recovering},
+		"shop/primary in the drain":         {budget("primary", true, nil, 3)},
+		"shop/fixed never":                  {closed, budget("fixed", false, nil, 3)},
+	} {
+		blocker := blockersOf([]corev1.Pod{*readyPod()}, budgets)[0]
+		when := "in the drain"
+		if blocker.Permanent {
+			when = "never"
+		} else if blocker.BeforeCordon {
+			when = "before the cordon"
+		}
+		if got := blocker.Budget + " " + when; got != want || (blocker.Owner == "") != blocker.Permanent {
+			t.Errorf("%+v, want %s", blocker, want)
 		}
 	}
 }

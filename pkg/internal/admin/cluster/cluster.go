@@ -11,44 +11,49 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"rhel-upgrade/pkg/internal/admin/login"
 	"rhel-upgrade/pkg/internal/admin/snapshot"
 )
 
 const (
-	mcoNamespace = "openshift-machine-config-operator"
-	fieldManager = "rhel-upgrade"
-	// outage is how long a request is repeated while the API server is away.
-	outage         = 3 * time.Minute
+	mcoNamespace   = "openshift-machine-config-operator"
+	fieldManager   = "rhel-upgrade"
 	requestTimeout = 30 * time.Second
 )
 
 // Client talks to one cluster.
 type Client struct {
-	config  *rest.Config
 	kube    kubernetes.Interface
 	dynamic dynamic.Interface
 	live    *snapshot.Live
 	events  sync.WaitGroup
 	policy  atomic.Pointer[schema.GroupVersion]
+	budgets atomic.Pointer[watched[*unstructured.UnstructuredList]]
+	// pods has the *nodePods of each node whose pods are being watched.
+	pods  sync.Map
+	clock *serverClock
 }
 
 // New makes no request.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst, config.WarningHandler = 200, 400, rest.NoWarnings{}
+	clock := &serverClock{}
+	config.Wrap(clock.setBy)
 	kube, kubeErr := kubernetes.NewForConfig(config)
 	dyn, dynErr := dynamic.NewForConfig(config)
 	live, liveErr := snapshot.NewLive(config)
-	return &Client{config: config, kube: kube, dynamic: dyn, live: live}, errors.Join(kubeErr, dynErr, liveErr)
+	return &Client{kube: kube, dynamic: dyn, live: live, clock: clock}, errors.Join(kubeErr, dynErr, liveErr)
 }
 
-// retry repeats a request through an API server's restart, and a read-modify-write that lost a race.
+// retry repeats a request through an API server's restart or a lapse of the login, and a read-modify-write that lost a race.
 func retry[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	start := time.Now()
 	for delay := 10 * time.Millisecond; ; delay = min(2*delay, time.Second) {
@@ -57,7 +62,7 @@ func retry[T any](ctx context.Context, request func(context.Context) (T, error))
 		cancel()
 		// A server that has just started refuses everyone until it has loaded the roles.
 		warmingUp := apierrors.IsForbidden(err) && delay > 10*time.Millisecond && time.Since(start) < 30*time.Second
-		if err == nil || !transient(err) && !warmingUp || time.Since(start) > outage {
+		if err == nil || !transient(err) && !warmingUp || time.Since(start) > login.Patience {
 			return result, err
 		}
 		select {
@@ -69,6 +74,9 @@ func retry[T any](ctx context.Context, request func(context.Context) (T, error))
 }
 
 func transient(err error) bool {
+	if login.Untrusted(err) {
+		return false
+	}
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsProbableEOF(err) ||
 		apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) ||

@@ -1,10 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -13,32 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/kubectl/pkg/drain"
 
+	"rhel-upgrade/pkg/internal/common/noderesult"
 	"rhel-upgrade/pkg/internal/common/problem"
 )
-
-// Pods lists the pods bound to a node.
-func (c *Client) Pods(ctx context.Context, node string) (*corev1.PodList, error) {
-	return retry(ctx, func(ctx context.Context) (*corev1.PodList, error) {
-		return c.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
-	})
-}
-
-// Evictable lists the pods that a drain removes, chosen as the MCO has kubectl's drain choose them.
-func (c *Client) Evictable(ctx context.Context, node string) ([]corev1.Pod, error) {
-	return retry(ctx, func(ctx context.Context) ([]corev1.Pod, error) {
-		helper := drain.Helper{Ctx: ctx, Client: c.kube, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, Out: io.Discard, ErrOut: io.Discard}
-		list, errs := helper.GetPodsForDeletion(node)
-		if len(errs) > 0 {
-			return nil, errors.Join(errs...)
-		}
-		return list.Pods(), nil
-	})
-}
 
 // policyVersion is policy/v1beta1 on clusters older than Kubernetes 1.22.
 func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error) {
@@ -57,37 +37,33 @@ func (c *Client) policyVersion(ctx context.Context) (schema.GroupVersion, error)
 // DrainCheck is asked before each further round of evictions whether the drain is over although pods are left.
 type DrainCheck func(allEvicted bool) (over bool, err error)
 
+// drainLookInterval covers a watch that cannot be opened, and a refusal that is not a budget's.
+const drainLookInterval = 5 * time.Second
+
 // Drain evicts a node's pods and waits until they are gone, but for the replacements of those that it adds to returning.
-// It lists them afresh each round, and a round begins whenever a pod or a budget that refused changes.
+// A round begins whenever a pod changes, or a budget after a refusal. Only a fresh list can end it.
 func (c *Client) Drain(ctx context.Context, node string, returning *Returning, check DrainCheck, progress func(string)) error {
-	policy, err := c.policyVersion(ctx)
-	if err != nil {
-		return err
-	}
-	waitingFor := "the API server"
+	last := drainRound{waitingFor: []string{"the API server"}}
+	var err error
 	for over := false; err == nil && !over; {
 		var round drainRound
-		if round, err = c.drainOnce(ctx, node, policy, returning); err != nil {
+		round, err = c.drainOnce(ctx, node, returning)
+		if err == nil && round.waitingFor == nil {
+			if err = c.ListAgain(ctx, node, *returning); err == nil {
+				round, err = c.drainOnce(ctx, node, returning)
+			}
+		}
+		if err != nil || round.waitingFor == nil {
 			break
-		} else if len(round.waitingFor) == 0 {
-			return nil
 		}
-		slices.Sort(round.waitingFor)
-		waitingFor = strings.Join(round.waitingFor[:min(3, len(round.waitingFor))], "; ")
-		if more := len(round.waitingFor) - 3; more > 0 {
-			waitingFor += fmt.Sprintf("; and %d more", more)
-		}
-		progress("waiting for " + waitingFor)
-		if err = awaitChange(ctx, 5*time.Second, round.watchers...); err == nil {
+		last = round
+		progress("waiting for " + round.describe())
+		if err = round.awaitNews(ctx); err == nil {
 			over, err = check(!round.refused)
 		}
 	}
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-		next := "make those pods free to move, or allow more time with --drain-timeout"
-		if strings.Contains(waitingFor, "finalizer") {
-			next = "see why the controller that owns the finalizer has not removed it"
-		}
-		return problem.New("the drain ran out of time, waiting for %s", waitingFor).Then("%s", next)
+		return problem.New("the drain ran out of time, waiting for %s", last.describe()).Then("%s", last.remedy())
 	}
 	return err
 }
@@ -95,37 +71,73 @@ func (c *Client) Drain(ctx context.Context, node string, returning *Returning, c
 type drainRound struct {
 	waitingFor []string
 	refused    bool
-	watchers   []watcher
+	// blockers are the budgets that the refusals are put down to.
+	blockers                    []noderesult.Blocker
+	podsChanged, budgetsChanged <-chan struct{}
 }
 
-func (c *Client) drainOnce(ctx context.Context, node string, policy schema.GroupVersion, returning *Returning) (round drainRound, err error) {
-	// The version is taken before the evictions, so that no change in between is missed.
-	all, err := c.Pods(ctx, node)
-	if err != nil {
+func (r drainRound) describe() string {
+	const named = 3
+	text := strings.Join(slices.Sorted(slices.Values(r.waitingFor))[:min(named, len(r.waitingFor))], "; ")
+	if more := len(r.waitingFor) - named; more > 0 {
+		text += fmt.Sprintf("; and %d more", more)
+	}
+	return text
+}
+
+func (r drainRound) remedy() string {
+	if i := slices.IndexFunc(r.blockers, func(b noderesult.Blocker) bool { return b.Owner != "" }); i >= 0 {
+		return r.blockers[i].AskItsOwner() + ", or allow more time with --drain-timeout"
+	} else if strings.Contains(r.describe(), "finalizer") {
+		return "see why the controller that owns the finalizer has not removed it"
+	}
+	return "make those pods free to move, or allow more time with --drain-timeout"
+}
+
+func (r drainRound) awaitNews(ctx context.Context) error {
+	if !r.refused {
+		r.budgetsChanged = nil
+	}
+	_ = awaitChange(ctx, Pace(len(r.waitingFor))) // pods that go together share a round
+	select {
+	case <-ctx.Done():
+	case <-r.podsChanged:
+	case <-r.budgetsChanged:
+	case <-time.After(drainLookInterval):
+	}
+	return context.Cause(ctx)
+}
+
+func (c *Client) drainOnce(ctx context.Context, node string, returning *Returning) (round drainRound, err error) {
+	// Both are read before the evictions, so that no change in between is missed.
+	pods, podsChanged, podsErr := c.watchedPods(ctx, node)
+	budgets, budgetsChanged, budgetsErr := c.watchedBudgets(ctx, pods)
+	if err := cmp.Or(podsErr, budgetsErr); err != nil {
 		return round, err
 	}
-	round.watchers = []watcher{func(ctx context.Context) (watch.Interface, error) {
-		return c.kube.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node, ResourceVersion: all.ResourceVersion})
-	}}
-	pods, err := c.Evictable(ctx, node)
-	if err != nil {
+	round.podsChanged, round.budgetsChanged = podsChanged, budgetsChanged
+	if pods, err = c.evictableAmong(ctx, node, pods); err != nil {
 		return round, err
 	}
-	refusing := map[string]bool{}
-	blockers, err := c.Blockers(ctx, returning.Serving(pods))
-	if err != nil {
-		return round, err
-	}
-	for _, blocker := range blockers {
-		namespace, _, _ := strings.Cut(blocker.Budget, "/")
-		refusing[namespace], round.refused = true, true
+	for _, blocker := range blockersOf(returning.Serving(pods), budgets) {
+		round.refused = true
 		round.waitingFor = append(round.waitingFor, fmt.Sprintf("PodDisruptionBudget %s to spare %s, which came back to the node", blocker.Budget, strings.Join(blocker.Pods, ", ")))
 	}
+	round.blockers = blockersOf(pods, budgets)
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return returning.Replaces(&pod) })
 	for _, pod := range pods {
 		if whyItReturns(&pod) != "" && !slices.ContainsFunc(*returning, func(known corev1.Pod) bool { return known.UID == pod.UID }) {
 			*returning = append(*returning, pod)
 		}
+	}
+	err = c.evictAll(ctx, pods, &round)
+	return round, err
+}
+
+func (c *Client) evictAll(ctx context.Context, pods []corev1.Pod, round *drainRound) error {
+	policy, err := c.policyVersion(ctx)
+	if err != nil {
+		return err
 	}
 	var mu sync.Mutex
 	var evictions errgroup.Group
@@ -136,7 +148,7 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 			mu.Lock()
 			defer mu.Unlock()
 			if refusal != "" {
-				refusing[pod.Namespace], round.refused = true, true
+				round.refused = true
 				round.waitingFor = append(round.waitingFor, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, refusal))
 			} else {
 				round.waitingFor = append(round.waitingFor, describeLeaving(&pod))
@@ -144,14 +156,7 @@ func (c *Client) drainOnce(ctx context.Context, node string, policy schema.Group
 			return err
 		})
 	}
-	err = evictions.Wait()
-	for namespace := range refusing {
-		round.watchers = append(round.watchers, func(ctx context.Context) (watch.Interface, error) {
-			// Pods and budgets are in one etcd, so a version of the one is a moment in the history of the other.
-			return c.dynamic.Resource(policy.WithResource("poddisruptionbudgets")).Namespace(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: all.ResourceVersion})
-		})
-	}
-	return round, err
+	return evictions.Wait()
 }
 
 // evict returns the reason if the pod may not go yet.

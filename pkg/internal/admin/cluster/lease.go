@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/client-go/rest"
 
 	"rhel-upgrade/pkg/internal/admin/lease"
 )
@@ -63,15 +61,9 @@ type NodeLease struct {
 
 // NodeLeases lists them by node. Their ages are by the API server's clock alone, as those of the runs and our own may be off.
 func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
-	now := time.Now()
-	config := rest.CopyConfig(c.config)
-	config.Timeout = requestTimeout
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dated{next, &now} })
-	client, err := coordinationclient.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	list, err := client.Leases(mcoNamespace).List(ctx, metav1.ListOptions{})
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	list, err := c.leases().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +75,7 @@ func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
 				written = entry.Time.Time
 			}
 		}
-		ages[found.Name] = now.Sub(written)
+		ages[found.Name] = c.clock.now().Sub(written)
 	}
 	for _, found := range list.Items {
 		if node, ours := strings.CutPrefix(found.Name, leasePrefix+lease.OfNode("")); ours {
@@ -97,40 +89,30 @@ func (c *Client) NodeLeases(ctx context.Context) (map[string]NodeLease, error) {
 	return leases, nil
 }
 
-// dated notes the time that the server gives in its answer.
-type dated struct {
-	next http.RoundTripper
-	at   *time.Time
-}
-
-func (d dated) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := d.next.RoundTrip(request)
-	if err == nil {
-		if at, undated := http.ParseTime(response.Header.Get("Date")); undated == nil {
-			*d.at = at
-		}
-	}
-	return response, err
-}
-
 // WriteLease implements lease.Store.
 func (c *Client) WriteLease(ctx context.Context, name string, record lease.Record) error {
 	object := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: leasePrefix + name, ResourceVersion: record.Version, Annotations: map[string]string{processAnnotation: record.Process, aboutAnnotation: record.About}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &record.Holder, LeaseDurationSeconds: new(int32(lease.Duration.Seconds())), RenewTime: new(metav1.NowMicro())},
 	}
+	return explainLease(name, writeLease(ctx, c.leases(), object))
+}
+
+// writeLease creates one that has no version. It fails with lease.ErrConflict if another write came first.
+func writeLease(ctx context.Context, leases coordinationclient.LeaseInterface, object *coordinationv1.Lease) error {
+	isNew := object.ResourceVersion == ""
 	_, err := retry(ctx, func(ctx context.Context) (written *coordinationv1.Lease, err error) {
-		if record.Version == "" {
-			written, err = c.leases().Create(ctx, object, metav1.CreateOptions{})
+		if isNew {
+			written, err = leases.Create(ctx, object, metav1.CreateOptions{})
 		} else {
-			written, err = c.leases().Update(ctx, object, metav1.UpdateOptions{})
+			written, err = leases.Update(ctx, object, metav1.UpdateOptions{})
 		}
-		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && record.Version != "" {
+		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && !isNew {
 			err = lease.ErrConflict
 		}
 		return written, err
 	})
-	return explainLease(name, err)
+	return err
 }
 
 // RemoveLease implements lease.Store.

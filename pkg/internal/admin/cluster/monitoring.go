@@ -2,9 +2,10 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,15 +14,17 @@ import (
 
 var routes = schema.GroupVersionResource{Group: "route.openshift.io", Version: "v1", Resource: "routes"}
 
-// Monitoring finds the host of OpenShift's own query API, and the CAs of the router in front of it.
-func (c *Client) Monitoring(ctx context.Context) (host string, bundle []byte, _ error) {
-	route, err := c.dynamic.Resource(routes).Namespace("openshift-monitoring").Get(ctx, "thanos-querier", metav1.GetOptions{})
+const monitoringNamespace = "openshift-monitoring"
+
+// MonitoringRoute finds the host of a part of OpenShift's monitoring, and the CAs of the router in front of it.
+func (c *Client) MonitoringRoute(ctx context.Context, name string) (host string, bundle []byte, _ error) {
+	route, err := c.dynamic.Resource(routes).Namespace(monitoringNamespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return "", nil, fmt.Errorf("find the Route openshift-monitoring/thanos-querier: %w", err)
+		return "", nil, fmt.Errorf("find the Route %s/%s: %w", monitoringNamespace, name, err)
 	}
 	host, _, _ = unstructured.NestedString(route.Object, "spec", "host")
 	if host == "" {
-		return "", nil, errors.New("the Route openshift-monitoring/thanos-querier has no host")
+		return "", nil, fmt.Errorf("the Route %s/%s has no host", monitoringNamespace, name)
 	}
 	certificates, err := c.kube.CoreV1().ConfigMaps("openshift-config-managed").Get(ctx, "default-ingress-cert", metav1.GetOptions{})
 	if apierrors.IsNotFound(err) { // the kubeconfig's own CAs may do
@@ -30,4 +33,18 @@ func (c *Client) Monitoring(ctx context.Context) (host string, bundle []byte, _ 
 		return "", nil, fmt.Errorf("read the router's CA: %w", err)
 	}
 	return host, []byte(certificates.Data["ca-bundle.crt"]), nil
+}
+
+// shortestToken is the least that the API server gives.
+const shortestToken = 10 * time.Minute
+
+// MonitoringToken is one of Prometheus's own account, which may read alerts and silences. Nothing of it is stored.
+func (c *Client) MonitoringToken(ctx context.Context) (string, error) {
+	const account = "prometheus-k8s"
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(shortestToken.Seconds()))}}
+	answer, err := c.kube.CoreV1().ServiceAccounts(monitoringNamespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", fmt.Errorf("the kubeconfig has no token, so log in with oc login; one of %s/%s could not be made in its place: %w", monitoringNamespace, account, err)
+	}
+	return answer.Status.Token, nil
 }

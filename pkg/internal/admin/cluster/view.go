@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/admin/login"
 )
 
 // pollInterval is how often the cluster is read where it cannot be watched.
@@ -82,7 +83,7 @@ func (v *View) Now() *Sight {
 
 // Watch reads the cluster, and follows it until ctx ends.
 func (c *Client) Watch(ctx context.Context) (*View, error) {
-	reading, cancel := context.WithTimeout(ctx, outage)
+	reading, cancel := context.WithTimeout(ctx, login.Patience)
 	defer cancel()
 	first, err := c.live.Read(reading)
 	if err != nil {

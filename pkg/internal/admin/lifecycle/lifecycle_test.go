@@ -23,7 +23,7 @@ func everyObservation(yield func(Observation) bool) {
 		}
 		// These matter only before the Lease is ours, or only once the work is done, so one digit serves both.
 		if last := digit(int(OfSoak) + 1); o.Lease == LeaseOurs {
-			o.Watch, o.Displaced = Aftermath(last), Aftermath(last) == OfWorkloads
+			o.Watch, o.Displaced, o.HeldBack = Aftermath(last), Aftermath(last) == OfWorkloads, Aftermath(last) == OfSoak
 		} else {
 			o.TookOut = last == 1
 		}
@@ -48,7 +48,7 @@ func TestNoObservationLeadsToAForbiddenAction(t *testing.T) {
 			[]Action{Perform}, func(o Observation) bool { return o.Errand.OneShot() && (o.Lease == LeaseOurs || o.Errand.OnlyReads()) },
 		},
 		"only an upgrade with work to do and the MCO out of its way takes a node": {
-			[]Action{Claim, Cordon, Drain, Begin},
+			[]Action{AwaitNeighbour, Claim, Cordon, Drain, Begin},
 			func(o Observation) bool {
 				return o.Errand == ToUpgrade && o.Work != NoWork && o.Reached >= AtStaged && o.Obstacle == NoObstacle && o.Install == NoInstall
 			},

@@ -26,6 +26,7 @@ const (
 	ClearDrift     Action = "clear-drift"
 	AwaitMCO       Action = "await-mco"
 	BackOut        Action = "back-out"
+	AwaitNeighbour Action = "await-neighbour"
 	Claim          Action = "claim"
 	Cordon         Action = "cordon"
 	Drain          Action = "drain"
@@ -69,6 +70,7 @@ var moves = map[State]Move{
 	AwaitingMCO:         {Step: "wait", Action: AwaitMCO, Needs: Start},
 	StaleRecord:         {Step: "claim", Action: BackOut, Needs: Start},
 	AwaitingEvictedPods: {Step: "claim", Action: AwaitWorkloads, Needs: Start},
+	AwaitingNeighbour:   {Step: "claim", Action: AwaitNeighbour, Needs: Start},
 	Queued:              {Step: "claim", Action: Claim, Needs: TakeOut},
 	Admitted:            {Step: "cordon", Action: Cordon, Needs: TakeOut, Hook: PreCordon},
 	Readmitted:          {Step: "cordon", Action: Cordon, Needs: TakeOut},

@@ -7,6 +7,8 @@ type Observation struct {
 	Reached Milestone
 	// TookOut says that this run has begun to take the node out of service, and has not returned it.
 	TookOut bool
+	// HeldBack says that it has found a neighbour in the way of its turn.
+	HeldBack bool
 
 	// From the Node.
 	Record   Record

@@ -17,6 +17,7 @@ const (
 	AwaitingMCO         State = "awaiting-mco"
 	StaleRecord         State = "stale-record"
 	AwaitingEvictedPods State = "awaiting-evicted-pods"
+	AwaitingNeighbour   State = "awaiting-neighbour"
 	Queued              State = "queued"
 	Admitted            State = "admitted"
 	Readmitted          State = "readmitted"
@@ -121,6 +122,8 @@ func onTheWayOut(o Observation) State {
 		return Cordoned
 	case o.Record == RecordStale:
 		return StaleRecord
+	case o.Reached == AtStaged && o.HeldBack:
+		return AwaitingNeighbour
 	case o.Reached == AtStaged:
 		return Queued
 	case o.Record == RecordBinding:

@@ -29,6 +29,8 @@ const (
 	Fault Trouble = iota
 	// NoRoom is what a fresh count of the pool has found.
 	NoRoom
+	// HeldBack is a neighbour's Lease or budget that has to be waited for.
+	HeldBack
 	// NotAsPlanned is a node that has changed under the run.
 	NotAsPlanned
 	LostLease
@@ -43,6 +45,8 @@ type Recovery int
 const (
 	GiveUp Recovery = iota
 	Requeue
+	// StandAside waits with no turn, and then joins the queue again.
+	StandAside
 	// Replan first puts back a node that this run has taken out.
 	Replan
 	RetakeLease
@@ -58,6 +62,8 @@ func Recover(move Move, trouble Trouble, permit Permit) Recovery {
 	switch {
 	case trouble == NoRoom:
 		return Requeue
+	case trouble == HeldBack:
+		return StandAside
 	case trouble == NotAsPlanned:
 		return Replan
 	case trouble == LostLease:
@@ -73,7 +79,7 @@ func Recover(move Move, trouble Trouble, permit Permit) Recovery {
 // From is what still stands of a milestone. following says that the run has begun an install, or found one under way.
 func (r Recovery) From(reached Milestone, following bool) Milestone {
 	switch {
-	case r == Requeue:
+	case r == Requeue, r == StandAside:
 		return AtStaged
 	case r == GiveUp, r == MoveOn:
 		return reached

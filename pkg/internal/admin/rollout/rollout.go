@@ -77,6 +77,9 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 		r.ask()
 	}
 	r.round(schedule.Staging)
+	if r.policy.Failed {
+		r.warnOfWhoIsNext()
+	}
 	if session.Errand == lifecycle.ToUpgrade && r.Alerts != nil {
 		defer r.followAlerts()()
 	}
@@ -92,7 +95,7 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 func (r *run) warnOfWhoIsNext() {
 	r.closing.Wait()
 	for _, m := range r.members {
-		m.node.WarnOfWhoIsNext()
+		m.node.WarnOfWhoIsNext(r.policy.Failed)
 	}
 }
 

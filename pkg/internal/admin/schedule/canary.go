@@ -24,7 +24,7 @@ type trial struct {
 
 // NoteTrial keeps the outcome of the canaries, which their later states would no longer show. It reports whether they have just passed.
 func (p *Policy) NoteTrial(candidates []Candidate, now time.Time) (passed bool) {
-	if p.Round != Rolling || p.Canaries == 0 || p.Failed {
+	if p.Round != Rolling || p.Canaries == 0 || p.Failed && !p.rescues(candidates) {
 		return false
 	}
 	t := p.trialOf(candidates, now)
@@ -107,7 +107,7 @@ func (t trial) decide(c Candidate, d *Decision) {
 		d.withdraw(lifecycle.Start|turn|lifecycle.Watch, AlertedTooLong)
 	} else if t.parked && d.Reason == NoReason && c.State == lifecycle.Queued {
 		d.withdraw(turn, CanariesParked)
-	} else if t.Failed && t.Canaries > 0 && d.Reason == NoReason && c.State == lifecycle.Queued && !c.HasTurn && !c.KeptOut {
+	} else if t.heldByFailure(c) && t.Canaries > 0 && d.Reason == NoReason && c.State == lifecycle.Queued && !c.HasTurn && !c.KeptOut {
 		d.withdraw(turn, AnotherFailed) // with no canary to vouch for the packages, not even for a node that an earlier run took out
 	}
 }

@@ -7,6 +7,8 @@ type Fate struct {
 	Outcome lifecycle.Outcome
 	// TurnedBack says that its upgrade has failed, though its rollback may go on. Unwatched says that a soak or a wait was left unfinished.
 	TurnedBack, Unwatched bool
+	// BadInstall says that it has failed in an install or after one, and not on the way to it.
+	BadInstall bool
 
 	// Installed says that this run has returned it after an install, and not merely from a drain.
 	Installed, Soaked, OwesSoak bool
@@ -39,6 +41,7 @@ func (p *Policy) Collect(before, now Candidate, fate Fate) Candidate {
 	if p.Errand == lifecycle.ToUpgrade && !p.Failed && (unproven || p.holdsTheOthers(fate)) {
 		p.Failed, p.FirstFailure = true, now.Name
 	}
+	p.packagesInDoubt = p.packagesInDoubt || unproven || fate.BadInstall || fate.TurnedBack || fate.Unwatched
 	return now
 }
 

@@ -36,9 +36,11 @@ type Policy struct {
 	Rollback     bool
 	Failed       bool
 	FirstFailure string
-	NotAfter     time.Time
-	WaitTimeout  time.Duration
-	Until        string
+	// packagesInDoubt says that an install has failed, or was left unproven. Only that holds a node that is down.
+	packagesInDoubt bool
+	NotAfter        time.Time
+	WaitTimeout     time.Duration
+	Until           string
 
 	// Change is the ID of the run's.
 	Change string
@@ -116,8 +118,9 @@ func (d *Decision) withdraw(rights lifecycle.Rights, reason Reason) {
 func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now time.Time) []Decision {
 	decisions := make([]Decision, len(candidates))
 	queues, trial := map[string]*queue{}, policy.trialOf(candidates, now)
+	rescuing := policy.rescues(candidates)
 	for i, c := range candidates {
-		decisions[i] = policy.allow(c, now)
+		decisions[i] = policy.allow(c, rescuing, now)
 		trial.decide(c, &decisions[i])
 		if queues[c.Pool] == nil {
 			queues[c.Pool] = newQueue(pools[c.Pool])
@@ -133,8 +136,18 @@ func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now tim
 	return decisions
 }
 
+// heldByFailure reports whether what has become of another node is a reason to leave this one as it is.
+func (p Policy) heldByFailure(c Candidate) bool {
+	return p.Failed && (p.packagesInDoubt || c.Standing != Down)
+}
+
+// rescues reports whether the run goes on after a failure, for the nodes that are down.
+func (p Policy) rescues(candidates []Candidate) bool {
+	return p.Failed && slices.ContainsFunc(candidates, func(c Candidate) bool { return !c.Parked && !p.heldByFailure(c) })
+}
+
 // allow is what a node may do whatever its pool looks like. The last reason that applies is the one given.
-func (p Policy) allow(c Candidate, now time.Time) Decision {
+func (p Policy) allow(c Candidate, rescuing bool, now time.Time) Decision {
 	d := Decision{Permit: lifecycle.Permit{Now: granted[p.Round], Later: lifecycle.Everything, Until: p.Until}}
 	if c.HasTurn {
 		d.Now |= turn
@@ -145,9 +158,13 @@ func (p Policy) allow(c Candidate, now time.Time) Decision {
 	if c.Unlisted {
 		d.withdraw(turn, NotConfirmed)
 	}
-	if p.Failed && !c.HasTurn && !c.Begun {
+	mayBeDown := c.State == lifecycle.Unidentified
+	if p.heldByFailure(c) && !c.HasTurn && !c.Begun && !mayBeDown {
 		// Staging that is under way goes on, so that one run names every host's trouble.
-		d.withdraw(lifecycle.Start|turn|lifecycle.Watch|lifecycle.Prepare&^d.Now, AnotherFailed)
+		d.withdraw(lifecycle.Start|turn|lifecycle.Prepare&^d.Now, AnotherFailed)
+		if !rescuing { // or else its soak vouches for the next node that is down
+			d.withdraw(lifecycle.Watch, AnotherFailed)
+		}
 	}
 	if !p.NotAfter.IsZero() && !now.Before(p.NotAfter) {
 		d.withdraw(lifecycle.Prepare|lifecycle.Start|turn|lifecycle.Watch, WindowClosed)

@@ -2,8 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/admin/login"
 )
 
 const (
@@ -85,8 +84,7 @@ func (l *Live) follow(ctx context.Context, visit func(*gate.Snapshot) (bool, err
 
 // refusal reports whether trying again would get the same answer.
 func refusal(err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
+	return login.Untrusted(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/admin/login"
 )
 
 const pageSize = 500
@@ -181,6 +182,8 @@ func (k *kind) explain(verb string, err error) error {
 		return nil
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("the server has no %s; check that the context is an OpenShift 4 cluster's: %w", k.resource, err)
+	case login.Untrusted(err):
+		return fmt.Errorf("the server's certificate is not the one that the kubeconfig expects; check its server and certificate-authority, or log in again with oc login: %w", err)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the server refused the credentials; log in again with oc login: %w", err)
 	}

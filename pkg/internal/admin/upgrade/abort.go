@@ -32,6 +32,7 @@ func abort(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 		return "", err
 	}
 	n.Result.Changed = true
+	n.releaseHealthCheck()
 	return noderesult.Aborted, n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		cordon.Release(node, edit)
 		if !n.facts.Arm.Waiting() {

@@ -22,6 +22,7 @@ var actions = map[lifecycle.Action]func(*Node, context.Context) error{
 	lifecycle.ClearDrift:     (*Node).clearDrift,
 	lifecycle.AwaitMCO:       (*Node).awaitMCO,
 	lifecycle.BackOut:        (*Node).backOut,
+	lifecycle.AwaitNeighbour: (*Node).awaitNeighbour,
 	lifecycle.Claim:          (*Node).claim,
 	lifecycle.Cordon:         (*Node).takeOut,
 	lifecycle.Drain:          (*Node).drain,
@@ -45,6 +46,7 @@ const mostVisits = 20
 // No action is taken on anything but a fresh observation.
 func (n *Node) Advance() {
 	defer n.host.Rest()
+	defer n.restPods()
 	defer n.wakeLease()()
 	scheduled := n.State()
 	for observed := false; ; observed = !observed {
@@ -95,6 +97,13 @@ func (n *Node) Advance() {
 	}
 }
 
+// restPods ends the watch on the pods of a node that has no more to do for now.
+func (n *Node) restPods() {
+	if n.Over() || !n.known.heldBack && n.marks.Run() == nil {
+		n.Cluster.ForgetPods(n.Result.Node)
+	}
+}
+
 // act runs a move's hook if that is still to come, and otherwise its action.
 func (n *Node) act(state lifecycle.State, move lifecycle.Move, permit lifecycle.Permit) error {
 	if len(n.Options.Hooks[move.Hook]) > 0 && !n.known.hooked[move.Hook] {
@@ -133,6 +142,10 @@ func (n *Node) recover(move lifecycle.Move, err error) {
 		n.fallBack(recovery)
 		n.bounced = time.Now()
 		clear(n.visits) // the schedule limits this wait
+	case lifecycle.StandAside:
+		n.fallBack(recovery)
+		n.known.heldBack = true
+		clear(n.visits) // that wait has a limit of its own
 	case lifecycle.Replan:
 		n.fallBack(recovery)
 		if err := n.putBack(); err != nil {
@@ -147,6 +160,8 @@ func (n *Node) troubleOf(err error) lifecycle.Trouble {
 	switch {
 	case errors.Is(err, pools.ErrNoRoom):
 		return lifecycle.NoRoom
+	case errors.Is(err, errHeldBack):
+		return lifecycle.HeldBack
 	case errors.Is(err, errLookAgain):
 		return lifecycle.NotAsPlanned
 	case errors.Is(err, lease.ErrLost):

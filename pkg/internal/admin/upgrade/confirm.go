@@ -15,11 +15,16 @@ func (n *Node) confirm(ctx context.Context) error {
 	if err := n.noteStep("confirm"); err != nil {
 		return err
 	}
+	n.goOnHoldingOffHealthCheck(ctx)
 	outOfTime := problem.New("after %s still waiting for the host", n.Options.RebootTimeout).Then("look at its console, then run this again")
 	limited, cancel := context.WithTimeoutCause(ctx, n.Options.RebootTimeout, outOfTime)
 	defer cancel()
 	missing, err := n.awaitProof(limited)
-	if err == nil || ctx.Err() != nil {
+	if err == nil {
+		n.journal.Warn(n.look().Blemishes()...)
+		n.releaseHealthCheck()
+		return nil
+	} else if ctx.Err() != nil {
 		return err
 	}
 	if limited.Err() != nil && missing != "" {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/noderesult"
@@ -29,16 +30,25 @@ func (n *Node) drain(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, n.Options.DrainTimeout)
 	defer cancel()
-	return n.Cluster.Drain(limited, n.Result.Node, &n.known.returning, func(allEvicted bool) (bool, error) {
+	err := n.Cluster.Drain(limited, n.Result.Node, &n.known.returning, func(allEvicted bool) (bool, error) {
 		over := allEvicted && n.stranded(limited)
 		return over, n.checkMayEvict(limited)
 	}, n.journal.Doing)
+	if err != nil {
+		return err
+	}
+	return n.awaitVolumes(ctx)
 }
 
 // checkStillEmpty names the pods that may run all the same: replacements that no cordon keeps away, if their budgets can spare them.
 func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) {
 	if !n.kubeletWorks() || n.inPlace() {
 		return nil, nil
+	}
+	if n.known.hooked[lifecycle.PreUpgrade] { // otherwise the drain has just ended on a fresh list
+		if err := n.Cluster.ListAgain(ctx, n.Result.Node, n.known.returning); err != nil {
+			return nil, err
+		}
 	}
 	pods, err := n.Cluster.Evictable(ctx, n.Result.Node)
 	if err != nil {

@@ -73,6 +73,7 @@ func (n *Node) fail(move lifecycle.Move, err error) {
 	}
 	ending := lifecycle.End(n.halt(move, err))
 	result.Outcome, result.Step, result.Problems = resultOf[ending.Outcome], move.Step, several
+	n.badInstall = ending.Outcome == lifecycle.Failed && !move.Harmless() && (n.marks.PackagesChanged() || n.installed || n.owesSoak())
 	if ending.BacksOut {
 		cause := ""
 		if ending.KeepsCause {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -18,6 +19,9 @@ import (
 // begin has the host install and reboot on its own. The request is sent once, since a later one might come after consent has ended.
 func (n *Node) begin(ctx context.Context) error {
 	author := n.author(ctx)
+	if err := n.holdOffHealthCheckOr(ctx, lookAgain("another party has taken the node's Lease in %s", healthcheck.Namespace)); err != nil {
+		return err
+	}
 	baseline, err := n.checks.TakeBaseline(ctx, n.look())
 	if err != nil {
 		return err
@@ -58,6 +62,7 @@ func (n *Node) begin(ctx context.Context) error {
 // follow waits for the end of an install that has begun. Naming no boot, its request cannot start one.
 func (n *Node) follow(ctx context.Context) error {
 	n.known.following = n.facts.Run.Started
+	n.goOnHoldingOffHealthCheck(ctx)
 	return n.awaitInstall(ctx, n.host.Call, &hoststate.Run{To: n.job.To})
 }
 

@@ -2,7 +2,6 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"rhel-upgrade/pkg/gate"
@@ -24,7 +23,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	}
 	pods, err := n.Cluster.Pods(ctx, n.Result.Node)
 	if err != nil {
-		return fmt.Errorf("list the node's pods: %w", err)
+		return err
 	}
 	n.Result.Change = n.changeOfNode()
 	n.job = agent.Job{
@@ -33,7 +32,7 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 		Fresh:    n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
 		Rollback: n.job.Rollback, Named: n.Options.Named, Record: n.recordToUndo(), RollbackOptions: n.Options.RollbackOptions, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
-		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods.Items),
+		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods),
 	}
 	if approved != nil {
 		n.job.RebootApproved = n.Options.Approved.Node(n.Result.Node).Reboots()

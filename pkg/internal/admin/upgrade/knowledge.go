@@ -27,6 +27,8 @@ type knowledge struct {
 	unchangedBefore bool
 	returning       cluster.Returning
 	hooked          map[string]bool
+	// heldBack says that it has given its turn back, to wait for a neighbour.
+	heldBack bool
 	// beforeSoak is how a canary was when it came back into service.
 	beforeSoak *health.Canary
 }

@@ -9,6 +9,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/admin/schedule"
 	"rhel-upgrade/pkg/internal/admin/upgrade/cordon"
 	"rhel-upgrade/pkg/internal/admin/upgrade/health"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
@@ -48,8 +49,12 @@ type Node struct {
 	// soakServed is what the Node's record said of a soak that this run has seen to its end.
 	soakServed    nodestate.Watch
 	wantsEvidence bool
-	bounced       time.Time
-	visits        map[lifecycle.State]int
+	// badInstall says that it has failed with an install in it, or behind it.
+	badInstall bool
+	bounced    time.Time
+	// heldBack knows how long neighbours have kept the node from its turn with no move of its pool.
+	heldBack schedule.Patience
+	visits   map[lifecycle.State]int
 	// rebootReasons are those that the host found only after its plan.
 	rebootReasons []string
 	// performed is the outcome of a one-shot errand.
@@ -72,7 +77,7 @@ func (s *Session) NewNode(name, sshHost string, connect func(progress func(strin
 	n.host = connect(n.journal.Doing)
 	n.marks = cordon.New(s.Cluster, n.expectHost, func() { n.Result.Changed = true })
 	n.checks = health.Checks{
-		Pods: func(ctx context.Context) (*corev1.PodList, error) { return s.Cluster.Pods(ctx, n.Result.Node) },
+		Pods: func(ctx context.Context) ([]corev1.Pod, error) { return s.Cluster.Pods(ctx, n.Result.Node) },
 		Units: func(ctx context.Context) (units []string, err error) {
 			err = n.host.Call(ctx, agent.Request{Op: agent.OpUnits}, &units)
 			return units, err

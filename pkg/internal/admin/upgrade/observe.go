@@ -27,7 +27,7 @@ func (n *Node) observation() lifecycle.Observation {
 	if o.Reached >= lifecycle.AtPlanned && n.Result.Plan != nil {
 		o.Work, o.Obstacle = workOf(n.Result.Plan), obstacles[n.known.situation]
 		o.Healthy, o.Leftovers = n.look().MissingHealth() == "", n.hasLeftovers()
-		o.Watch, o.Displaced = n.aftermath(), n.displaced()
+		o.Watch, o.Displaced, o.HeldBack = n.aftermath(), n.displaced(), n.known.heldBack
 	}
 	return o
 }

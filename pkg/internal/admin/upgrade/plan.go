@@ -99,11 +99,17 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 	if today {
 		var situationErr error
 		n.known.situation, situationErr = l.Situation()
-		drainErr := n.predictDrain(ctx, plan)
+		refusals := []error{
+			health.CheckAPIServer(l.Snapshot, n.job.To), situationErr, l.CheckDaemon(),
+			n.predictDrain(ctx, plan), n.checkHealthCheck(ctx, plan), n.checkOwnPod(ctx, plan),
+		}
+		if n.Errand == lifecycle.ToUpgrade { // a plan may be for another day
+			refusals = append(refusals, n.checkLogin(ctx, plan))
+		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		for _, refusal := range []error{health.CheckAPIServer(l.Snapshot, n.job.To), situationErr, l.CheckDaemon(), drainErr} {
+		for _, refusal := range refusals {
 			if refusal != nil {
 				found = append(found, problem.From(refusal))
 			}

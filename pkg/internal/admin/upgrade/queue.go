@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
-	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/schedule"
 	"rhel-upgrade/pkg/internal/admin/upgrade/cordon"
 )
@@ -20,7 +19,7 @@ func (n *Node) Candidate() schedule.Candidate {
 		Begun: n.marks.Run() != nil, Bounced: n.bounced, Displaced: n.displaced() && !n.Over(),
 	}
 	c.Change, c.HasPackages = n.proof()
-	if c.State == lifecycle.Queued {
+	if n.marks.Node() != nil && n.facts != nil {
 		c.Standing = n.standing()
 	}
 	return c
@@ -31,7 +30,8 @@ func (n *Node) Fate() schedule.Fate {
 	plan := n.Result.Plan
 	return schedule.Fate{
 		Outcome: outcomeOf(n.Result.Outcome), TurnedBack: n.turnedBack(), Unwatched: n.Result.Unfinished != "",
-		Installed: n.installed, Soaked: n.Result.Soaked, OwesSoak: n.owesSoak(),
+		BadInstall: n.badInstall,
+		Installed:  n.installed, Soaked: n.Result.Soaked, OwesSoak: n.owesSoak(),
 		Planned: plan != nil, HasWork: plan != nil && plan.Installs(),
 	}
 }
@@ -48,8 +48,17 @@ func (n *Node) Disturbed(sight *cluster.Sight) bool {
 	return n.leased().Err() != nil || now != n.watched || !now.ready && time.Since(n.observedAt) >= queuedLookInterval
 }
 
-// claim takes the turn that the permit gives.
-func (n *Node) claim(context.Context) error { return nil }
+// claim takes the turn that the permit gives, unless a neighbour has to come first.
+func (n *Node) claim(ctx context.Context) error {
+	if err := n.checkLogin(ctx, n.Result.Plan); err != nil {
+		return err
+	}
+	hold, err := n.findHold(ctx)
+	if hold != nil {
+		return errHeldBack
+	}
+	return err
+}
 
 // standing has a node that is changed in place wait for room however it stands, since it goes on serving.
 func (n *Node) standing() schedule.Standing {

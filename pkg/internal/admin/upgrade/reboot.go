@@ -17,6 +17,7 @@ func (n *Node) awaitReboot(ctx context.Context) error {
 	if err := n.noteStep("reboot"); err != nil {
 		return err
 	}
+	n.goOnHoldingOffHealthCheck(ctx)
 	limit := n.Options.RebootTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, problem.New("the host did not come back from its reboot within %s", limit).Then("look at its console, then run this again"))
 	defer cancel()

@@ -69,7 +69,7 @@ func repair(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 			Then("wait until the node is Done, then run this again")
 	}
 	n.warnOfForceFile()
-	n.WarnOfWhoIsNext()
+	n.WarnOfWhoIsNext(true)
 	err := mend(ctx)
 	return unchangedUnless(n.repaired, noderesult.Repaired), err
 }

@@ -14,6 +14,7 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/admin/approval"
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
@@ -77,7 +78,10 @@ type Cluster interface {
 	Pulls(ctx context.Context) (*cluster.Pulls, error)
 	MachineConfig(ctx context.Context, name string) ([]byte, error)
 
-	Pods(ctx context.Context, node string) (*corev1.PodList, error)
+	Pods(ctx context.Context, node string) ([]corev1.Pod, error)
+	ListAgain(ctx context.Context, node string, returning cluster.Returning) error
+	ForgetPods(node string)
+	KeptVolumes(ctx context.Context, staying []corev1.Pod) (cluster.KeptVolumes, error)
 	Evictable(ctx context.Context, node string) ([]corev1.Pod, error)
 	Blockers(ctx context.Context, pods []corev1.Pod) ([]noderesult.Blocker, error)
 	Workloads(ctx context.Context, pods []corev1.Pod) ([]nodestate.Workload, error)
@@ -101,13 +105,23 @@ type Hooks interface {
 	Run(ctx context.Context, program string, env []string, output func(line string)) error
 }
 
+// Login is how the run is known to the API server.
+type Login interface {
+	// Ends is zero unless it is known to end.
+	Ends(ctx context.Context) time.Time
+}
+
 // Session is what the nodes of one command share.
 type Session struct {
-	Errand   lifecycle.Errand
-	Options  Options
-	Cluster  Cluster
-	View     *cluster.View
-	Leases   *lease.Keeper
+	Errand      lifecycle.Errand
+	Options     Options
+	Cluster     Cluster
+	View        *cluster.View
+	Leases      *lease.Keeper
+	HealthCheck *healthcheck.Leases
+	Login       Login
+	// OwnPod is nil unless the run is in a pod.
+	OwnPod   *OwnPod
 	Hooks    Hooks
 	Evidence journal.Evidence
 	Progress journal.Progress

@@ -21,6 +21,10 @@ import (
 func (n *Node) takeOut(ctx context.Context) error {
 	standing := n.standing()
 	if standing == schedule.Down {
+		n.tookOut = true
+		if err := n.holdOffHealthCheckOr(ctx, errHeldBack); err != nil {
+			return err
+		}
 		return n.markOut(n.leased(), standing, "drain")
 	}
 	n.host.Rest()
@@ -35,6 +39,10 @@ func (n *Node) takeOut(ctx context.Context) error {
 
 	// The MCO knows nothing of our Leases, and may pick a node at the same moment. So the pool is counted before and after.
 	if err := n.withRoom(ctx, poolLock.CheckRoom(ctx, n.Result.Node, standing)); err != nil {
+		return err
+	}
+	n.tookOut = true
+	if err := n.holdOffHealthCheckOr(ctx, errHeldBack); err != nil {
 		return err
 	}
 	if err := n.markOut(bothLeases, standing, nodestate.StepCordon); err != nil {
@@ -62,7 +70,6 @@ func (n *Node) withRoom(ctx context.Context, countErr error) error {
 
 // markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.
 func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step string) error {
-	n.tookOut = true
 	claim := cordon.Claim{To: n.job.To, Step: step, By: n.Author(ctx).String(), Rollback: n.job.Rollback, InPlace: n.inPlace(), Change: n.Result.Change}
 	return n.marks.Edit(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
 		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {

@@ -44,6 +44,9 @@ func (n *Node) uncordon(ctx context.Context) error {
 func (n *Node) backOut(context.Context) error { return n.backOutBecause("") }
 
 func (n *Node) backOutBecause(cause string) error {
+	if (n.tookOut || n.marks.Run() != nil) && !n.marks.PackagesChanged() {
+		n.releaseHealthCheck()
+	}
 	return n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		cordon.BackOut(node, edit, n.job.To, cause)
 		return nil

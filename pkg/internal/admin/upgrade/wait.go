@@ -116,8 +116,9 @@ func needsHelp(node *corev1.Node, to release.Minor) bool {
 }
 
 // WarnOfWhoIsNext is for a node that stalls its pool: with it back, the MCO takes down another that this run will not bring back.
-func (n *Node) WarnOfWhoIsNext() {
-	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Rollback
+// othersStay says that the run will take no node that is in service.
+func (n *Node) WarnOfWhoIsNext(othersStay bool) {
+	repairing, upgrading := n.Errand == lifecycle.ToRepair, n.Result.Plan != nil && n.Result.Plan.Work && !n.job.Rollback && len(n.Result.Problems) == 0
 	if !repairing && !upgrading || nodestate.Ready(n.marks.Node()) && !nodestate.Failing(n.marks.Node()) {
 		return
 	}
@@ -132,7 +133,7 @@ func (n *Node) WarnOfWhoIsNext() {
 		kubelet, _ := release.KubeMinor(other.Status.NodeInfo.KubeletVersion)
 		armed, _ := nodestate.ReadArmed(other)
 		waiting := other.Name != n.marks.Node().Name && other.Annotations[nodestate.DesiredConfig] != pool.Spec.Configuration.Name
-		if waiting && (repairing || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && (armed == nil || armed.To != n.job.To) {
+		if waiting && (othersStay || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && (armed == nil || armed.To != n.job.To) {
 			next = append(next, other.Name)
 		}
 	}

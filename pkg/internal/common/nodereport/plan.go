@@ -46,6 +46,9 @@ func writeDrain(w io.Writer, where string, plan *noderesult.NodePlan) {
 	}
 	for _, blocker := range plan.Blockers {
 		layout.Field(w, "Blocked", where+"PodDisruptionBudget "+blocker.Budget+" allows no eviction now of "+strings.Join(blocker.Pods, ", "))
+		if blocker.Owner != "" {
+			layout.Field(w, "", blocker.Owner+" owns it, and is waited for "+layout.Either(blocker.BeforeCordon, "before the cordon", "in the drain"))
+		}
 	}
 	for _, note := range plan.Drain {
 		layout.Field(w, "Drain", where+note)

@@ -116,6 +116,14 @@ type Blocker struct {
 	// Permanent says that waiting will not help, and Reason why not.
 	Permanent bool   `json:"permanent"`
 	Reason    string `json:"reason,omitempty"`
+	// Owner is the controller that moves it, if any. BeforeCordon says that it will do so with the node in service.
+	Owner        string `json:"owner,omitempty"`
+	BeforeCordon bool   `json:"beforeCordon,omitempty"`
+}
+
+// AskItsOwner is the advice on a budget that has one.
+func (b Blocker) AskItsOwner() string {
+	return "leave PodDisruptionBudget " + b.Budget + " as it is, and see why " + b.Owner + " keeps it closed"
 }
 
 // ErrInterrupted is the refusal that follows a signal.

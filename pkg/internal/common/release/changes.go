@@ -14,7 +14,7 @@ var builtIn []byte
 
 const formatVersion = 1
 
-var listNames = []string{"node", "support", "support-arch", "support-rhel", "settings", "rhel"}
+var listNames = []string{"node", "support", "support-arch", "support-rhel", "settings", "rhel", "rhel-supported"}
 
 // Change edits one list from a release onwards, for all hosts or for some.
 type Change struct {

@@ -53,7 +53,8 @@ type Needs struct {
 	Node     []string
 	Support  []string
 	Settings []string
-	floors   []string
+	// floors has the oldest version of each RHEL major that it runs on, and supported of each that Red Hat supports it on, if that is known.
+	floors, supported []string
 }
 
 // Supported refuses a release that has no RHEL workers.
@@ -84,21 +85,34 @@ func For(minor Minor, rhelMajor int, arch string, overrides []Change) (Needs, er
 		}
 	}
 	return Needs{
-		Minor: minor, Node: lists["node"], Settings: lists["settings"], floors: lists["rhel"],
+		Minor: minor, Node: lists["node"], Settings: lists["settings"], floors: lists["rhel"], supported: lists["rhel-supported"],
 		Support: slices.Concat(lists["support"], lists["support-arch"], lists["support-rhel"]),
 	}, nil
 }
 
 // CheckRHEL refuses a version of RHEL that the release does not run on.
 func (n Needs) CheckRHEL(version string) error {
-	major, minor := SplitRHEL(version)
-	for _, floor := range n.floors {
-		if floorMajor, floorMinor := SplitRHEL(floor); major == floorMajor && minor >= floorMinor {
-			return nil
-		}
+	if reachesAny(version, n.floors) {
+		return nil
 	}
 	return problem.New("OpenShift %s needs RHEL %s or later in that major, and the host runs RHEL %s", n.Minor, strings.Join(n.floors, " or "), version).
 		Then("update RHEL within its major, or replace the host")
+}
+
+// SupportWarning is empty unless the release runs on a version of RHEL, and is known not to be supported there.
+func (n Needs) SupportWarning(version string) string {
+	if len(n.supported) == 0 || reachesAny(version, n.supported) || !reachesAny(version, n.floors) {
+		return ""
+	}
+	return fmt.Sprintf("Red Hat supports OpenShift %s on RHEL %s or later in that major, and the host runs RHEL %s", n.Minor, strings.Join(n.supported, " or "), version)
+}
+
+func reachesAny(version string, floors []string) bool {
+	major, minor := SplitRHEL(version)
+	return slices.ContainsFunc(floors, func(floor string) bool {
+		floorMajor, floorMinor := SplitRHEL(floor)
+		return major == floorMajor && minor >= floorMinor
+	})
 }
 
 // SplitRHEL reads a version such as "8.10"; a part that is absent is 0.

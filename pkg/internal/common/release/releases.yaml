@@ -50,6 +50,7 @@ changes:
 - {from: "4.15", list: node, add: [ose-azure-acr-image-credential-provider, ose-gcp-gcr-image-credential-provider]}
 - {from: "4.15", list: support, add: [libreswan, NetworkManager-libreswan]}
 - {from: "4.15", list: settings, add: [ipsec]}
+- {from: "4.15", list: rhel-supported, set: ["8.8"]}
 
 - {from: "4.16", list: node, add: [openshift-kubelet], remove: [openshift-hyperkube]}
 

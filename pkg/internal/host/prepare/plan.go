@@ -86,6 +86,14 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	}
 	t.WarnOfReleaseRepo(d.Move)
 	plan.Warnings = t.Warnings
+	for _, warning := range []string{t.Needs.SupportWarning(h.RHELVersion()), h.FirewalldWarning(ctx)} {
+		if warning != "" {
+			plan.Warnings = append(plan.Warnings, warning)
+		}
+	}
+	if plan.Disruptive() && !run.HalfInstalled() {
+		note(h.CheckSwap(next))
+	}
 
 	if plan.Installs() {
 		note(footprint.CheckProgramRuns(ctx, h.Host))

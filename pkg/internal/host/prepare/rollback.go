@@ -138,7 +138,7 @@ func (h *Host) planRollback(ctx context.Context, job agent.Job, run *hoststate.R
 	if run.HalfInstalled() {
 		plan.RebootReasons, plan.Warnings = []string{"an earlier install did not finish"}, append(plan.Warnings, describeUnfinished(run))
 	} else {
-		note(append(h.CheckBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, move, plan))...)
+		note(append(h.CheckBeforeDownload(ctx, move, 0), h.checkStagedSince(job, undo, move, plan), h.CheckSwap(config))...)
 	}
 	switch {
 	case run.HalfInstalled() && run.Rollback: // it has been agreed to, and has begun

@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"context"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -65,4 +67,15 @@ func (h *Host) CheckUnits(config *machineconfig.Config, coming []string) error {
 		}
 	}
 	return nil
+}
+
+// FirewalldWarning is empty unless firewalld runs, or will after the next boot.
+func (h *Host) FirewalldWarning(ctx context.Context) string {
+	const firewalld = "firewalld.service"
+	service, _ := h.Systemd.Service(ctx, firewalld) // the other checks report a systemd that does not answer
+	_, disabled := os.Lstat(h.Path(siteUnits + "multi-user.target.wants/" + firewalld))
+	if !service.Active && (disabled != nil || h.masked(firewalld)) {
+		return ""
+	}
+	return "firewalld is on, which OpenShift does not support on a worker, as it can cut off the pods' network and their logs; run on the host: systemctl disable --now firewalld"
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,7 +17,6 @@ import (
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/admin/cluster"
 	"rhel-upgrade/pkg/internal/admin/lease"
-	"rhel-upgrade/pkg/internal/common/noderesult"
 	"rhel-upgrade/pkg/internal/common/problem"
 )
 
@@ -36,8 +36,7 @@ func (c *client) request(ctx context.Context, about string, serve func() error) 
 		}
 		c.w.do(func() {
 			c.w.requests++
-			if c.reachable() != nil {
-				err = c.reachable()
+			if err = cmp.Or(c.reachable(), c.authenticate()); err != nil {
 				return
 			} else if err = serve(); err == nil {
 				err = c.reachable() // the answer can be lost too
@@ -139,6 +138,7 @@ func (c *client) EditNode(ctx context.Context, name string, change func(*corev1.
 func (c *client) patch(m *machine, cordoned bool, ours map[string]string) {
 	c.w.log("%s: %s writes %v", m.name, c.name, ours)
 	c.checkPacing(m, ours["rhel-upgrade/run"])
+	c.checkNeighbours(m, cordoned, ours["rhel-upgrade/run"])
 	c.checkEdit(m, cordoned, ours["rhel-upgrade/run"] != "")
 	m.setCordon(cordoned, c.name)
 	m.update(func(node *corev1.Node) {
@@ -203,7 +203,7 @@ func (c *client) MachineConfig(_ context.Context, name string) ([]byte, error) {
 }
 
 // Pods has one DaemonSet's, whose status lags behind the Node's.
-func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
+func (c *client) Pods(_ context.Context, name string) ([]corev1.Pod, error) {
 	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "site", Name: "agent-" + name}}
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "agent", Controller: new(true)}}
 	c.w.do(func() {
@@ -217,12 +217,12 @@ func (c *client) Pods(_ context.Context, name string) (*corev1.PodList, error) {
 			m.listedReady = ready
 		}
 	})
-	return &corev1.PodList{Items: []corev1.Pod{pod}}, nil
+	return []corev1.Pod{pod}, nil
 }
 
-func (c *client) Blockers(context.Context, []corev1.Pod) ([]noderesult.Blocker, error) {
-	return nil, nil
-}
+func (c *client) ListAgain(context.Context, string, cluster.Returning) error { return nil }
+
+func (c *client) ForgetPods(string) {}
 
 func (c *client) ReadLease(ctx context.Context, name string) (record lease.Record, err error) {
 	err = c.request(ctx, name, func() error {

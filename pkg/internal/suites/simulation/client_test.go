@@ -9,6 +9,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/admin/cluster"
+	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/rollout"
@@ -25,6 +26,7 @@ const (
 	// longestWait is more than the wait timeout and an outage together.
 	longestWait    = 15 * time.Minute
 	installTimeout = 2 * time.Minute
+	rebootTimeout  = 3 * time.Minute
 )
 
 // client is one run of the tool, and the world as that run reaches it.
@@ -47,6 +49,7 @@ type client struct {
 	stepBegan                      map[string]time.Time
 	turns                          map[string]*turn
 	pacing
+	credentials
 	undoing
 }
 
@@ -77,6 +80,9 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 		w.clients = append(w.clients, c)
 		c.view.Show(w.read(), nil)
 		c.began = time.Now()
+		if spec.tokenLasts != 0 {
+			c.logIn(time.Now().Add(spec.tokenLasts))
+		}
 	})
 	overdue := time.AfterFunc(longestRun, func() {
 		w.do(func() {
@@ -98,7 +104,7 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 }
 
 func (c *client) session() *upgrade.Session {
-	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: 3 * time.Minute, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
+	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: rebootTimeout, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
 	options.InstallTimeout, options.Rollback, options.RollbackOptions.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
 	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
 	options.Author.Change = c.ownChange()
@@ -113,6 +119,7 @@ func (c *client) session() *upgrade.Session {
 	}}
 	return &upgrade.Session{
 		Errand: c.errand, Options: options, Cluster: c, View: c.view, Leases: &lease.Keeper{Store: c, Holder: holder}, Hooks: c, Evidence: c, Progress: c,
+		HealthCheck: &healthcheck.Leases{API: c}, Login: c,
 	}
 }
 
@@ -191,6 +198,7 @@ func (c *client) Report(u journal.Update) {
 			c.stepBegan[u.Node], c.rolling = time.Now(), c.rolling || u.Step == "claim"
 		case u.Kind == journal.StepDoing:
 			c.checkPatience(u)
+			c.noteWait(u.Text)
 		case u.Kind != journal.StepSaid:
 			c.w.log("%s: %s ends step %s %s", u.Node, c.name, u.Step, u.Text)
 		}

@@ -52,6 +52,7 @@ func (m *machine) runKubelet() {
 	}
 	m.bound, m.evicted = m.bound-m.evicted, 0
 	m.running = m.bound
+	m.reportVolumes()
 	if !m.daemon {
 		m.daemon = true
 		m.w.settleSoon()

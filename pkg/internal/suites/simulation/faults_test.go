@@ -23,6 +23,7 @@ var strikes = map[string]strike{
 			other.cutOff(length)
 		}
 	},
+	"lapsed login":   func(c *client, _ *machine, length time.Duration) { c.lapse(length) },
 	"stale watch":    func(c *client, _ *machine, length time.Duration) { c.watchBack = time.Now().Add(length) },
 	"stalled output": func(c *client, _ *machine, length time.Duration) { c.outputBack = time.Now().Add(length) },
 	"lost install":   func(c *client, m *machine, _ time.Duration) { c.traps[m.name+" request to install"] = true },
@@ -83,6 +84,9 @@ var strikes = map[string]strike{
 	"slow workloads":    func(c *client, _ *machine, length time.Duration) { c.w.workloadsBack = time.Now().Add(length) },
 	"pod crashes":       func(_ *client, m *machine, _ time.Duration) { m.podRestarts++ },
 	"stop":              func(_ *client, m *machine, _ time.Duration) { m.requestStop() },
+	"foreign Lease":     func(_ *client, m *machine, length time.Duration) { m.takeHealthLease(length) },
+	"stuck volume":      func(_ *client, m *machine, length time.Duration) { m.volumeStuckUntil = time.Now().Add(length) },
+	"closed budget":     func(c *client, _ *machine, length time.Duration) { c.w.closeBudget(length) },
 	"blocked evictions": func(c *client, _ *machine, length time.Duration) { c.w.pdbBlocks = time.Now().Add(length) },
 	"new config":        func(c *client, _ *machine, _ time.Duration) { c.w.render("reboot") },
 	"config to reload":  func(c *client, _ *machine, _ time.Duration) { c.w.render("reload") },
@@ -156,7 +160,7 @@ func (w *world) render(effect string) {
 // calmDown ends the faults, and has the admin undo what only an admin can.
 func (w *world) calmDown() {
 	w.log("the faults stop")
-	w.calm, w.pdbBlocks = true, time.Time{}
+	w.calm, w.pdbBlocks, w.budgetOpens = true, time.Time{}, time.Time{}
 	for _, m := range w.machines {
 		m.installFails, m.passwordRefused, m.slowBoot, m.sshBack, m.blipEnds = false, false, 0, time.Time{}, time.Time{}
 		m.refusesReboot = false

@@ -74,6 +74,7 @@ type machine struct {
 	slowBoot, slowStop, slowInstall              time.Duration
 	sshBack                                      time.Time
 
+	neighbours
 	ledger
 }
 
@@ -102,6 +103,7 @@ func newMachine(w *world, spec nodeSpec) *machine {
 			node.Status.NodeInfo.OSImage = "Red Hat Enterprise Linux CoreOS"
 		}
 	})
+	m.reportVolumes()
 	m.report(true)
 	if spec.dead {
 		m.report(false)

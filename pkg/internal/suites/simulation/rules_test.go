@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/upgrade"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
@@ -49,7 +50,7 @@ type ledger struct {
 // inFlight is how old the host's word may be by the time that a run acts on it.
 const inFlight = 30 * time.Second
 
-var waitOnTheCluster = regexp.MustCompile(`^waiting for .*(working on this node|its turn|MCO|MCD)`)
+var waitOnTheCluster = regexp.MustCompile(`^waiting for .*(working on this node|its turn|MCO|MCD|Lease in|to open)`)
 
 func (w *world) rule(holds bool, format string, args ...any) {
 	if !holds && w.broken == "" {
@@ -132,6 +133,7 @@ func (c *client) checkRequest(m *machine, request agent.Request) {
 	switch {
 	case request.Op == agent.OpInstall && request.Run.BootID != "":
 		c.checkDisruption(m, "asks for an install")
+		c.checkNeighboursAtInstall(m, request.Run)
 		c.w.rule(request.Run.RequireEmpty || m.provenDown(), "%s turns off the check for workloads on %s, whose kubelet runs", c.name, m.name)
 		c.w.rule(request.Run.Rollback == c.back || c.backOnFailure && m.changedBy != "", "%s takes %s in a direction that nobody asked for", c.name, m.name)
 		c.w.rule(!request.Run.Rollback || c.w.patch, "%s rolls %s back across a minor", c.name, m.name)
@@ -218,6 +220,7 @@ func (c *client) checkConnections() {
 func (c *client) checkReport(results []noderesult.Result) {
 	w := c.w
 	c.checkNoneBeganAfterAFailure(results)
+	c.checkNoRefusalHeldADeadNode(results)
 	w.rule(len(c.links) == 0, "%s leaves %d connections open", c.name, len(c.links))
 	for _, r := range results {
 		m, cause := w.machine(r.Node), ""
@@ -280,6 +283,7 @@ func (w *world) checkFinished(results []noderesult.Result) {
 			continue
 		}
 		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && !m.staged, "%s is not upgraded and tidy at the end", m.name)
+		w.rule(m.healthLeaseHolder() != healthcheck.Holder, "%s is left out of the reach of Node Health Check", m.name)
 		w.rule(m.arm == nil && m.footprint == install.Footprint{} && m.node.Annotations["rhel-upgrade/armed"] == "", "%s is left armed, or with %+v", m.name, m.footprint)
 		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"]+m.node.Annotations["rhel-upgrade/staged"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),
 			"%s is left with our cordon or annotations", m.name)

@@ -23,6 +23,8 @@ type scenario struct {
 	patch bool
 	// picksCordoned is an MCO up to 4.12.
 	picksCordoned bool
+	// healthCheck says that the cluster has Node Health Check.
+	healthCheck bool
 	// large leaves out the checks that go through every node after every event.
 	large  bool
 	runs   []runSpec
@@ -38,6 +40,8 @@ type nodeSpec struct {
 	harmless bool
 	// newKernel says that they have a kernel among them.
 	newKernel bool
+	// hasVolumes says that its workloads have one, and its DaemonSet another.
+	hasVolumes bool
 	// hadChange is the earlier change that has brought it up to date. The zero value has no ID, as 0.2.0 left it.
 	hadChange hoststate.ChangeRef
 }
@@ -72,6 +76,8 @@ type runSpec struct {
 	answer string
 	// awayFor is how long the admin leaves the prompt, and with it the run's Leases, standing.
 	awayFor time.Duration
+	// tokenLasts is zero for a login that does not end.
+	tokenLasts time.Duration
 	// local runs can see that each other's process is dead.
 	local bool
 }
@@ -113,7 +119,7 @@ func draw(seed uint64) scenario {
 		seed: seed, maxUnavailable: map[string]int{"worker": oneOf(d, 1, 1, 1, 2, 2, 3), "infra": oneOf(d, 1, 2)},
 		rolling: d.chance(20), oldKubeletDies: d.chance(50), picksCordoned: d.chance(25),
 	}
-	s.patch = !s.rolling && d.chance(50)
+	s.patch, s.healthCheck = !s.rolling && d.chance(50), d.chance(40)
 	s.workloadsTake = d.upTo(oneOf(d, time.Second, 3*time.Minute))
 	if s.rolling && d.chance(50) {
 		s.pausedFor = d.upTo(2 * time.Minute)
@@ -138,7 +144,7 @@ func draw(seed uint64) scenario {
 		}
 		node.harmless = s.patch && node.ailment <= unitFails && d.chance(70)
 		node.newKernel = !node.harmless && d.chance(50)
-		node.hadChange = oneOf(d, earlierChanges...)
+		node.hadChange, node.hasVolumes = oneOf(d, earlierChanges...), d.chance(25)
 		s.nodes = append(s.nodes, node)
 	}
 	for i := range oneOf(d, 1, 1, 2, 2, 3) {
@@ -180,6 +186,9 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	}
 	if d.chance(15) {
 		r.window = d.upTo(4*time.Minute) - time.Minute
+	}
+	if d.chance(5) {
+		r.tokenLasts = 10*time.Minute + d.upTo(10*time.Minute)
 	}
 	r.alerts, r.waitsForWorkloads = d.chance(25), d.chance(25)
 	if d.chance(25) {

@@ -102,7 +102,7 @@ func TestSimulation(t *testing.T) {
 	for outcome, within := range map[noderesult.Outcome]uint64{
 		noderesult.Upgraded: 50, noderesult.Unchanged: 50, noderesult.Stopped: 50, noderesult.Skipped: 50, noderesult.Refused: 50, noderesult.Failed: 50,
 		installedInPlace: 200, soaked: 200, "step workloads": 200, noderesult.RolledBack: 1000, rolledBackOnFailure: 1000, noderesult.Aborted: 1000, noderesult.Discarded: 1000,
-		leftAlone: 200, noderesult.Armed: 200, installedAtBoot: 200, noderesult.Disarmed: 2000,
+		volumesAwaited: 200, leaseAwaited: 2000, loginRenewed: 2000, leftAlone: 200, noderesult.Armed: 200, installedAtBoot: 200, noderesult.Disarmed: 2000,
 	} {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)

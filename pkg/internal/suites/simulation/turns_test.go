@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
@@ -81,5 +82,18 @@ func (c *client) checkNoneBeganAfterAFailure(results []noderesult.Result) {
 			tookItsPlace := c.w.oneAtATime() && failed.failedInItsTurn && other.takenAt.After(failed.failedAt)
 			c.w.rule(name == r.Node || !queuedLater && !tookItsPlace, "%s takes %s after %s has failed", c.name, name, r.Node)
 		}
+	}
+}
+
+// checkNoRefusalHeldADeadNode is for runs in which nothing worse than a refusal has happened.
+func (c *client) checkNoRefusalHeldADeadNode(results []noderesult.Result) {
+	worse := slices.ContainsFunc(results, func(r noderesult.Result) bool {
+		return r.Outcome == noderesult.Failed || r.Unfinished != "" || r.StopRequest != "" || r.Outcome == noderesult.Skipped && r.Changed
+	})
+	for _, r := range results {
+		m := c.w.machine(r.Node)
+		downAllAlong := m.boot == 1 && !m.kubelet && !m.ready() && !m.kubeletGone.After(c.w.began)
+		held := len(r.Problems) > 0 && strings.HasPrefix(r.Problems[0].Cause, "not started, because of")
+		c.w.rule(worse || !downAllAlong || !held, "%s leaves %s down for another node's refusal", c.name, m.name)
 	}
 }

@@ -51,6 +51,8 @@ type world struct {
 	calm     bool
 	// pdbBlocks is when evictions are allowed again.
 	pdbBlocks time.Time
+	// budgetOpens is when an operator opens the budget that it closed at budgetClosed.
+	budgetClosed, budgetOpens time.Time
 	// These are when an alert ends, the monitoring answers again, and evicted pods are Ready elsewhere.
 	alertEnds, monitoringBack, workloadsBack time.Time
 	// longestServed is the longest that a node has served between two installs, by the change of the first.

@@ -42,7 +42,8 @@ var debianTools = map[string]string{
 	"ansible-playbook": "ansible-core", "createrepo_c": "createrepo-c", "docker-registry": "docker-registry",
 	"etcd": "etcd-server", "gpg": "gnupg", "gpg-agent": "gpg-agent", "ip": "iproute2", "mmdebstrap": "mmdebstrap",
 	"nft": "nftables", "openssl": "openssl", "prometheus": "prometheus", "promtool": "prometheus",
-	"chromium": "chromium", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client", "systemctl": "systemd",
+	"prometheus-alertmanager": "prometheus-alertmanager",
+	"chromium":                "chromium", "nsenter": "util-linux", "rpmbuild": "rpm", "ssh": "openssh-client", "systemctl": "systemd",
 }
 
 func (s store) installDebianTools(tools map[string]string) error {
@@ -56,7 +57,7 @@ func (s store) installDebianTools(tools map[string]string) error {
 		return nil
 	}
 	fmt.Fprintf(s.progress, "lab: installing %s\n", strings.Join(missing, " "))
-	// etcd, the registry and Prometheus are for the lab's namespaces: their services must not start here, now or at boot.
+	// etcd, the registry and the monitoring are for the lab's namespaces: their services must not start here, now or at boot.
 	const policy = "/usr/sbin/policy-rc.d"
 	if _, err := os.Lstat(policy); err != nil {
 		if err := (run.Tree{policy: run.Script("exit 101")}).Write("/"); err != nil {
@@ -71,7 +72,11 @@ func (s store) installDebianTools(tools map[string]string) error {
 	if err := run.Cmd(apt); err != nil {
 		return errors.Join(updateErr, err)
 	}
-	for name, service := range map[string]string{"etcd-server": "etcd.service", "docker-registry": "docker-registry.service", "prometheus": "prometheus.service"} {
+	services := map[string]string{
+		"etcd-server": "etcd.service", "docker-registry": "docker-registry.service",
+		"prometheus": "prometheus.service", "prometheus-alertmanager": "prometheus-alertmanager.service",
+	}
+	for name, service := range services {
 		if slices.Contains(missing, name) {
 			_ = run.Program("systemctl", "disable", service) // there may be no systemd
 		}

@@ -19,7 +19,7 @@ import (
 // Checks compare a node with how it was before its install.
 type Checks struct {
 	// Pods lists those on the node, and Units the host's that work.
-	Pods  func(context.Context) (*corev1.PodList, error)
+	Pods  func(context.Context) ([]corev1.Pod, error)
 	Units func(context.Context) ([]string, error)
 	// IgnoreUnits and IgnoreDaemonSets are patterns for what need not come back.
 	IgnoreUnits, IgnoreDaemonSets []string
@@ -36,11 +36,11 @@ type daemonSetPod struct {
 func (c Checks) daemonSetPods(ctx context.Context) (map[string]daemonSetPod, error) {
 	list, err := c.Pods(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list the node's pods: %w", err)
+		return nil, err
 	}
 	pods := map[string]daemonSetPod{}
-	for i := range list.Items {
-		pod := &list.Items[i]
+	for i := range list {
+		pod := &list[i]
 		owner := metav1.GetControllerOf(pod)
 		if owner == nil || owner.Kind != "DaemonSet" {
 			continue
@@ -94,7 +94,8 @@ func (c Checks) MissingOfBefore(ctx context.Context, l Look) (string, error) {
 			return !slices.Contains(before.Units, unit) || matchesAny(c.IgnoreUnits, unit, strings.TrimSuffix(unit, ".service"))
 		})
 	}
-	if failed := watched(l.Facts.FailedUnits); len(failed) > 0 {
+	failed := slices.DeleteFunc(watched(l.Facts.FailedUnits), func(unit string) bool { return unit == waitOnline })
+	if len(failed) > 0 {
 		return "", problem.New("%s ran before the install and has failed now", strings.Join(failed, ", ")).
 			Then("see journalctl -b -u %s on the host and remove the cause, or add --ignore-unit %s; then run this again", failed[0], strings.Join(failed, ","))
 	} else if starting := watched(l.Facts.StartingUnits); len(starting) > 0 {
@@ -109,6 +110,17 @@ func (c Checks) MissingOfBefore(ctx context.Context, l Look) (string, error) {
 		}
 	}
 	return "", err
+}
+
+// waitOnline fails for any interface that is slow or has no cable. Whether the network works shows in the node's being Ready.
+const waitOnline = "NetworkManager-wait-online.service"
+
+// Blemishes are what is worse than before the install on a node that is sound all the same.
+func (l Look) Blemishes() []string {
+	if l.Record == nil || l.Record.Before == nil || !slices.Contains(l.Record.Before.Units, waitOnline) || !slices.Contains(l.Facts.FailedUnits, waitOnline) {
+		return nil
+	}
+	return []string{waitOnline + " has failed in this boot, though the node is sound; nmcli device on the host shows which interface was not up"}
 }
 
 func matchesAny(patterns []string, names ...string) bool {

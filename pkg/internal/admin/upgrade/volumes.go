@@ -1,0 +1,49 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"rhel-upgrade/pkg/internal/common/layout"
+)
+
+const (
+	volumePatience     = 2 * time.Minute
+	volumeLookInterval = time.Second
+)
+
+// awaitVolumes keeps the kubelet running until it has reported the evicted pods' volumes as free.
+// Without that word Kubernetes attaches them nowhere else for six minutes.
+func (n *Node) awaitVolumes(ctx context.Context) error {
+	if !n.kubeletWorks() || len(n.marks.Node().Status.VolumesInUse) == 0 {
+		return nil
+	}
+	staying, err := n.Cluster.Pods(ctx, n.Result.Node)
+	if err != nil {
+		return err
+	}
+	kept, err := n.Cluster.KeptVolumes(ctx, staying)
+	if err != nil {
+		return err
+	} else if kept.Unread {
+		n.journal.Warn("this account may not read PersistentVolumeClaims and PersistentVolumes, so the drain could only count the volumes in use; apply this release's rbac.yaml")
+	}
+	for start := time.Now(); n.kubeletWorks(); {
+		leaving := kept.Leaving(n.marks.Node())
+		if leaving == nil {
+			return nil
+		} else if time.Since(start) >= volumePatience {
+			n.journal.Warn(fmt.Sprintf("after %s the node still had volumes in use, so their pods may not start elsewhere for six minutes: %s", volumePatience, strings.Join(leaving, ", ")))
+			return nil
+		}
+		n.journal.Doing("waiting for the kubelet to release " + layout.FirstFew(leaving))
+		if err := n.awaitChange(ctx, volumeLookInterval); err != nil {
+			return err
+		} else if err := n.checkMayEvict(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
