@@ -21,7 +21,7 @@ rules:
   # --alerts cluster: where the monitoring is, and its CA.
   - {apiGroups: [route.openshift.io], resources: [routes], resourceNames: [thanos-querier, alertmanager-main], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [default-ingress-cert], verbs: [get]}
-  # --alerts cluster: which alerts are silenced.
+  # --alerts cluster: which alerts are silenced. Before 4.16 that takes a right which also sets silences, and is not given here.
   - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers/api], resourceNames: [main], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

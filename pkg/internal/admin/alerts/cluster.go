@@ -30,7 +30,7 @@ type Monitoring interface {
 func OfCluster(kubeconfig func() *rest.Config, monitoring Monitoring, counted []string) *Source {
 	route := func(name string) *Endpoint {
 		return &Endpoint{find: func(ctx context.Context) (string, http.RoundTripper, error) {
-			return findRoute(ctx, rest.CopyConfig(kubeconfig()), monitoring, name)
+			return findRoute(ctx, kubeconfig, monitoring, name)
 		}}
 	}
 	source := &Source{Prometheus: route("thanos-querier"), PlatformOnly: !slices.Contains(counted, Tenants)}
@@ -40,8 +40,9 @@ func OfCluster(kubeconfig func() *rest.Config, monitoring Monitoring, counted []
 	return source
 }
 
-func findRoute(ctx context.Context, own *rest.Config, monitoring Monitoring, name string) (string, http.RoundTripper, error) {
+func findRoute(ctx context.Context, kubeconfig func() *rest.Config, monitoring Monitoring, name string) (string, http.RoundTripper, error) {
 	host, bundle, err := monitoring.MonitoringRoute(ctx, name)
+	own := rest.CopyConfig(kubeconfig()) // that request may have found a new login
 	if err := errors.Join(err, rest.LoadTLSFiles(own)); err != nil {
 		return "", nil, err
 	} else if len(bundle)+len(own.CAData) == 0 {
@@ -54,7 +55,8 @@ func findRoute(ctx context.Context, own *rest.Config, monitoring Monitoring, nam
 		}
 	}
 	transport, err := rest.TransportFor(&rest.Config{
-		Host: "https://" + host, UserAgent: own.UserAgent, Proxy: own.Proxy, TLSClientConfig: rest.TLSClientConfig{CAData: slices.Concat(bundle, []byte("\n"), own.CAData)},
+		Host:      own.Host, // this names the source of the token, and has no say in where a request goes
+		UserAgent: own.UserAgent, Proxy: own.Proxy, TLSClientConfig: rest.TLSClientConfig{CAData: slices.Concat(bundle, []byte("\n"), own.CAData)},
 		BearerToken: own.BearerToken, BearerTokenFile: own.BearerTokenFile, ExecProvider: own.ExecProvider, AuthProvider: own.AuthProvider, AuthConfigPersister: own.AuthConfigPersister,
 	})
 	return "https://" + host, transport, err

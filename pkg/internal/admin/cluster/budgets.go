@@ -102,7 +102,7 @@ func blockersOf(pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) (bloc
 
 // describeBlocker never gives up on a budget that a controller owns, as that may change or remove it.
 func describeBlocker(covering []policyv1.PodDisruptionBudget, pod *corev1.Pod, others int32) noderesult.Blocker {
-	isOwned := func(budget policyv1.PodDisruptionBudget) bool { return metav1.GetControllerOf(&budget) != nil }
+	isOwned := func(budget policyv1.PodDisruptionBudget) bool { return ownerOf(budget) != "" }
 	if fixed := slices.DeleteFunc(slices.Clone(covering), isOwned); len(fixed) > 0 {
 		reason := hopeless(fixed, pod, others)
 		if reason != "" || len(fixed) == len(covering) {
@@ -111,11 +111,28 @@ func describeBlocker(covering []policyv1.PodDisruptionBudget, pod *corev1.Pod, o
 	}
 	owned := slices.DeleteFunc(slices.Clone(covering), func(budget policyv1.PodDisruptionBudget) bool { return !isOwned(budget) })
 	budget := owned[max(0, slices.IndexFunc(owned, allowsNone))]
-	owner := metav1.GetControllerOf(&budget)
 	// Rook closes a budget until its data is safe, whatever we do. One that needs all its pods is how KubeVirt and
 	// the database operators keep a pod until they have moved it, and they begin that at the cordon or the eviction.
-	needsAllItsPods := len(covering) == 1 && !allowsNone(budget) && hopeless(covering, pod, others) != ""
-	return noderesult.Blocker{Budget: pod.Namespace + "/" + budget.Name, Owner: owner.Kind + " " + owner.Name, BeforeCordon: !needsAllItsPods}
+	needsAllItsPods := len(covering) == 1 && !allowsNone(budget) && (keepsItsOnePod(budget) || hopeless(covering, pod, others) != "")
+	return noderesult.Blocker{Budget: pod.Namespace + "/" + budget.Name, Owner: ownerOf(budget), BeforeCordon: !needsAllItsPods}
+}
+
+// rooksMonitors is a budget that Rook closes and opens like its others, and gives no owner.
+const rooksMonitors = "rook-ceph-mon-pdb"
+
+func ownerOf(budget policyv1.PodDisruptionBudget) string {
+	if owner := metav1.GetControllerOf(&budget); owner != nil {
+		return owner.Kind + " " + owner.Name
+	} else if budget.Name == rooksMonitors {
+		return "Rook"
+	}
+	return ""
+}
+
+// keepsItsOnePod does not go by the pods that are expected, as those include the finished one of a virtual machine's last move.
+func keepsItsOnePod(budget policyv1.PodDisruptionBudget) bool {
+	least := budget.Spec.MinAvailable
+	return least != nil && least.String() == "1" && budget.Status.CurrentHealthy == 1
 }
 
 func allowsNone(budget policyv1.PodDisruptionBudget) bool {

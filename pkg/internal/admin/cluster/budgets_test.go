@@ -110,11 +110,17 @@ func TestABudgetThatAControllerOwnsIsWaitedFor(t *testing.T) {
 		return b
 	}
 	closed, recovering := budget("closed", true, new(intstr.FromInt32(0)), 3), budget("recovering", true, nil, 2)
+	// KubeVirt's counts the finished pod of an earlier migration too.
+	machine := budget("machine", true, nil, 1)
+	machine.Spec.MinAvailable, machine.Status.CurrentHealthy = new(intstr.FromInt32(1)), 1
+	monitors := budget("rook-ceph-mon-pdb", false, new(intstr.FromInt32(0)), 3)
 	for want, budgets := range map[string][]policyv1.PodDisruptionBudget{
-		"shop/closed before the cordon":     {recovering, closed},
-		"shop/recovering before the cordon": {recovering},
-		"shop/primary in the drain":         {budget("primary", true, nil, 3)},
-		"shop/fixed never":                  {closed, budget("fixed", false, nil, 3)},
+		"shop/machine in the drain":                {machine},
+		"shop/rook-ceph-mon-pdb before the cordon": {monitors},
+		"shop/closed before the cordon":            {recovering, closed},
+		"shop/recovering before the cordon":        {recovering},
+		"shop/primary in the drain":                {budget("primary", true, nil, 3)},
+		"shop/fixed never":                         {closed, budget("fixed", false, nil, 3)},
 	} {
 		blocker := blockersOf([]corev1.Pod{*readyPod()}, budgets)[0]
 		when := "in the drain"

@@ -74,7 +74,7 @@ func retry[T any](ctx context.Context, request func(context.Context) (T, error))
 }
 
 func transient(err error) bool {
-	if login.Untrusted(err) {
+	if login.Lasting(err) {
 		return false
 	}
 	_, network := errors.AsType[net.Error](err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubectl/pkg/drain"
@@ -58,7 +60,7 @@ func (c *Client) Drain(ctx context.Context, node string, returning *Returning, c
 		}
 		last = round
 		progress("waiting for " + round.describe())
-		if err = round.awaitNews(ctx); err == nil {
+		if err = c.awaitNews(ctx, round); err == nil {
 			over, err = check(!round.refused)
 		}
 	}
@@ -72,7 +74,10 @@ type drainRound struct {
 	waitingFor []string
 	refused    bool
 	// blockers are the budgets that the refusals are put down to.
-	blockers                    []noderesult.Blocker
+	blockers []noderesult.Blocker
+	// pods and budgets are as it found them.
+	pods                        []corev1.Pod
+	budgets                     []policyv1.PodDisruptionBudget
 	podsChanged, budgetsChanged <-chan struct{}
 }
 
@@ -94,18 +99,25 @@ func (r drainRound) remedy() string {
 	return "make those pods free to move, or allow more time with --drain-timeout"
 }
 
-func (r drainRound) awaitNews(ctx context.Context) error {
+func (c *Client) awaitNews(ctx context.Context, r drainRound) error {
 	if !r.refused {
 		r.budgetsChanged = nil
 	}
 	_ = awaitChange(ctx, Pace(len(r.waitingFor))) // pods that go together share a round
-	select {
-	case <-ctx.Done():
-	case <-r.podsChanged:
-	case <-r.budgetsChanged:
-	case <-time.After(drainLookInterval):
+	for nextLook := time.After(drainLookInterval); ; {
+		select {
+		case <-ctx.Done():
+		case <-r.podsChanged:
+		case <-nextLook:
+		case <-r.budgetsChanged: // any of the cluster's
+			budgets, changed, err := c.watchedBudgets(ctx, r.pods)
+			if err == nil && reflect.DeepEqual(budgets, r.budgets) {
+				r.budgetsChanged = changed
+				continue
+			}
+		}
+		return context.Cause(ctx)
 	}
-	return context.Cause(ctx)
 }
 
 func (c *Client) drainOnce(ctx context.Context, node string, returning *Returning) (round drainRound, err error) {
@@ -115,7 +127,8 @@ func (c *Client) drainOnce(ctx context.Context, node string, returning *Returnin
 	if err := cmp.Or(podsErr, budgetsErr); err != nil {
 		return round, err
 	}
-	round.podsChanged, round.budgetsChanged = podsChanged, budgetsChanged
+	round.pods, round.podsChanged = slices.Clone(pods), podsChanged
+	round.budgets, round.budgetsChanged = budgets, budgetsChanged
 	if pods, err = c.evictableAmong(ctx, node, pods); err != nil {
 		return round, err
 	}

@@ -8,11 +8,19 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/rest"
+	clienttesting "k8s.io/client-go/testing"
 )
 
 func TestAnEvictionCannotHitANamesakeOnAnotherNode(t *testing.T) {
@@ -62,4 +70,27 @@ func TestOnlyARefusalThatCannotPassEndsTheDrain(t *testing.T) {
 			t.Errorf("%s: %q, %v", status, refusal, err)
 		}
 	}
+}
+
+func TestARefusedDrainIsNotWokenByTheBudgetsOfOtherNamespaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kind := policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
+		api := dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{kind: "PodDisruptionBudgetList"})
+		events := watch.NewFake()
+		defer events.Stop()
+		api.PrependWatchReactor("*", clienttesting.DefaultWatchReactor(events, nil))
+		client := &Client{dynamic: api}
+		client.policy.Store(&policyv1.SchemeGroupVersion)
+		for namespace, want := range map[string]time.Duration{"other": drainLookInterval, "shop": time.Second} {
+			round := drainRound{refused: true, pods: []corev1.Pod{*readyPod()}}
+			round.budgets, round.budgetsChanged, _ = client.watchedBudgets(t.Context(), round.pods)
+			time.AfterFunc(time.Second, func() {
+				events.Add(&unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"name": "web", "namespace": namespace}}})
+			})
+			start := time.Now()
+			if err := client.awaitNews(t.Context(), round); err != nil || time.Since(start) != want {
+				t.Errorf("after a change in %s: %s, %v", namespace, time.Since(start), err)
+			}
+		}
+	})
 }

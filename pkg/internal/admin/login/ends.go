@@ -15,8 +15,23 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Ends is when the kubeconfig's token does. It is zero if that is not known, or if something renews the token.
-func (l *Login) Ends(ctx context.Context) time.Time {
+// EndsWithin says when the token ends, if it is known to within that time and the kubeconfig has no better one. Otherwise it is zero.
+func (l *Login) EndsWithin(ctx context.Context, needed time.Duration) time.Time {
+	willDo := func(end time.Time) bool { return end.IsZero() || time.Until(end) >= needed }
+	if willDo(l.ends(ctx)) {
+		return time.Time{}
+	}
+	l.mu.Lock()
+	l.reload()
+	l.mu.Unlock()
+	if end := l.ends(ctx); !willDo(end) {
+		return end
+	}
+	return time.Time{}
+}
+
+// ends is zero if that is not known, or if something renews the token.
+func (l *Login) ends(ctx context.Context) time.Time {
 	token := fixedToken(l.Kubeconfig())
 	if secret, isOAuth := strings.CutPrefix(token, oauthPrefix); isOAuth {
 		return l.endOfOAuthToken(ctx, secret)
@@ -56,7 +71,7 @@ var ownTokens = schema.GroupVersionResource{Group: "oauth.openshift.io", Version
 func (l *Login) endOfOAuthToken(ctx context.Context, secret string) (end time.Time) {
 	hash := sha256.Sum256([]byte(secret))
 	name := oauthPrefix + base64.RawURLEncoding.EncodeToString(hash[:])
-	if known, asked := l.ends.Load(name); asked {
+	if known, asked := l.knownEnds.Load(name); asked {
 		return known.(time.Time)
 	}
 	client, err := dynamic.NewForConfig(l.ClientConfig())
@@ -72,6 +87,6 @@ func (l *Login) endOfOAuthToken(ctx context.Context, secret string) (end time.Ti
 	if seconds, _, _ := unstructured.NestedInt64(token.Object, "expiresIn"); seconds > 0 {
 		end = token.GetCreationTimestamp().Add(time.Duration(seconds) * time.Second)
 	}
-	l.ends.Store(name, end)
+	l.knownEnds.Store(name, end)
 	return end
 }

@@ -4,7 +4,6 @@ package login
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,7 +15,6 @@ import (
 
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // oc has this provider too
 	"k8s.io/client-go/rest"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 const (
@@ -31,26 +29,33 @@ const (
 
 // Login is the transport of all of a command's clients.
 type Login struct {
-	load func() (*rest.Config, error)
+	load   func() (*rest.Config, error)
+	server string
 
-	mu        sync.Mutex
-	tell      func(string)
+	mu   sync.Mutex
+	tell func(string)
+	// config is the first, with the present credentials.
 	config    *rest.Config
 	transport http.RoundTripper
 	loadedAt  time.Time
 
 	hasWorked bool
+	// isRefused has the kubeconfig read again. Credentials that work are kept, as the file may now have another user's.
+	isRefused bool
 	// failingSince is zero while requests succeed. The others say what the admin has been told since then.
 	failingSince          time.Time
 	toldRefused, toldAway bool
 
-	// ends has the end of each token that the cluster has been asked about.
-	ends sync.Map
+	// knownEnds has the end of each token that the cluster has been asked about.
+	knownEnds sync.Map
 }
 
 // New begins with a config, and calls load for a newer one. It calls tell when it waits for something.
 func New(config *rest.Config, load func() (*rest.Config, error), tell func(string)) (*Login, error) {
-	l := &Login{load: load, tell: tell}
+	if _, _, err := rest.DefaultServerUrlFor(config); err != nil {
+		return nil, err
+	}
+	l := &Login{load: load, server: config.Host, tell: tell}
 	return l, l.use(config)
 }
 
@@ -62,36 +67,27 @@ func (l *Login) TellTo(tell func(string)) {
 }
 
 // Kubeconfig has the present credentials. It must not be changed.
+// A client that keeps its Host shares an OIDC provider, and so its one refresh token, with this login.
 func (l *Login) Kubeconfig() *rest.Config {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.reload()
 	return l.config
 }
 
 // Server is the API server's address.
-func (l *Login) Server() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.config.Host
-}
+func (l *Login) Server() string { return l.server }
 
 // ClientConfig is for a client whose requests go through this login.
 func (l *Login) ClientConfig() *rest.Config {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	server, _, _ := rest.DefaultServerUrlFor(l.config) // use has checked it
-	return &rest.Config{Host: server.String(), UserAgent: l.config.UserAgent, Transport: l}
+	config := rest.CopyConfig(l.Kubeconfig())
+	config.Host = l.server
+	server, _, _ := rest.DefaultServerUrlFor(config) // New has checked it
+	return &rest.Config{Host: server.String(), UserAgent: config.UserAgent, Transport: l}
 }
 
 func (l *Login) use(config *rest.Config) error {
-	if _, _, err := rest.DefaultServerUrlFor(config); err != nil {
-		return err
-	}
 	own := rest.CopyConfig(config)
-	if own.AuthProvider != nil && l.config != nil { // client-go keeps a provider's first tokens for as long as the host's name is the same
-		own.Host += "#" + time.Now().String()
-	}
+	own.Wrap(func(network http.RoundTripper) http.RoundTripper { return sender{network} })
 	transport, err := rest.TransportFor(own)
 	if err == nil {
 		l.config, l.transport = config, transport
@@ -99,57 +95,41 @@ func (l *Login) use(config *rest.Config) error {
 	return err
 }
 
-type credentials struct {
-	token, tokenFile, certificateFile string
-	certificate                       []byte
-	provider                          *clientcmdapi.AuthProviderConfig
-	program                           *clientcmdapi.ExecConfig
-}
-
-func credentialsOf(c *rest.Config) credentials {
-	return credentials{c.BearerToken, c.BearerTokenFile, c.CertFile, c.CertData, c.AuthProvider, c.ExecProvider}
-}
-
 // reload keeps the old credentials if the admin has logged out, or in to another cluster, or the file is half written.
+// It takes nothing else from the file, least of all how the server is checked.
 func (l *Login) reload() {
 	if time.Since(l.loadedAt) < reloadInterval {
 		return
 	}
 	l.loadedAt = time.Now()
-	config, err := l.load()
-	if err != nil || config.Host != l.config.Host {
+	loaded, err := l.load()
+	if err != nil || loaded.Host != l.server {
 		return
 	}
-	found := credentialsOf(config)
-	if !reflect.DeepEqual(found, credentials{}) && !reflect.DeepEqual(found, credentialsOf(l.config)) {
-		_ = l.use(config) // the old ones stay
+	found := credentialsOf(loaded)
+	if reflect.DeepEqual(found, credentials{}) || reflect.DeepEqual(found, credentialsOf(l.config)) {
+		return
 	}
-}
-
-// lapse is the failure of a login that has worked before, and so may work again.
-type lapse struct{ cause error }
-
-func (e lapse) Error() string { return e.cause.Error() }
-
-var errRefused = errors.New("the API server no longer accepts this login; log in again with oc login")
-
-// Untrusted reports whether an error is that of a certificate which trying again will not mend.
-func Untrusted(err error) bool {
-	_, wrong := errors.AsType[*tls.CertificateVerificationError](err)
-	return wrong
+	config := found.putInto(l.config)
+	config.AuthConfigPersister = loaded.AuthConfigPersister
+	if config.AuthProvider != nil { // client-go keeps a provider's first tokens for as long as the host's name is the same
+		config.Host = l.server + "#" + time.Now().String()
+	}
+	_ = l.use(config) // the old ones stay
 }
 
 // RoundTrip gives a lapse as an error of the network, which every caller repeats its request for.
 // The cluster's own login service answers 401 while its pods move.
 func (l *Login) RoundTrip(request *http.Request) (*http.Response, error) {
 	l.mu.Lock()
-	if !l.failingSince.IsZero() {
+	if l.isRefused {
 		l.reload()
 	}
 	transport := l.transport
 	l.mu.Unlock()
 
 	response, err := transport.RoundTrip(request)
+	err = blame(err)
 	if errors.Is(request.Context().Err(), context.Canceled) {
 		return response, err
 	}
@@ -161,7 +141,7 @@ func (l *Login) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	} else if err == nil {
 		response.Body.Close()
-	} else if !Untrusted(err) {
+	} else if !Lasting(err) {
 		return nil, err
 	}
 	return nil, lapse{cause}
@@ -172,11 +152,13 @@ func (l *Login) mayPass(cause error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if cause == nil {
-		l.hasWorked, l.failingSince, l.toldRefused, l.toldAway = true, time.Time{}, false, false
+		l.hasWorked, l.isRefused = true, false
+		l.failingSince, l.toldRefused, l.toldAway = time.Time{}, false, false
 		return false
 	}
 	l.failingSince = cmp.Or(l.failingSince, time.Now())
-	refused, failingFor := errors.Is(cause, errRefused), time.Since(l.failingSince)
+	refused, failingFor := errors.Is(cause, errRefused) || errors.Is(cause, errNoToken), time.Since(l.failingSince)
+	l.isRefused = l.isRefused || refused
 	wrongFromTheStart := !l.hasWorked && (refused || Untrusted(cause))
 	if wrongFromTheStart || failingFor > longestLapse {
 		return false

@@ -112,6 +112,7 @@ func (r *run) dispatch(sight *cluster.Sight) {
 
 func (r *run) carryOut(m *member, decision schedule.Decision, sight *cluster.Sight) {
 	m.HasTurn = decision.Now.Has(lifecycle.TakeOut) || m.HasTurn && m.Busy // a node that is stopped may have an install to finish
+	m.node.NoteProgress(m.Since)
 	m.node.Allow(decision.Permit, r.explain(m, decision.Reason, sight))
 	if m.Busy {
 		return

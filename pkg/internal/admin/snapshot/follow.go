@@ -84,7 +84,7 @@ func (l *Live) follow(ctx context.Context, visit func(*gate.Snapshot) (bool, err
 
 // refusal reports whether trying again would get the same answer.
 func refusal(err error) bool {
-	return login.Untrusted(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
+	return login.Lasting(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -20,6 +20,7 @@ func abort(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 	run := n.facts.Run
 	switch {
 	case n.marks.Run() == nil && run == nil:
+		n.releaseHealthCheck() // a run takes that Lease before it writes its record
 		return noderesult.Unchanged, nil
 	case n.facts.Installing || n.facts.Stopping:
 		return "", problem.New("the host is %s", describeBusy(n.facts)).Then("see that to its end with %s", finishCommand(n))

@@ -37,6 +37,7 @@ func (n *Node) drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.known.podsListed = true
 	return n.awaitVolumes(ctx)
 }
 
@@ -45,7 +46,7 @@ func (n *Node) checkStillEmpty(ctx context.Context) (staying []string, _ error) 
 	if !n.kubeletWorks() || n.inPlace() {
 		return nil, nil
 	}
-	if n.known.hooked[lifecycle.PreUpgrade] { // otherwise the drain has just ended on a fresh list
+	if !n.known.podsListed || n.known.hooked[lifecycle.PreUpgrade] {
 		if err := n.Cluster.ListAgain(ctx, n.Result.Node, n.known.returning); err != nil {
 			return nil, err
 		}

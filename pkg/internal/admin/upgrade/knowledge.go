@@ -29,6 +29,8 @@ type knowledge struct {
 	hooked          map[string]bool
 	// heldBack says that it has given its turn back, to wait for a neighbour.
 	heldBack bool
+	// podsListed says that the drain has ended on a fresh list, and that nothing has been waited for since.
+	podsListed bool
 	// beforeSoak is how a canary was when it came back into service.
 	beforeSoak *health.Canary
 }

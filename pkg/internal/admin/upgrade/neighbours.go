@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,8 @@ func (n *Node) awaitNeighbour(ctx context.Context) error {
 			n.known.heldBack = false
 			return err
 		}
-		if moved := n.heldBack.Note(n.Pool(n.View.Now(), n.Result.Pool), time.Now()); time.Since(moved) >= n.Options.WaitTimeout {
+		n.heldSince = cmp.Or(n.heldSince, time.Now())
+		if stalled := min(time.Since(n.heldSince), time.Since(*n.progress.Load())); stalled >= n.Options.WaitTimeout {
 			return problem.New("waited %s for %s", n.Options.WaitTimeout, hold.waitsFor).Then("%s", hold.remedy)
 		}
 		n.journal.Doing("waiting for " + hold.waitsFor)

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +10,6 @@ import (
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
-	"rhel-upgrade/pkg/internal/admin/schedule"
 	"rhel-upgrade/pkg/internal/admin/upgrade/cordon"
 	"rhel-upgrade/pkg/internal/admin/upgrade/health"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
@@ -52,8 +52,10 @@ type Node struct {
 	// badInstall says that it has failed with an install in it, or behind it.
 	badInstall bool
 	bounced    time.Time
-	// heldBack knows how long neighbours have kept the node from its turn with no move of its pool.
-	heldBack schedule.Patience
+	// heldSince is when a neighbour first kept the node from its turn.
+	heldSince time.Time
+	// progress is when the rollout last saw the node's pool move. It is written while the node is at work.
+	progress atomic.Pointer[time.Time]
 	visits   map[lifecycle.State]int
 	// rebootReasons are those that the host found only after its plan.
 	rebootReasons []string
@@ -94,6 +96,9 @@ func (reason NotStarted) Error() string { return string(reason) }
 
 // Allow replaces the node's permit, and ends work that it no longer covers. The refusal says why it lacks what it does.
 func (n *Node) Allow(permit lifecycle.Permit, refusal error) { n.permit.Allow(permit, refusal) }
+
+// NoteProgress says when the node's pool last moved. A wait for a neighbour is counted from then.
+func (n *Node) NoteProgress(at time.Time) { n.progress.Store(&at) }
 
 // within does some work for as long as the node has those rights, and any Lease that it holds.
 func (n *Node) within(rights lifecycle.Rights, work func(context.Context) error) error {

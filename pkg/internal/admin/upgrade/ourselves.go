@@ -79,7 +79,7 @@ func (n *Node) checkLogin(ctx context.Context, plan *noderesult.NodePlan) error 
 	if plan.InPlace {
 		needed = timeToInstall
 	}
-	if ends := n.Login.Ends(ctx); !ends.IsZero() && time.Until(ends) < needed {
+	if ends := n.Login.EndsWithin(ctx, needed); !ends.IsZero() {
 		return problem.New("the kubeconfig's token ends at %s, and the node may need %.0f minutes", layout.Minute(ends), needed.Minutes()).
 			Then("log in again, or make a token with a longer --duration; then run this again")
 	}

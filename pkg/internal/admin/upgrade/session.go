@@ -107,8 +107,8 @@ type Hooks interface {
 
 // Login is how the run is known to the API server.
 type Login interface {
-	// Ends is zero unless it is known to end.
-	Ends(ctx context.Context) time.Time
+	// EndsWithin is zero unless it is known to end that soon.
+	EndsWithin(ctx context.Context, needed time.Duration) time.Time
 }
 
 // Session is what the nodes of one command share.

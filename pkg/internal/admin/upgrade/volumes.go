@@ -39,6 +39,7 @@ func (n *Node) awaitVolumes(ctx context.Context) error {
 			return nil
 		}
 		n.journal.Doing("waiting for the kubelet to release " + layout.FirstFew(leaving))
+		n.known.podsListed = false
 		if err := n.awaitChange(ctx, volumeLookInterval); err != nil {
 			return err
 		} else if err := n.checkMayEvict(ctx); err != nil {

@@ -81,10 +81,10 @@ func (c *client) authenticate() error {
 	return nil
 }
 
-func (c *client) Ends(ctx context.Context) (end time.Time) {
+func (c *client) EndsWithin(ctx context.Context, needed time.Duration) (end time.Time) {
 	c.w.do(func() {
 		if c.login != nil {
-			end = c.login.Ends(ctx)
+			end = c.login.EndsWithin(ctx, needed)
 		}
 	})
 	return end

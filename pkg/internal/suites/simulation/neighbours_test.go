@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
 	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/lease"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 
@@ -215,4 +217,34 @@ func TestARefusalHoldsNoNodeThatIsDown(t *testing.T) {
 			expect(t, w.runOf(spec)[1], noderesult.Upgraded)
 		})
 	}
+}
+
+func TestABudgetThatClosesAfterEachNodeIsWaitedForEachTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes := []nodeSpec{{name: "n00", pool: "worker"}, {name: "n01", pool: "worker"}, {name: "n02", pool: "worker"}}
+		w := newWorld(t.Context(), scenario{patch: true, nodes: nodes, maxUnavailable: map[string]int{"worker": 1}})
+		recovery := 4 * time.Minute // a run here waits for five
+		w.do(func() { w.closeBudget(recovery) })
+		for _, m := range w.machines {
+			w.when(func() bool { return m.installing }, func() { w.closeBudget(recovery) })
+		}
+		for _, result := range w.runOf(runSpec{}) {
+			expect(t, result, noderesult.Upgraded)
+		}
+	})
+}
+
+func TestAbortRemovesAHealthLeaseThatHasNoRecordBesideIt(t *testing.T) {
+	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+		m := w.machines[0]
+		w.do(func() {
+			w.healthCheck = true
+			m.takeHealthLease(time.Hour)
+			m.healthLease.Spec.HolderIdentity = new(healthcheck.Holder)
+		})
+		w.runOf(runSpec{errand: lifecycle.ToAbort})
+		if m.healthLease != nil {
+			t.Error("the Lease is still there")
+		}
+	})
 }
