@@ -21,7 +21,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.node }} was armed and has its new config, but no new kubelet."
+          summary: "{{ $labels.node }} was armed and has its new config, but not its new packages."
           description: rhel-upgrade plan --node {{ $labels.node }} says why.
       - alert: RHELUpgradeMetricsStale
         expr: time() - rhel_upgrade_status_timestamp_seconds > 3600

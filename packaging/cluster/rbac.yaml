@@ -18,7 +18,8 @@ metadata: {name: rhel-upgrade}
 rules:
   # How far the cluster's update has come.
   - {apiGroups: [config.openshift.io], resources: [clusterversions], resourceNames: [version], verbs: [list, watch]}
-  - {apiGroups: [config.openshift.io], resources: [clusteroperators], resourceNames: [kube-apiserver, machine-config], verbs: [list, watch]}
+  # That too, and for gate --to whether any operator is Degraded.
+  - {apiGroups: [config.openshift.io], resources: [clusteroperators], verbs: [list, watch]}
   - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
   # Rendered configs hold the cluster's pull secret.
   - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigs], verbs: [get, list, watch]}

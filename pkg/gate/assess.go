@@ -15,16 +15,18 @@ import (
 // Assess judges one pool, or the whole cluster if pool is "". A pool's nodes
 // are those it owns and those it disputes with another. The only error is a
 // pool that the snapshot does not have.
-func Assess(s *Snapshot, pool string) (Report, error) {
+func Assess(s *Snapshot, pool string) (Report, error) { return assess(s, pool, release.Version{}) }
+
+func assess(s *Snapshot, pool string, update release.Version) (Report, error) {
 	if s == nil {
 		s = &Snapshot{}
 	}
-	a := &assessment{snapshot: s, only: pool, pools: map[string]*poolFacts{}, report: Report{
+	a := &assessment{snapshot: s, only: pool, update: update, pools: map[string]*poolFacts{}, report: Report{
 		SchemaVersion: SchemaVersion, Release: s.Release(), APIServer: s.APIServerVersion(),
 		Pools: []Pool{}, Nodes: []Node{}, Findings: []Finding{},
 	}}
 	a.readVersions()
-	if err := a.selectPools(); err != nil {
+	if err := cmp.Or(a.checkUpdate(), a.selectPools()); err != nil {
 		return Report{}, err
 	}
 	a.daemonPods = map[string][]*corev1.Pod{}
@@ -32,6 +34,7 @@ func Assess(s *Snapshot, pool string) (Report, error) {
 		pod := &s.DaemonPods[i]
 		a.daemonPods[pod.Spec.NodeName] = append(a.daemonPods[pod.Spec.NodeName], pod)
 	}
+	a.coreOS = a.newestOnCoreOS()
 	members := newMembership(s)
 	for i := range s.Nodes {
 		a.judgeNode(&s.Nodes[i], members)
@@ -40,13 +43,18 @@ func Assess(s *Snapshot, pool string) (Report, error) {
 		a.judgePool(facts)
 	}
 	a.judgeCluster()
+	a.judgeUpdate()
 	return a.finish(), nil
 }
 
 type assessment struct {
 	snapshot *Snapshot
 	only     string
-	pools    map[string]*poolFacts
+	// update is zero unless one is asked about.
+	update release.Version
+	pools  map[string]*poolFacts
+	// coreOS has what those nodes run, by the release of their config.
+	coreOS map[string]patchLevels
 	// daemonPods are by node.
 	daemonPods map[string][]*corev1.Pod
 	report     Report
@@ -134,9 +142,10 @@ func (a *assessment) judgeCluster() {
 			rhel++
 		}
 	}
-	if a.minor == release.Newest && rhel > 0 {
+	if (a.minor == release.Newest || a.update.Minor > release.Newest) && rhel > 0 {
 		a.add(RHELBlocksNextRelease, "", "", "oc get nodes -l node.openshift.io/os_id=rhel",
-			"%s is the last release with RHEL workers; replace them with CoreOS nodes before %s (the cluster has %d)", a.minor, a.minor+1, rhel)
+			"%s is the last release with RHEL workers; replace them with CoreOS nodes before %s (the cluster has %d); the manual's leaving-rhel.md has the steps",
+			release.Newest, release.Newest+1, rhel)
 	}
 }
 
@@ -146,7 +155,7 @@ func (a *assessment) finish() Report {
 	slices.SortFunc(r.Pools, func(x, y Pool) int { return cmp.Compare(x.Name, y.Name) })
 	slices.SortStableFunc(r.Nodes, func(x, y Node) int { return cmp.Or(cmp.Compare(x.Pool, y.Pool), cmp.Compare(x.Name, y.Name)) })
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int {
-		return cmp.Or(slices.Index(order, x.Code)-slices.Index(order, y.Code), cmp.Compare(x.Pool, y.Pool), cmp.Compare(x.Node, y.Node))
+		return cmp.Or(cmp.Compare(x.Severity, y.Severity), slices.Index(order, x.Code)-slices.Index(order, y.Code), cmp.Compare(x.Pool, y.Pool), cmp.Compare(x.Node, y.Node))
 	})
 	r.Passed = !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Blocker })
 	return r

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -26,6 +27,17 @@ func load(t *testing.T, name string) *gate.Snapshot {
 func assess(t *testing.T, s *gate.Snapshot, pool string) gate.Report {
 	t.Helper()
 	r, err := gate.Assess(s, pool)
+	return checked(t, r, err)
+}
+
+func assessUpdate(t *testing.T, s *gate.Snapshot, to string) gate.Report {
+	t.Helper()
+	r, err := gate.AssessUpdate(s, "", to)
+	return checked(t, r, err)
+}
+
+func checked(t *testing.T, r gate.Report, err error) gate.Report {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,21 +63,29 @@ func find(r gate.Report, pattern string) *gate.Finding {
 
 func TestCasesGiveTheirVerdicts(t *testing.T) {
 	var verdicts map[string]struct {
-		Pool    string
-		Passed  bool
-		Must    []string
-		MustNot []string `json:"must_not"`
+		// Case is the verdict's own name by default.
+		Case, Pool, To string
+		Passed         bool
+		Must           []string
+		MustNot        []string `json:"must_not"`
 	}
 	text, err := os.ReadFile("testdata/verdicts.json")
 	if err == nil {
 		err = json.Unmarshal(text, &verdicts)
 	}
-	if files, _ := filepath.Glob("testdata/cases/*.yaml"); err != nil || len(files) != len(verdicts) {
-		t.Fatalf("%d cases, %d verdicts, %v", len(files), len(verdicts), err)
+	files, _ := filepath.Glob("testdata/cases/*.yaml")
+	for _, file := range files {
+		if _, has := verdicts[strings.TrimSuffix(filepath.Base(file), ".yaml")]; !has {
+			t.Fatalf("%s has no verdict: %v", file, err)
+		}
 	}
 	for name, want := range verdicts {
 		t.Run(name, func(t *testing.T) {
-			r := assess(t, load(t, name), want.Pool)
+			s := load(t, cmp.Or(want.Case, name))
+			r := assess(t, s, want.Pool)
+			if want.To != "" {
+				r = assessUpdate(t, s, want.To)
+			}
 			if r.Passed != want.Passed {
 				t.Errorf("passed = %v: %+v", r.Passed, r.Findings)
 			}

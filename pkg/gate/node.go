@@ -22,6 +22,8 @@ type nodeCase struct {
 	pool *poolFacts
 	// kubelet is its minor, or 0 if unknown.
 	kubelet int
+	// armed is the Node's note of an arming, or nil.
+	armed *nodestate.Armed
 }
 
 func (a *assessment) judgeNode(node *corev1.Node, members membership) {
@@ -47,7 +49,11 @@ func (a *assessment) judgeNode(node *corev1.Node, members membership) {
 	if n.pool != nil {
 		n.countInPool(len(a.report.Findings) == before)
 	}
-	n.judgeLeftoverRun() // only a warning, so it comes after the count
+	// These say nothing of whether the node is updated, so they come after the count.
+	n.judgeLeftoverRun()
+	n.judgeArming()
+	n.judgePatchLevel()
+	n.judgeSkewAfterUpdate()
 }
 
 func (n *nodeCase) find(code Code, remedy, format string, args ...any) {
@@ -82,9 +88,9 @@ func (n *nodeCase) describe() error {
 			Problem: run.Problem, By: run.By, Change: Change(run.Change),
 		}
 	}
-	armed, armedErr := nodestate.ReadArmed(node)
-	if armed != nil && n.kubelet < armed.To.Kube() {
-		n.row.Armed = armed.To.String()
+	var armedErr error
+	if n.armed, armedErr = nodestate.ReadArmed(node); n.stillArmed() {
+		n.row.Armed = n.armed.Target().String()
 	}
 	staged, stagedErr := nodestate.ReadStaged(node)
 	if staged != nil {

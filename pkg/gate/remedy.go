@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"fmt"
+
 	"github.com/kballard/go-shellquote"
 
 	"rhel-upgrade/pkg/internal/common/release"
@@ -24,7 +26,7 @@ func unpause(pool string) string {
 	return command("oc patch machineconfigpool", pool) + ` --type merge -p '{"spec":{"paused":false}}'`
 }
 
-func arm(to release.Minor, pool string) string {
+func arm(to fmt.Stringer, pool string) string {
 	return command("rhel-upgrade arm --to "+to.String()+" --pool", pool)
 }
 

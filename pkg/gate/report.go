@@ -12,8 +12,10 @@ type Report struct {
 	Passed    bool   `json:"passed"`
 	Release   string `json:"release,omitempty"`
 	APIServer string `json:"apiServer,omitempty"`
-	Pools     []Pool `json:"pools"`
-	Nodes     []Node `json:"nodes"`
+	// To is the update that is asked about, if any.
+	To    string `json:"to,omitempty"`
+	Pools []Pool `json:"pools"`
+	Nodes []Node `json:"nodes"`
 	// Findings has root causes before their symptoms, and warnings last.
 	Findings []Finding `json:"findings"`
 	// Activity is added by status. Assess leaves it out.
@@ -57,8 +59,10 @@ type Node struct {
 	OSImage string `json:"osImage,omitempty"`
 	Kubelet string `json:"kubelet"`
 	// Skew is how many minors the kubelet is behind the API server; negative if it is ahead.
-	Skew          *int        `json:"skew"`
-	Runtime       string      `json:"runtime"`
+	Skew    *int   `json:"skew"`
+	Runtime string `json:"runtime"`
+	// PatchSkew is nil unless it is a RHEL worker, and a CoreOS node has a config of the same release.
+	PatchSkew     *PatchSkew  `json:"patchSkew,omitempty"`
 	ConfigState   ConfigState `json:"configState,omitempty"`
 	CurrentConfig string      `json:"currentConfig,omitempty"`
 	DesiredConfig string      `json:"desiredConfig,omitempty"`
@@ -70,6 +74,12 @@ type Node struct {
 	// Armed is the release that the host will install during the operator's next reboot.
 	Armed  string  `json:"armed,omitempty"`
 	Staged *Staged `json:"staged,omitempty"`
+}
+
+// PatchSkew is how many patch levels a RHEL worker is behind CoreOS nodes; negative if it is ahead.
+type PatchSkew struct {
+	Kubelet int `json:"kubelet"`
+	Runtime int `json:"runtime"`
 }
 
 // Staged is what a host has downloaded for a later upgrade.
@@ -164,8 +174,19 @@ const (
 	FactMissing               Code = "FactMissing"
 )
 
-// The warnings.
+// The findings of AssessUpdate. They block a new minor. Only the first two block a patch release, and Assess has ArmingFailed as a warning.
 const (
+	OperatorDegraded       Code = "OperatorDegraded"
+	KubeletSkewAfterUpdate Code = "KubeletSkewAfterUpdate"
+	ClusterNotUpgradeable  Code = "ClusterNotUpgradeable"
+	ArmingFailed           Code = "ArmingFailed"
+	NodeNotArmed           Code = "NodeNotArmed"
+)
+
+// The warnings. RHELBlocksNextRelease blocks an update to that release.
+const (
+	ArmedPackagesWait     Code = "ArmedPackagesWait"
+	PatchLevelBehind      Code = "PatchLevelBehind"
 	RunUnfinished         Code = "RunUnfinished"
 	OperatorReportedEarly Code = "OperatorReportedEarly"
 	ConfigIgnoredOnRHEL   Code = "ConfigIgnoredOnRHEL"
@@ -179,7 +200,11 @@ var (
 		NodeInSeveralPools, NodeConfigDrift, NodeDegraded, NodeNotReady, NodeDaemonFailing,
 		PoolDegraded, RenderedConfigStale, PoolPaused,
 		KubeletSkewUnsupported, KubeletAhead, KubeletBehind, RuntimeBehind, NodeConfigBehind, NodeCordoned,
-		PoolNotObserved, ControllerVersionMismatch, UpdateNotBegun, FactMissing,
+		PoolNotObserved, ControllerVersionMismatch, UpdateNotBegun,
+		OperatorDegraded, ClusterNotUpgradeable, KubeletSkewAfterUpdate, FactMissing,
 	}
-	warnings = []Code{RunUnfinished, OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease}
+	warnings = []Code{
+		RunUnfinished, ArmingFailed, NodeNotArmed, ArmedPackagesWait, PatchLevelBehind,
+		OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease,
+	}
 )

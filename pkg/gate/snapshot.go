@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/pkg/internal/admin/nodestate"
+	"rhel-upgrade/pkg/internal/common/release"
+
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -62,6 +65,14 @@ func (s *Snapshot) Config(name string) *mcfgv1.MachineConfig {
 		}
 	}
 	return nil
+}
+
+// releaseOfNode is that of its current config, or "" if unknown.
+func (s *Snapshot) releaseOfNode(node *corev1.Node) string {
+	if config := s.Config(node.Annotations[nodestate.CurrentConfig]); config != nil {
+		return config.Annotations[release.VersionAnnotation]
+	}
+	return ""
 }
 
 func (s *Snapshot) operandVersion(operator, operand string) string {

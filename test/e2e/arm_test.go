@@ -39,7 +39,11 @@ func TestMainJobArmedNodesRideTheMCOsOwnReboot(t *testing.T) {
 	}
 
 	// Errata are on offer everywhere, but only rhel-2 asks for them.
-	w.run(0, "arm", "--to", "4.18", "--pool", "worker", "--enable-repo", lab.RepoErrata)
+	w.run(3, "gate", "--to", "4.18").says("NodeNotArmed", "rhel-upgrade arm --to 4.18")
+	plan := w.home("minor.json")
+	w.run(0, "plan", "--to", "4.18", "--pool", "worker", "--enable-repo", lab.RepoErrata, "--no-os-updates", "--save", plan)
+	w.run(0, "arm", "--plan", plan)
+	w.run(0, "gate", "--to", "4.18")
 	w.run(0, "arm", "--to", "4.18", "--node", "rhel-2", "--enable-repo", lab.RepoErrata, "--os-updates")
 	w.run(0, "status").says(`rhel-1 .*armed`)
 	if said := w.run(3, "plan", "--node", "rhel-1").says("the node is armed", "unpause").stdout.String(); strings.Contains(said, "rhel-upgrade arm") {

@@ -102,7 +102,7 @@ func TestTheReleasedRoleDrains200PodsWithAFewLists(t *testing.T) {
 	before := w.podLists()
 	tool := w.begin(account, "--node", "rhel-0").reaches("drain +waiting")
 	letGo()
-	tool.exits(0).never("may not read", "Node Health Check")
+	tool.exits(0).never("may not read").never("Node Health Check")
 	lists := w.podLists() - before
 	t.Logf("%d lists of pods", lists)
 	if lists > 4 { // for the plan, the turn and the drain's end; and the kubelet's own, as it starts

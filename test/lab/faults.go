@@ -67,6 +67,9 @@ func (l *Lab) Revise(pool string, change Revision) (string, error) {
 	return l.ask("revise", site.Order{Text: pool, Revision: change})
 }
 
+// Update moves the cluster to PatchRelease, which takes a reboot of every node or of none. It does not wait for the nodes.
+func (l *Lab) Update(withReboot bool) error { return l.do("update", site.Order{On: withReboot}) }
+
 // RotateCA adds a new authority to the bundle that the daemons keep in KubeletCA, and returns its certificate.
 func (l *Lab) RotateCA() (string, error) { return l.ask("rotate-ca", site.Order{}) }
 

@@ -79,6 +79,12 @@ func Up(ctx context.Context, o Options) (*Lab, error) {
 	return l, nil
 }
 
+// Attach returns the lab that lab up has started in a directory, to give it orders.
+func Attach(dir string) (*Lab, error) {
+	info, err := site.Dir(dir).Info()
+	return &Lab{dir: site.Dir(dir), info: info}, err
+}
+
 // serve runs `lab serve`, which removes the lab when its standard input closes.
 func (l *Lab) serve(ctx context.Context, shape site.Shape) error {
 	cmd := exec.Command(l.binary, append([]string{"serve", "--dir", string(l.dir)}, shape.Flags()...)...)

@@ -18,6 +18,9 @@ var (
 	NewRelease = site.New.Version
 )
 
+// PatchRelease is the one that Update moves the cluster to.
+var PatchRelease = site.Patch.Version
+
 // The proxy, and the registry and repository server behind it.
 const (
 	ProxyAddress     = site.ProxyAddress // host:port
@@ -42,6 +45,7 @@ const (
 	RepoLegacy   = site.RepoLegacy
 	RepoSecurity = site.RepoSecurity
 	RepoLater    = site.RepoLater
+	RepoUpdate   = site.RepoUpdate
 )
 
 // Image repositories. Lab.Images has the full references, whose digests depend on the build.

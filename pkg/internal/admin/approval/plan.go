@@ -19,10 +19,12 @@ type Plan struct {
 	Saved time.Time        `json:"saved"`
 	By    hoststate.Author `json:"by"`
 	// ClusterID is ClusterVersion's. Server is for people.
-	ClusterID string               `json:"clusterID"`
-	Server    string               `json:"server"`
-	Release   release.Minor        `json:"release"`
-	Packages  agent.PackageOptions `json:"packages"`
+	ClusterID string        `json:"clusterID"`
+	Server    string        `json:"server"`
+	Release   release.Minor `json:"release"`
+	// Patch is that of --to, for an arming.
+	Patch    int                  `json:"patch,omitempty"`
+	Packages agent.PackageOptions `json:"packages"`
 	// Options has the other options of the command line, by their names. Only a few are ever taken from here.
 	Options map[string][]string `json:"options"`
 	Nodes   []Node              `json:"nodes"`
@@ -61,6 +63,9 @@ func NodeOf(result noderesult.Result) Node {
 
 // Reboots reports whether the node is to be drained and rebooted.
 func (n Node) Reboots() bool { return n.RebootReasons != nil || len(n.Changes) > 0 && !n.InPlace }
+
+// Target is the release that it was made for.
+func (p *Plan) Target() release.Version { return release.Version{Minor: p.Release, Patch: p.Patch} }
 
 // Node returns nil for one that the plan does not have.
 func (p *Plan) Node(name string) *Node {

@@ -44,6 +44,11 @@ func (r *nodeRun) followPlan(c *cli.Context) error {
 	if err := cmp.Or(planErr, givenErr); err != nil {
 		return err
 	}
+	if r.options.Arming {
+		if err := checkArmable(plan); err != nil {
+			return err
+		}
+	}
 	if err := cmp.Or(checkChoices(c, plan, given), r.checkTerms(c, plan.Terms(), given)); err != nil {
 		return err
 	}
@@ -192,8 +197,8 @@ func (r *nodeRun) keepToPlan(cluster *gate.Snapshot) error {
 		return cmdline.Exit{Code: cmdline.ExitNo, Err: problem.New("the plan is for cluster %s at %s, and this is cluster %s at %s", layout.OneLine(plan.ClusterID), layout.OneLine(plan.Server), id, r.server).
 			Then("check --kubeconfig and --context")}
 	}
-	if r.errand == lifecycle.ToStage { // which can be done before the cluster gets there
-		r.options.To = plan.Release
+	if r.errand == lifecycle.ToStage || r.options.Arming { // which can be done before the cluster gets there
+		r.options.To = plan.Target()
 	}
 	if !r.wholePlan || len(*hosts) == 0 {
 		return nil

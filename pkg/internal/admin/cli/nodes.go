@@ -78,7 +78,7 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 		}
 	}
 	var toErr, packagesErr, proxyErr, rollbackErr, timeoutErr error
-	r.options.To, toErr = cmdline.TargetRelease(c, r.errand == lifecycle.ToArm)
+	r.options.To, toErr = cmdline.TargetRelease(c, r.options.Arming && r.plan == nil)
 	if r.options.Packages, packagesErr = cmdline.PackageOptions(c); r.options.Approved != nil {
 		r.options.Packages = r.options.Approved.Packages
 	}
@@ -151,7 +151,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 		log.Print(news)
 		progress.Aside(func() { fmt.Fprintln(c.App.ErrWriter, news) })
 	})
-	if r.errand == lifecycle.ToUpgrade && !c.Bool("yes") && isTerminal(os.Stdin) {
+	if r.errand.Asks() && asks(c) {
 		r.rollout.Confirm = func(question rollout.Question) (yes bool) {
 			progress.Aside(func() { yes = confirm(c, own.Server(), question) })
 			log.Print("asked whether to go ahead: " + layout.Either(yes, "yes", "no"))
@@ -181,6 +181,8 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	}
 	return cmdline.PrintResults(c, results, r.print)
 }
+
+func asks(c *cli.Context) bool { return !c.Bool("yes") && isTerminal(os.Stdin) }
 
 // origin says where and when a page's facts were read.
 func (r *nodeRun) origin() pages.Origin {

@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Description: cmdline.Described("Changes nothing but dnf's metadata cache. Exits 3 if a check fails.",
 			"rhel-upgrade plan --pool worker", "rhel-upgrade plan --pool worker --security --save march.json",
 			"rhel-upgrade plan --plan march.json -o html >march.html", "rhel-upgrade plan --all --to 4.18"),
-		Flags: changeFlags(append(upgradeFlags(), cmdline.ToFlag("show what the hosts lack for release `4.Y`, before the cluster is updated"),
+		Flags: changeFlags(append(upgradeFlags(), cmdline.ToFlag("show what the hosts lack for release `4.Y` or 4.Y.Z, before they have its config"),
 			&cli.StringFlag{Name: "save", Usage: "write the nodes, the options and each exact transaction to `FILE`, for --plan"})...),
 		Action: plan,
 	}

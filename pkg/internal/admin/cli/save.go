@@ -84,7 +84,7 @@ func (r *nodeRun) draftPlan(c *cli.Context, results []noderesult.Result) (plan *
 	plan = &approval.Plan{
 		Saved: time.Now().UTC().Truncate(time.Second), By: r.session.Author(c.Context),
 		ClusterID: clusterID(sight.Snapshot), Server: r.server,
-		Packages: r.options.Packages, Options: recordedOptions(c), MaxUnavailable: map[string]int{},
+		Patch: r.options.To.Patch, Packages: r.options.Packages, Options: recordedOptions(c), MaxUnavailable: map[string]int{},
 	}
 	for _, result := range results {
 		if len(result.Problems) > 0 || result.Plan.FollowsInstall {

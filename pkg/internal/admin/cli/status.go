@@ -167,5 +167,9 @@ func liveCluster(c *cli.Context, neededBy string) (*snapshot.Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.NewLive(own.ClientConfig())
+	live, err := snapshot.NewLive(own.ClientConfig())
+	if err == nil && (c.IsSet("to") || c.IsSet("save")) { // a snapshot may be asked about an update later
+		live.IncludeAllOperators(c.Context)
+	}
+	return live, err
 }

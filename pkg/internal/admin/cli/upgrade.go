@@ -35,10 +35,14 @@ func upgradeFlags() []cli.Flag {
 		})
 }
 
+func yesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true}
+}
+
 func rolloutFlags() []cli.Flag {
 	const category = "Rollout"
 	return append([]cli.Flag{
-		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true},
+		yesFlag(),
 		&cli.StringFlag{Name: "max-unavailable", Usage: "allow `N` or N% of a pool out of service (default: the pool's maxUnavailable)"},
 		&cli.StringFlag{Name: "not-after", Usage: "start no node and no install after `TIME`: 04:30, 2031-01-25T04:30:00Z or 3h"},
 		&cli.StringFlag{Category: category, Name: "until", Usage: "stop after `STEP`: " + strings.Join(lifecycle.Steps[1:], ", ")},

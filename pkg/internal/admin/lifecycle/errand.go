@@ -25,6 +25,9 @@ func (e Errand) OnlyReads() bool {
 	return e == ToPlan || e == ToVerify || e == ToHistory || e == ToErrata || e == ToChanges
 }
 
+// Asks reports whether an errand has its plans agreed to first, as it leads to an install.
+func (e Errand) Asks() bool { return e == ToUpgrade || e == ToArm }
+
 // OneShot reports whether an errand is one piece of work on an identified node, with no states of its own.
 func (e Errand) OneShot() bool { return e != ToUpgrade && e != ToPlan && e != ToStage && e != ToArm }
 

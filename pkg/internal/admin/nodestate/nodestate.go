@@ -23,6 +23,8 @@ const (
 	FormatVersion    = 1
 	// RunVersion only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
 	RunVersion = 2
+	// ArmedVersion only adds too, but such a release would take a patch release for its minor.
+	ArmedVersion = 2
 )
 
 // Run is an upgrade or a rollback that has taken the node out of service and not finished.
@@ -77,6 +79,35 @@ type Owed struct {
 type Armed struct {
 	Version int           `json:"version"`
 	To      release.Minor `json:"to"`
+	// Patch is zero for a new minor.
+	Patch int `json:"patch,omitempty"`
+	// Problem is why it did not, once a run has heard that from the host.
+	Problem string `json:"problem,omitempty"`
+	// At is how the node was when it was armed. The host cannot tell the Node that it has installed a patch release, so that is read from what has changed.
+	At Marks `json:"at,omitzero"`
+}
+
+// Marks are what an update, a reboot and an install change in a Node.
+type Marks struct {
+	Boot    string `json:"boot"`
+	Config  string `json:"config"`
+	OSImage string `json:"osImage"`
+	Kubelet string `json:"kubelet"`
+	Runtime string `json:"runtime"`
+}
+
+// MarksOf takes the OS image of the node's current config.
+func MarksOf(node *corev1.Node, osImage string) Marks {
+	info := &node.Status.NodeInfo
+	return Marks{info.BootID, node.Annotations[CurrentConfig], osImage, info.KubeletVersion, info.ContainerRuntimeVersion}
+}
+
+// Target is the release that it waits for.
+func (a *Armed) Target() release.Version { return release.Version{Minor: a.To, Patch: a.Patch} }
+
+// WaitsForMinor is false of nil.
+func (a *Armed) WaitsForMinor(to release.Minor) bool {
+	return a != nil && a.Problem == "" && a.Target() == release.Version{Minor: to}
 }
 
 // Staged says what the host has downloaded for a later upgrade.
@@ -107,7 +138,7 @@ func ReadRun(node *corev1.Node) (*Run, error) {
 
 // ReadArmed returns what the node is armed for, or nil.
 func ReadArmed(node *corev1.Node) (*Armed, error) {
-	return read[Armed](node, ArmedAnnotation, FormatVersion)
+	return read[Armed](node, ArmedAnnotation, ArmedVersion)
 }
 
 // ReadOwed returns what is owed for the node, or nil.

@@ -25,12 +25,13 @@ func Question(w io.Writer, cluster string, question rollout.Question) error {
 	}
 	for _, node := range slices.Sorted(maps.Keys(question.Held)) {
 		fmt.Fprintf(&screen, "\n%s: held by %s; it is planned when that run lets go, and %s if it still needs it\n",
-			node, question.Held[node], layout.Either(question.Rollback, "rolled back", "upgraded"))
+			node, question.Held[node], layout.Either(question.Rollback, "rolled back", layout.Either(question.Arming, "armed", "upgraded")))
 	}
 	fmt.Fprintf(&screen, "\nCluster %s\n", cluster)
 	for _, pool := range slices.Sorted(maps.Keys(question.Pools)) {
 		share := question.Pools[pool]
-		fmt.Fprintf(&screen, "  %s of pool %s, %d at a time\n", layout.CountOf(share.Nodes, "node"), pool, min(share.Nodes, share.MaxUnavailable))
+		pace := layout.Either(question.Arming, "each when the MCO reboots it, with no further question", fmt.Sprint(min(share.Nodes, share.MaxUnavailable), " at a time"))
+		fmt.Fprintf(&screen, "  %s of pool %s, %s\n", layout.CountOf(share.Nodes, "node"), pool, pace)
 	}
 	if question.Canaries > 0 {
 		fmt.Fprintf(&screen, "  %s of each pool first%s\n", layout.CountOf(question.Canaries, "node"), layout.LabelIf(question.Soak > 0, ", watched for "+question.Soak.String()))

@@ -58,6 +58,9 @@ func gateVerdict(r gate.Report, groups []*findingGroup) string {
 		}
 	}
 	verdict := fmt.Sprintf("Passed: %s in %s at %s", layout.CountOf(judged, "node"), layout.CountOf(len(r.Pools), "pool"), layout.OneLine(r.Release))
+	if r.To != "" {
+		verdict += ", ready for the update to " + r.To
+	}
 	if !r.Passed {
 		verdict = "Not passed: " + layout.CountOf(count[gate.Blocker], "blocker")
 	}

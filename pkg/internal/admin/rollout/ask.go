@@ -19,6 +19,8 @@ type Question struct {
 	Pools map[string]Share
 	// Rollback says that the run is one, and RollbackOnFailure that it may become one.
 	Rollback, RollbackOnFailure bool
+	// Arming says that the MCO will take the nodes out, and not this run.
+	Arming bool
 	// MayReboot says that an install in place may still become one with a reboot.
 	MayReboot bool
 	Canaries  int
@@ -44,7 +46,7 @@ func (r *run) ask() {
 	question := Question{
 		Held: map[string]string{}, Pools: map[string]Share{},
 		Rollback: options.Rollback, RollbackOnFailure: options.RollbackOptions.OnFailure, MayReboot: options.Reboot == upgrade.IfNeeded, Canaries: r.Canaries, Soak: options.Soak,
-		Author: options.Author, NotAfter: r.NotAfter, Hooks: options.Hooks,
+		Arming: options.Arming, Author: options.Author, NotAfter: r.NotAfter, Hooks: options.Hooks,
 	}
 	for _, m := range r.members {
 		plan, holder := m.node.Result.Plan, m.node.HeldBy()

@@ -71,7 +71,7 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 		}
 	}
 	r.enrol(dial, targets)
-	if session.Errand == lifecycle.ToUpgrade {
+	if session.Errand == lifecycle.ToUpgrade || r.Confirm != nil {
 		r.round(schedule.Planning)
 		r.warnOfWhoIsNext()
 		r.ask()

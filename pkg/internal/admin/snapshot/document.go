@@ -88,7 +88,7 @@ func (s *files) addDocument(h header, depth int) error {
 		return nil
 	}
 	k := kinds[i]
-	if k.names != nil && !slices.Contains(k.names, h.Metadata.Name) ||
+	if k.names != nil && k != operators && !slices.Contains(k.names, h.Metadata.Name) ||
 		k == daemonPods && h.Metadata.Labels.App != daemonApp ||
 		(k == configMaps || k == daemonPods) && cmp.Or(h.Metadata.Namespace, operatorNamespace) != operatorNamespace {
 		return nil

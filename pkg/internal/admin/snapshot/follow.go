@@ -94,23 +94,23 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// Await follows the cluster until the pool passes the gate, and a fresh read
+// Await follows the cluster until it passes a judge, and a fresh read
 // agrees. It calls waiting, if not nil, whenever the findings change. With an
 // error it returns the last report, which has not passed and is zero if the
 // cluster was never read.
-func (l *Live) Await(ctx context.Context, pool string, waiting func(gate.Report)) (gate.Report, error) {
+func (l *Live) Await(ctx context.Context, judge func(*gate.Snapshot) (gate.Report, error), waiting func(gate.Report)) (gate.Report, error) {
 	var last gate.Report
-	var unknownPool error
+	var badQuestion error
 	err := l.follow(ctx, func(s *gate.Snapshot) (bool, error) {
-		report, err := gate.Assess(s, pool)
+		report, err := judge(s)
 		if report.Passed {
 			// Each kind has its own watch, and one can lag behind another.
 			if s, err = l.Read(ctx); err != nil {
 				return false, err
 			}
-			report, err = gate.Assess(s, pool)
+			report, err = judge(s)
 		}
-		unknownPool = err
+		badQuestion = err
 		if err != nil {
 			return true, nil
 		}
@@ -120,8 +120,8 @@ func (l *Live) Await(ctx context.Context, pool string, waiting func(gate.Report)
 		last = report
 		return report.Passed, nil
 	}, func(error) {})
-	if unknownPool != nil {
-		return last, unknownPool
+	if badQuestion != nil {
+		return last, badQuestion
 	}
 	return last, err
 }

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -94,6 +95,16 @@ func NewLive(config *rest.Config) (*Live, error) {
 	pods.labels = appLabel + "=" + daemonApp
 	l.sources = append(l.sources, pods)
 	return l, nil
+}
+
+// IncludeAllOperators has every later snapshot hold them, unless the account may not list them. It comes before any other use.
+func (l *Live) IncludeAllOperators(ctx context.Context) {
+	isOperators := func(s source) bool { return s.kind == operators }
+	all := l.sources[slices.IndexFunc(l.sources, isOperators)]
+	all.selector = ""
+	if _, err := all.list(ctx, metav1.ListOptions{Limit: 1}); !apierrors.IsForbidden(err) { // the read that follows reports any other error
+		l.sources = append(slices.DeleteFunc(l.sources, isOperators), all)
+	}
 }
 
 // Read asks the API server afresh for everything.

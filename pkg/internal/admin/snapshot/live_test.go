@@ -109,7 +109,7 @@ func TestAwaitOutlastsARestart(t *testing.T) {
 	server, live := serve(t, "finished")
 	edit(server, nodes, "rhel-0", "", cordon(true))
 	waits, restarted := 0, make(chan struct{})
-	r, err := live.Await(deadline(t, 20*time.Second), "worker", func(gate.Report) {
+	r, err := live.Await(deadline(t, 20*time.Second), judging("worker"), func(gate.Report) {
 		waits++
 		if waits > 1 {
 			return
@@ -140,7 +140,7 @@ func TestAwaitBelievesOnlyAFreshRead(t *testing.T) {
 	edit(server, nodes, "rhel-0", "", cordon(true))
 	ctx, cancel := context.WithCancel(deadline(t, 20*time.Second))
 	defer cancel()
-	r, err := live.Await(ctx, "", func(r gate.Report) {
+	r, err := live.Await(ctx, judging(""), func(r gate.Report) {
 		if r.Findings[0].Node == "rhel-1" {
 			cancel()
 			return
@@ -162,7 +162,7 @@ func TestRefusalsEndTheWaitAtOnce(t *testing.T) {
 			}
 			return 0
 		})
-		_, err := live.Await(deadline(t, refusalGrace/2), "", nil)
+		_, err := live.Await(deadline(t, refusalGrace/2), judging(""), nil)
 		if !apierrors.IsForbidden(err) || errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), refused) {
 			t.Errorf("%s: %v", refused, err)
 		}
@@ -171,7 +171,7 @@ func TestRefusalsEndTheWaitAtOnce(t *testing.T) {
 
 func TestErrorsOfTheCaller(t *testing.T) {
 	server, live := serve(t, "finished")
-	if _, err := live.Await(deadline(t, 20*time.Second), "nope", nil); err == nil || !strings.Contains(err.Error(), "master, worker") {
+	if _, err := live.Await(deadline(t, 20*time.Second), judging("nope"), nil); err == nil || !strings.Contains(err.Error(), "master, worker") {
 		t.Error(err)
 	}
 	mine := errors.New("mine")
@@ -179,7 +179,11 @@ func TestErrorsOfTheCaller(t *testing.T) {
 		t.Error(err)
 	}
 	server.stop()
-	if _, err := live.Await(deadline(t, 2*retryInterval), "", nil); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "refused") {
+	if _, err := live.Await(deadline(t, 2*retryInterval), judging(""), nil); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "refused") {
 		t.Errorf("a timeout should say why the server was not read: %v", err)
 	}
+}
+
+func judging(pool string) func(*gate.Snapshot) (gate.Report, error) {
+	return func(s *gate.Snapshot) (gate.Report, error) { return gate.Assess(s, pool) }
 }

@@ -32,7 +32,7 @@ type object interface {
 type kind struct {
 	schema.GroupVersionKind
 	resource string
-	// names are the objects that matter; nil means all.
+	// names are the objects that matter; nil means all. The other operators matter only before an update.
 	names []string
 	empty func() object
 }
@@ -69,6 +69,8 @@ func trim(o object) object {
 	switch o := o.(type) {
 	case *corev1.Node:
 		o.Status = corev1.NodeStatus{Conditions: o.Status.Conditions, Addresses: o.Status.Addresses, NodeInfo: o.Status.NodeInfo}
+	case *configv1.ClusterOperator:
+		o.Status.RelatedObjects, o.Status.Extension = nil, runtime.RawExtension{}
 	case *mcfgv1.MachineConfig:
 		o.Spec.Config = runtime.RawExtension{}
 	case *corev1.Pod:

@@ -66,7 +66,7 @@ func TestTheGateUsesPodsOnlyWhereItMayReadThem(t *testing.T) {
 			t.Fatal(err)
 		}
 		server.refuseWith(func(request string) int { return map[string]int{refused: http.StatusForbidden}[request] })
-		if r, _ := live.Await(deadline(t, time.Second), "", nil); r.Passed != passes || r.SchemaVersion == 0 {
+		if r, _ := live.Await(deadline(t, time.Second), judging(""), nil); r.Passed != passes || r.SchemaVersion == 0 {
 			t.Errorf("with %q refused: %+v", refused, r.Findings)
 		}
 	}

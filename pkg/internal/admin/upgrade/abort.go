@@ -36,9 +36,6 @@ func abort(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 	n.releaseHealthCheck()
 	return noderesult.Aborted, n.edit(func(node *corev1.Node, edit *cluster.Edit) error {
 		cordon.Release(node, edit)
-		if !n.facts.Arm.Waiting() {
-			edit.Armed = nil
-		}
 		return nil
 	})
 }

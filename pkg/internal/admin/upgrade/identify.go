@@ -56,7 +56,7 @@ func (n *Node) identify(ctx context.Context) (err error) {
 		return problem.New("the SSH host is node %s, not %s", found, n.Result.Node).Then("give its address with --ssh-host")
 	}
 	clusterRelease, _ := release.ParseMinor(snapshot.Release()) // the plan refuses one that is unknown
-	n.job.To = cmp.Or(n.Options.To, clusterRelease)
+	n.job.To = cmp.Or(n.Options.To.Minor, clusterRelease)
 	return nil
 }
 

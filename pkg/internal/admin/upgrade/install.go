@@ -47,7 +47,7 @@ func (n *Node) begin(ctx context.Context) error {
 
 	// Containers outlive a dead kubelet, and then only the reboot stops them.
 	wanted := &hoststate.Run{
-		To: n.job.To, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().Config().Name, RequireEmpty: n.facts.KubeletActive,
+		To: n.job.To, Patch: n.job.Patch, BootID: n.facts.BootID, Started: time.Now().UTC(), Config: n.look().Config().Name, RequireEmpty: n.facts.KubeletActive,
 		Rollback: n.job.Rollback, Record: n.marks.Run().Started, Timeout: n.Options.InstallTimeout, Staying: staying,
 		InPlace: n.inPlace(), Entry: n.journal.EntryID(), Author: author,
 	}

@@ -28,8 +28,8 @@ func (n *Node) describeJob(ctx context.Context, snapshot *gate.Snapshot) error {
 	n.Result.Change = n.changeOfNode()
 	n.job = agent.Job{
 		Change: n.Options.Author.Change.ID, Command: n.Options.Command, OutOfService: n.marks.Run() != nil, Undo: n.Result.Change.ID,
-		To: n.job.To, Packages: n.Options.Packages, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
-		Fresh:    n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Errand == lifecycle.ToArm,
+		To: n.job.To, Patch: n.job.Patch, Arming: n.Options.Arming, Packages: n.Options.Packages, Approved: approved, InPlace: n.wishesInPlace() && n.doubts() == nil,
+		Fresh:    n.Options.Fresh || n.Errand == lifecycle.ToStage || n.Options.Arming,
 		Rollback: n.job.Rollback, Named: n.Options.Named, Record: n.recordToUndo(), RollbackOptions: n.Options.RollbackOptions, InstallTimeout: n.Options.InstallTimeout,
 		Proxy: pulls.Proxy.OverriddenBy(n.Options.Proxy, n.Options.PreferClusterProxy), CABundle: pulls.CABundle, NoTLSVerify: n.Options.NoTLSVerify,
 		Images: pulls.MCDImages, CourtesyImages: pulls.DaemonSetImages(pods),

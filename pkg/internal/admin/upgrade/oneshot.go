@@ -79,10 +79,7 @@ func errata(ctx context.Context, n *Node) (noderesult.Outcome, error) {
 }
 
 func disarm(ctx context.Context, n *Node) (noderesult.Outcome, error) {
-	if err := n.change(ctx, agent.OpDisarm); err != nil {
-		return "", err
-	}
-	err := n.recordArm(nil)
+	err := n.change(ctx, agent.OpDisarm)
 	return unchangedUnless(n.Result.Changed, noderesult.Disarmed), err
 }
 

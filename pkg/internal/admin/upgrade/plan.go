@@ -15,6 +15,7 @@ import (
 // plan finds out what is to be done, and runs every check that can be run now.
 func (n *Node) plan(ctx context.Context) error {
 	finishing := n.keepToUnfinishedRelease()
+	n.job.Patch = n.patchOfJob()
 	l := n.look()
 	clusterRelease, err := release.ParseMinor(l.Snapshot.Release())
 	if err != nil {
@@ -29,7 +30,7 @@ func (n *Node) plan(ctx context.Context) error {
 		reached: n.known.reached, basis: basis{n.facts.BootID, n.Result.Pool, mcoProgressOf(n.marks.Node()), n.facts.KubeletActive}, hooked: map[string]bool{},
 		returning: n.known.returning,
 	}
-	if n.Errand == lifecycle.ToArm {
+	if n.Options.Arming {
 		if err := n.checkArmable(); err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func (n *Node) plan(ctx context.Context) error {
 		n.journal.ContinueEntry(n.facts.Run.Entry)
 	}
 	if underWay || n.cameBackLate(ctx) {
-		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Rollback: n.job.Rollback}, Work: true, FollowsInstall: true}
+		n.Result.Plan = &noderesult.NodePlan{Plan: agent.Plan{To: n.job.To, Patch: n.job.Patch, Rollback: n.job.Rollback}, Work: true, FollowsInstall: true}
 		n.Result.Plan.Waits = "an earlier run's install to be followed to its end"
 		n.Result.Order = l.Order(health.Ready)
 		return nil
@@ -64,8 +65,14 @@ func (n *Node) plan(ctx context.Context) error {
 	}
 	n.Result.Plan = plan
 	// Preparing ahead does not depend on how things stand today.
-	today := (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) && n.job.To == clusterRelease
+	today := (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) && n.job.To == clusterRelease && !n.plansAhead()
 	return n.checkPlan(ctx, plan, today)
+}
+
+// plansAhead reports whether --to names a release whose config the node has yet to get.
+func (n *Node) plansAhead() bool {
+	hasConfig, err := n.look().HasConfig()
+	return n.Options.To.Minor != 0 && !hasConfig && err == nil
 }
 
 // cameBackLate is false while anything is amiss, as the cure may be other packages.
@@ -80,7 +87,7 @@ func (n *Node) cameBackLate(ctx context.Context) bool {
 // keepToUnfinishedRelease is for a host that was half installed when the cluster moved on. Its config is still the old release's.
 func (n *Node) keepToUnfinishedRelease() bool {
 	run := n.facts.Run
-	if run.HalfInstalled() && run.To < n.job.To && n.Options.To == 0 && (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) {
+	if run.HalfInstalled() && run.To < n.job.To && n.Options.To.Minor == 0 && (n.Errand == lifecycle.ToUpgrade || n.Errand == lifecycle.ToPlan) {
 		n.journal.Warn(fmt.Sprintf("the unfinished install of %s comes first; upgrade the node to %s afterwards", run.To, n.job.To))
 		n.job.To = run.To
 	}
@@ -121,7 +128,7 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 		n.warnOfForceFile()
 	}
 	plan.Problems, plan.Warnings = nil, nil // the result has them
-	plan.Waits, plan.Work = string(n.known.situation), plan.Installs() || n.known.situation != health.Ready || n.marks.Run() != nil || n.hookOwed()
+	plan.Waits, plan.Work = string(n.known.situation), plan.Installs() || plan.Arming || n.known.situation != health.Ready || n.marks.Run() != nil || n.hookOwed()
 	n.Result.Order = l.Order(n.known.situation)
 	if len(found) > 0 {
 		return found
@@ -130,7 +137,7 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 }
 
 func (n *Node) look() health.Look {
-	l := health.Look{Snapshot: n.View.Now().Snapshot, Node: n.marks.Node(), Record: n.marks.Run(), Facts: n.facts, To: n.job.To}
+	l := health.Look{Snapshot: n.View.Now().Snapshot, Node: n.marks.Node(), Record: n.marks.Run(), Facts: n.facts, To: n.job.To, Patch: n.job.Patch}
 	l.Undoing = n.job.Rollback && n.marks.PackagesChanged()
 	if plan := n.Result.Plan; plan != nil {
 		l.Drift, l.Disruptive, l.InPlace = len(plan.Drift) > 0, plan.Disruptive(), plan.InPlace

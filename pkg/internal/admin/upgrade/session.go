@@ -31,7 +31,9 @@ import (
 // Options are the admin's choices.
 type Options struct {
 	// To is a release to prepare for; zero is the cluster's.
-	To       release.Minor
+	To release.Version
+	// Arming says that the packages are for the MCO's reboot. A plan then shows what arm would do.
+	Arming   bool
 	Packages agent.PackageOptions
 	// Command tells this one from the others of its change. Those that --change joins, as in a play, count as one.
 	Command string

@@ -14,7 +14,7 @@ import (
 // stage has the host fetch and check everything while the node keeps serving.
 func (n *Node) stage(ctx context.Context) error {
 	if n.facts.InEffect() { // the unconfirmed record of an earlier release's run
-		if err := n.host.Call(ctx, agent.Request{Op: agent.OpFinish, Job: agent.Job{To: n.facts.Run.To}}, nil); err != nil {
+		if err := n.host.Call(ctx, agent.Request{Op: agent.OpFinish, Job: agent.Job{To: n.facts.Run.To, Patch: n.facts.Run.Patch}}, nil); err != nil {
 			return err
 		}
 	}
@@ -42,9 +42,10 @@ func (n *Node) change(ctx context.Context, op agent.Op) error {
 	if staging.Errata != nil {
 		n.noteStanding(staging.Errata)
 	}
-	if op == agent.OpArm { // a Node that shows this set as armed needs no other note
-		return nil
-	} else if err := n.showStaged(staging.Waiting); err != nil || len(staging.RebootReasons) == 0 {
+	if err := n.showArming(staging.Arm); err != nil {
+		return err
+	}
+	if err := n.showStaged(staging.Waiting); err != nil || len(staging.RebootReasons) == 0 {
 		return err
 	}
 	return n.mustReboot(staging.RebootReasons)

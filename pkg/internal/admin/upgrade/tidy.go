@@ -10,15 +10,17 @@ import (
 	"rhel-upgrade/pkg/internal/admin/cluster"
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 func (n *Node) hasLeftovers() bool {
 	armed, _ := nodestate.ReadArmed(n.marks.Node())
 	staged, _ := nodestate.ReadStaged(n.marks.Node())
-	noteOutlivesSet := staged != nil && !slices.Contains(n.facts.Staged, staged.To) // a set that other options chose is no leftover
+	noteOutlivesSet := staged != nil && !slices.Contains(n.facts.Staged, release.Version{Minor: staged.To}) // a set that other options chose is no leftover
 	spentSet := n.Result.Plan.StaleSet || !n.Result.Plan.StagedAt.IsZero()
-	spentArming := armed != nil && armed.To <= n.job.To || n.facts.Arm != nil && n.facts.Arm.To <= n.job.To
-	return noteOutlivesSet || n.facts.Run != nil || spentSet || spentArming
+	spentArming := armed != nil && n.facts.Arm == nil || n.facts.Arm.SpentBy(n.job.Target())
+	setOutlivesArming := slices.ContainsFunc(n.facts.Staged, func(set release.Version) bool { return set.Patch > 0 && !n.facts.Arm.WaitsFor(set) })
+	return noteOutlivesSet || setOutlivesArming || n.facts.Run != nil || spentSet || spentArming
 }
 
 // stopHeardBy is long after every run that a request to stop was meant for has seen it.
@@ -30,9 +32,6 @@ func (n *Node) tidy(ctx context.Context) error {
 		return err
 	}
 	return n.edit(func(_ *corev1.Node, edit *cluster.Edit) error {
-		if edit.Armed != nil && edit.Armed.To <= n.job.To {
-			edit.Armed = nil
-		}
 		if edit.Stop != nil && time.Since(edit.Stop.At) > stopHeardBy {
 			edit.Stop = nil
 		}

@@ -111,7 +111,7 @@ func needsHelp(node *corev1.Node, to release.Minor) bool {
 	}
 	kubelet, _ := release.KubeMinor(node.Status.NodeInfo.KubeletVersion)
 	armed, _ := nodestate.ReadArmed(node)
-	inHand := node.Annotations[nodestate.RunAnnotation] != "" || armed != nil && armed.To == to
+	inHand := node.Annotations[nodestate.RunAnnotation] != "" || armed != nil && armed.To == to && armed.Patch == 0
 	return gate.OSOf(node) == gate.RHEL && !nodestate.Ready(node) && kubelet < to.Kube() && !inHand
 }
 
@@ -133,7 +133,7 @@ func (n *Node) WarnOfWhoIsNext(othersStay bool) {
 		kubelet, _ := release.KubeMinor(other.Status.NodeInfo.KubeletVersion)
 		armed, _ := nodestate.ReadArmed(other)
 		waiting := other.Name != n.marks.Node().Name && other.Annotations[nodestate.DesiredConfig] != pool.Spec.Configuration.Name
-		if waiting && (othersStay || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && (armed == nil || armed.To != n.job.To) {
+		if waiting && (othersStay || !chosen) && gate.OSOf(other) == gate.RHEL && kubelet < n.job.To.Kube() && !armed.WaitsForMinor(n.job.To) {
 			next = append(next, other.Name)
 		}
 	}

@@ -38,9 +38,9 @@ type Facts struct {
 	// Installing says that one of our units is at work right now.
 	Installing bool `json:"installing"`
 	// Working names the process that this work has got to.
-	Working string          `json:"working,omitempty"`
-	Arm     *hoststate.Arm  `json:"arm,omitempty"`
-	Staged  []release.Minor `json:"staged,omitempty"`
+	Working string            `json:"working,omitempty"`
+	Arm     *hoststate.Arm    `json:"arm,omitempty"`
+	Staged  []release.Version `json:"staged,omitempty"`
 	// Held says that the kubelet will not start, in this boot or any other, until an install is finished.
 	Held bool `json:"held"`
 	// Exiting has the kubelet and CRI-O, if they keep exiting.

@@ -11,7 +11,9 @@ import (
 
 // Job is everything a host needs to know of the cluster and of the admin's wishes. It holds secrets.
 type Job struct {
-	To       release.Minor  `json:"to"`
+	To release.Minor `json:"to"`
+	// Patch is that of an arming. Its set lies apart from the minor's, so that both can be staged.
+	Patch    int            `json:"patch,omitempty"`
 	Packages PackageOptions `json:"packages"`
 	// Change is the ID of the run's. A set that a run has staged for itself binds that change alone.
 	Change string `json:"change,omitempty"`
@@ -22,6 +24,8 @@ type Job struct {
 	Fresh           bool              `json:"fresh,omitempty"`
 	InstallTimeout  hoststate.Timeout `json:"installTimeout,omitzero"`
 	RollbackOptions RollbackOptions   `json:"rollback"`
+	// Arming says that the set is for the MCO's reboot.
+	Arming bool `json:"arming,omitempty"`
 	// Rollback makes this the job of returning to the packages from before the last upgrade.
 	Rollback bool `json:"back,omitempty"`
 	// Undo is the ID of the only change that it may undo.
@@ -48,6 +52,9 @@ type Job struct {
 	// FallbackConfig is what MCD validates when the host has no currentconfig.
 	FallbackConfig []byte `json:"fallbackConfig,omitempty"`
 }
+
+// Target names its staged set.
+func (j Job) Target() release.Version { return release.Version{Minor: j.To, Patch: j.Patch} }
 
 // PackageOptions shape the transaction. They are stored with a staged set.
 type PackageOptions struct {
@@ -134,6 +141,8 @@ type Staging struct {
 	Errata *Errata `json:"errata,omitempty"`
 	// Waiting is the newest set that the host has staged afterwards, or nil.
 	Waiting *Staged `json:"waiting,omitempty"`
+	// Arm is the host's afterwards.
+	Arm *hoststate.Arm `json:"arm,omitempty"`
 }
 
 // Staged describes a set that is yet to be installed.

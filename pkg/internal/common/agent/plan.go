@@ -11,7 +11,10 @@ import (
 
 // Plan is what a job would do to a host.
 type Plan struct {
-	To             release.Minor         `json:"to"`
+	To    release.Minor `json:"to"`
+	Patch int           `json:"patch,omitempty"`
+	// Arming says that the changes are for the MCO's reboot.
+	Arming         bool                  `json:"arming,omitempty"`
 	Changes        []hoststate.Change    `json:"changes,omitempty"`
 	DownloadBytes  int64                 `json:"downloadBytes"`
 	StagedAt       time.Time             `json:"stagedAt,omitzero"`
@@ -43,6 +46,9 @@ type Plan struct {
 	Warnings      []string           `json:"warnings,omitempty"`
 	Problems      []*problem.Problem `json:"problems,omitempty"`
 }
+
+// Target is the release that it is for.
+func (p *Plan) Target() release.Version { return release.Version{Minor: p.To, Patch: p.Patch} }
 
 // Installs reports whether the host has to be staged and changed.
 func (p *Plan) Installs() bool { return len(p.Changes)+len(p.RebootReasons) > 0 }

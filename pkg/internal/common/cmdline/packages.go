@@ -88,19 +88,17 @@ func ProxyOptions(c *cli.Context) (agent.Proxy, error) {
 
 func ToFlag(usage string) cli.Flag { return &cli.StringFlag{Name: "to", Usage: usage} }
 
-// TargetRelease is zero if --to is optional and absent.
-func TargetRelease(c *cli.Context, required bool) (release.Minor, error) {
+func TargetRelease(c *cli.Context, required bool) (to release.Version, err error) {
 	if !c.IsSet("to") && required {
-		return 0, Usage("%s needs --to, as in --to %s", c.Command.HelpName, release.Newest)
+		return to, Usage("%s needs --to, as in --to %s", c.Command.HelpName, release.Newest)
 	} else if !c.IsSet("to") {
-		return 0, nil
+		return to, nil
 	}
-	minor, err := release.ParseMinor(c.String("to"))
-	if err != nil {
-		return 0, Usage("--to: %w", err)
+	if to, err = release.ParseVersion(c.String("to")); err != nil {
+		return to, Usage("--to: %w", err)
 	}
-	if err := minor.Supported(); err != nil {
-		return 0, Exit{Code: ExitNo, Err: err}
+	if err := to.Minor.Supported(); err != nil {
+		return to, Exit{Code: ExitNo, Err: err}
 	}
-	return minor, nil
+	return to, nil
 }

@@ -31,7 +31,9 @@ const (
 type Run struct {
 	Version int           `json:"version"`
 	To      release.Minor `json:"to"`
-	Phase   Phase         `json:"phase"`
+	// Patch is that of the arming whose set it installs.
+	Patch int   `json:"patch,omitempty"`
+	Phase Phase `json:"phase"`
 	// BootID is the boot in which the install last ran.
 	BootID  string    `json:"bootID"`
 	Started time.Time `json:"started"`
@@ -69,6 +71,9 @@ type Run struct {
 	Entry  string `json:"entry,omitempty"`
 	Author Author `json:"author,omitzero"`
 }
+
+// Target names its staged set.
+func (r *Run) Target() release.Version { return release.Version{Minor: r.To, Patch: r.Patch} }
 
 // Promise is what an install says that its reboot will bring.
 type Promise struct {

@@ -35,12 +35,12 @@ func Host(w io.Writer, status *agent.Status) error {
 		layout.Field(&screen, "Staged", staged.String())
 	}
 	if arm := status.Arm; arm.Waiting() {
-		layout.Field(&screen, "Armed", arm.To.String())
+		layout.Field(&screen, "Armed", arm.Target().String())
 	} else if arm != nil {
-		layout.Field(&screen, "Armed", "for "+arm.To.String()+", but did not install: "+arm.Problem.Cause)
+		layout.Field(&screen, "Armed", "for "+arm.Target().String()+", but did not install: "+arm.Problem.Cause)
 	}
 	if run := status.Run; run != nil {
-		text := fmt.Sprintf("%s %s, %s", layout.Either(run.Rollback, "rollback within", "to"), run.To, run.Phase)
+		text := fmt.Sprintf("%s %s, %s", layout.Either(run.Rollback, "rollback within", "to"), run.Target(), run.Phase)
 		if run.Problem != nil {
 			text += ": " + run.Problem.Cause
 		}

@@ -67,8 +67,10 @@ func planBody(result noderesult.Result) string {
 		fmt.Fprintln(&body, "roll back, with one drain and one reboot")
 	case plan.Rollback && !plan.Work:
 		fmt.Fprintln(&body, "already rolled back")
+	case plan.Arming:
+		fmt.Fprintf(&body, "%s during the MCO's reboot into %s\n", layout.Either(len(plan.Changes) > 0, "install", "nothing to install"), plan.Target())
 	case plan.Disruptive():
-		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.To)
+		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.Target())
 	case plan.InPlace:
 		fmt.Fprintln(&body, "install in place, with no drain and no reboot")
 	case plan.Work:

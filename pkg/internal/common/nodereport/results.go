@@ -98,3 +98,19 @@ func writeProblems(screen *bytes.Buffer, result noderesult.Result) {
 		layout.Field(screen, "Evidence", result.Evidence)
 	}
 }
+
+// Armings writes what the armed nodes will install, and then the results.
+func Armings(w io.Writer, results []noderesult.Result) error {
+	var armed []noderesult.Result
+	for _, result := range results {
+		if result.Outcome == noderesult.Armed {
+			result.Warnings = nil // they follow
+			armed = append(armed, result)
+		}
+	}
+	if err := Plans(w, armed); err != nil {
+		return err
+	}
+	fmt.Fprint(w, layout.LabelIf(armed != nil, "\n"))
+	return Results(w, results)
+}

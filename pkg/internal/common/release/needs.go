@@ -25,6 +25,9 @@ var (
 	bootCritical      = regexp.MustCompile(`^(systemd(-libs|-udev)?|glibc|selinux-policy(-targeted)?|NetworkManager(-ovs)?|audit)$`)
 )
 
+// OfTheNode reports whether a package is the kubelet's or the runtime's.
+func OfTheNode(name string) bool { return name == Runtime || name == Kubelet || name == Hyperkube }
+
 // Red Hat supports no downgrade of these, each with the packages that are built with it.
 var oneWay = regexp.MustCompile(`^(?:(glibc|selinux-policy)(?:-.+)?|(dbus)(?:-(?:broker|common|daemon|devel|libs|tools|x11))?)$`)
 

@@ -38,8 +38,9 @@ func (h *Host) change(ctx context.Context, request agent.Request) (*agent.Stagin
 	if err != nil {
 		return nil, err
 	}
-	staging.Waiting = h.waiting()
-	return staging, nil
+	staging.Arm, err = h.Store.Arm()
+	staging.Waiting = h.waiting(staging.Arm)
+	return staging, err
 }
 
 // lock takes the host's state for a change, which must not happen under a running install.
@@ -59,16 +60,15 @@ func (h *Host) lock(ctx context.Context) (unlock func(), err error) {
 }
 
 // waiting is the newest set that is staged for later runs, or nil. An armed set shows as armed.
-func (h *Host) waiting() (newest *agent.Staged) {
-	arm, _ := h.Store.Arm()
+func (h *Host) waiting(arm *hoststate.Arm) (newest *agent.Staged) {
 	for _, to := range h.Store.Staged() {
 		set, _ := h.Store.Set(to)
-		armed := arm.Waiting() && arm.To == to
+		armed := arm.WaitsFor(to) || to.Patch > 0
 		if set == nil || !set.Fixed || set.Move.Empty() || armed {
 			continue
 		}
 		if newest == nil || set.StagedAt.After(newest.Since) {
-			newest = &agent.Staged{To: to, Since: set.StagedAt, Packages: len(set.Move.Changes()), Patching: set.Options.Patching.String(), Change: set.Change}
+			newest = &agent.Staged{To: to.Minor, Since: set.StagedAt, Packages: len(set.Move.Changes()), Patching: set.Options.Patching.String(), Change: set.Change}
 		}
 	}
 	return newest
@@ -87,8 +87,8 @@ func (h *Host) arm(ctx context.Context, request agent.Request) (*agent.Staging, 
 		return nil, err
 	case h.BootID() != request.BootID:
 		return nil, problem.New("the host has rebooted since it was planned for").Then("run this again")
-	case before.Waiting() && before.To != job.To:
-		return nil, problem.New("the host is armed for %s", before.To).Then("run rhel-upgrade disarm for this node first")
+	case !before.GivesWayTo(job.Target()):
+		return nil, problem.New("the host is armed for %s", before.Target()).Then("run rhel-upgrade disarm for this node first")
 	}
 	staging, err := h.stageSet(ctx, request)
 	if err != nil {
@@ -97,8 +97,8 @@ func (h *Host) arm(ctx context.Context, request agent.Request) (*agent.Staging, 
 	if err := h.Store.Reserve(); err != nil {
 		return nil, err
 	}
-	staging.Changed = staging.Changed || !before.Waiting() || before.Timeout != job.InstallTimeout
-	return staging, install.Arm(ctx, h.machine(), hoststate.Arm{To: job.To, Timeout: job.InstallTimeout, Author: request.Entry.Author})
+	staging.Changed = staging.Changed || !before.WaitsFor(job.Target()) || before.Timeout != job.InstallTimeout
+	return staging, install.Arm(ctx, h.machine(), hoststate.Arm{To: job.To, Patch: job.Patch, Timeout: job.InstallTimeout, Author: request.Entry.Author})
 }
 
 func (h *Host) disarm(ctx context.Context, _ agent.Request) (*agent.Staging, error) {
@@ -144,7 +144,7 @@ func (h *Host) finish(ctx context.Context, request agent.Request) (*agent.Stagin
 	if expected := h.Boot.Default(ctx); expected != "" && expected != h.Boot.Running() {
 		staging.Warnings = []string{"the host runs kernel " + h.Boot.Running() + " and not its default, " + expected + "; check its boot loader, or every run will reboot it"}
 	}
-	return staging, install.Finish(ctx, h.machine(), request.Job.To)
+	return staging, install.Finish(ctx, h.machine(), request.Job.Target())
 }
 
 func (h *Host) forgetRun(ctx context.Context, _ agent.Request) (*agent.Staging, error) {

@@ -88,7 +88,7 @@ func hostUpgrade(c *cli.Context, h *Host) error {
 		return err
 	}
 	by.Change = hoststate.ChangeRef{ID: cmdline.NewChangeID(), Reason: by.Reason}
-	job := agent.Job{To: to, Change: by.Change.ID, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), RollbackOptions: rollback, InstallTimeout: timeout}
+	job := agent.Job{To: to.Minor, Change: by.Change.ID, Packages: packages, Proxy: proxy, NoTLSVerify: c.Bool("no-tls-verify"), RollbackOptions: rollback, InstallTimeout: timeout}
 	result := noderesult.Result{Host: cmdline.Hostname(), Outcome: noderesult.Refused, Step: "plan"}
 	plan, err := h.PlanByHand(c.Context, &job, c.Bool("prefer-cluster-proxy"))
 	if err == nil {

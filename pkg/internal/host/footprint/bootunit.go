@@ -67,7 +67,7 @@ func (h *Host) enableBootUnit(ctx context.Context, program string, timeout hosts
 
 // neededAtBoot lists the directories that the unit has to wait for. A boot does not wait for a mount that is marked nofail.
 func (h *Host) neededAtBoot(program string) []string {
-	dirs := []string{store.Dir, filepath.Dir(program), "/var/lib/rpm", "/boot"}
+	dirs := []string{store.Dir, filepath.Dir(program), "/var/lib/rpm", "/boot", filepath.Dir(probe.JournalDir)}
 	if h.Exists("/boot/efi/EFI") { // GRUB's environment is there
 		dirs = append(dirs, "/boot/efi")
 	}

@@ -38,13 +38,19 @@ func OnBoot(d Disk, now time.Time) (Disk, []Step, error) {
 			return d, []Step{EraseKernels, noteKernelsErased}, nil
 		}
 		if d.Run.Unattended {
-			d = d.forgotten(d.Run.To)
+			d = d.forgotten(d.Run.Target())
 		}
 	}
-	if d.Arm.Waiting() && d.Config.Release == d.Arm.To {
+	if isDue(d.Arm, d.Config) {
 		return fire(d, now), stepsAtBoot(LoadArmed, ChangePackages), nil
 	}
 	return d, nil, nil
+}
+
+// isDue takes any boot for a new minor, on whose config the old kubelet may not start.
+// A patch release can come with no reboot, and the next one may then be of a node that nobody has drained.
+func isDue(arm *hoststate.Arm, config Config) bool {
+	return arm.Waiting() && config.Release.Reaches(arm.Target()) && (arm.Patch == 0 || config.RebootedInto)
 }
 
 // fire spends the arming before anything is done for it, so that whatever happens next it fires only once.
@@ -53,8 +59,11 @@ func fire(d Disk, now time.Time) Disk {
 	arm.Problem = problem.New("the install was interrupted")
 	d.Arm = &arm
 	d.Run = &hoststate.Run{
-		To: arm.To, Phase: hoststate.Stopping, BootID: d.BootID, Started: now, Config: d.Config.Name,
+		To: arm.To, Patch: arm.Patch, Phase: hoststate.Stopping, BootID: d.BootID, Started: now, Config: d.Config.Name,
 		Unattended: true, Timeout: arm.Timeout, Author: arm.Author,
+	}
+	if change := &d.Run.Author.Change; change.ID != "" && change.At.Before(now) { // errata that were installed meanwhile are older
+		change.At = now
 	}
 	return d
 }
@@ -68,7 +77,7 @@ func afterFailedArming(d Disk) Disk {
 	arm.Problem = d.Run.Problem
 	d.Arm = &arm
 	if d.status() == hoststate.EndedUnchanged {
-		return d.withoutRun().withoutSet(arm.To)
+		return d.withoutRun().withoutSet(arm.Target())
 	}
 	return d
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 func TestARefusedRebootFailsTheRunAndKeepsTheHoldAndTheBootUnit(t *testing.T) {
@@ -81,5 +82,22 @@ func TestOnlyAFirstAttemptCanHaveChangedNothing(t *testing.T) {
 		if failed, _ := OnFailure(running, Failure{At: step, Cause: errFault, Untouched: true}); failed.status() != want {
 			t.Errorf("%s: %+v", step, failed.Run)
 		}
+	}
+}
+
+func TestAPatchArmingAndTheMinorsOwnSetLeaveEachOtherAlone(t *testing.T) {
+	if m, _ := stories["the boot of a patch release"].play(t); m.disk.Arm != nil || !slices.Equal(m.disk.Staged, []release.Version{newRelease}) {
+		t.Errorf("after its boot: %+v", m.disk)
+	}
+	errata := func(m *memory) {
+		m.disk.Config = Config{}
+		upgraded(m)
+	}
+	if m, _ := (story{before: armedForAPatch, act: errata}).play(t); !m.disk.Arm.Waiting() || !slices.Equal(m.disk.Staged, []release.Version{patchRelease}) {
+		t.Errorf("after errata: %+v", m.disk)
+	}
+	later := func(m *memory) { _ = Arm(t.Context(), m, hoststate.Arm{To: 18, Patch: 20}) }
+	if m, _ := (story{before: armedForAPatch, act: later}).play(t); slices.Contains(m.disk.Staged, patchRelease) {
+		t.Errorf("after another arming: %+v", m.disk)
 	}
 }

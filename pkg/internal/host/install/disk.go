@@ -34,7 +34,7 @@ func (d Disk) withOutcome(outcome Outcome) Disk {
 
 // completed also spends the arming, or the next boot would install for it again.
 func (d Disk) completed(phase hoststate.Phase) Disk {
-	return d.withoutArmUpTo(d.Run.To).withRun(func(run *hoststate.Run) {
+	return d.withoutSpentArm(d.Run.Target()).withRun(func(run *hoststate.Run) {
 		run.Phase, run.BootID, run.Problem = phase, d.BootID, nil
 		if phase != hoststate.Rebooting {
 			run.Promise = nil
@@ -42,20 +42,20 @@ func (d Disk) completed(phase hoststate.Phase) Disk {
 	})
 }
 
-func (d Disk) withoutArmUpTo(to release.Minor) Disk {
-	if d.Arm != nil && d.Arm.To <= to {
+func (d Disk) withoutSpentArm(installed release.Version) Disk {
+	if d.Arm.SpentBy(installed) {
 		d.Arm = nil
 	}
 	return d
 }
 
-func (d Disk) withoutSets(unwanted func(release.Minor) bool) Disk {
+func (d Disk) withoutSets(unwanted func(release.Version) bool) Disk {
 	d.Staged = slices.DeleteFunc(slices.Clone(d.Staged), unwanted)
 	return d
 }
 
-func (d Disk) withoutSet(to release.Minor) Disk {
-	return d.withoutSets(func(staged release.Minor) bool { return staged == to })
+func (d Disk) withoutSet(to release.Version) Disk {
+	return d.withoutSets(func(staged release.Version) bool { return staged == to })
 }
 
 func (d Disk) withoutRun() Disk {
@@ -63,7 +63,10 @@ func (d Disk) withoutRun() Disk {
 	return d
 }
 
-// forgotten has nothing left of a release, or of those before it.
-func (d Disk) forgotten(to release.Minor) Disk {
-	return d.withoutRun().withoutArmUpTo(to).withoutSets(func(staged release.Minor) bool { return staged <= to })
+// forgotten has nothing left of a release, or of those before it. A patch release's set lasts only as long as its arming.
+func (d Disk) forgotten(to release.Version) Disk {
+	d = d.withoutRun().withoutSpentArm(to)
+	return d.withoutSets(func(staged release.Version) bool {
+		return to.Covers(staged) || staged.Patch > 0 && !d.Arm.WaitsFor(staged)
+	})
 }

@@ -28,10 +28,26 @@ func failingAt(step Step, act func(*memory)) func(*memory) {
 }
 
 func armed(m *memory) {
-	m.require(Arm(m.t.Context(), m, hoststate.Arm{To: newRelease}) == nil, "the arming failed")
+	m.require(Arm(m.t.Context(), m, hoststate.Arm{To: newRelease.Minor}) == nil, "the arming failed")
 	m.restart() // into the old release's config
 	m.require(m.firings == 0, "the arming fired at some other boot")
 	m.disk.Config.Release = newRelease
+}
+
+// armedForAPatch also has errata staged, and goes through the boots that are not the one.
+func armedForAPatch(m *memory) {
+	m.disk.Staged = append(m.disk.Staged, patchRelease)
+	m.require(Arm(m.t.Context(), m, hoststate.Arm{To: patchRelease.Minor, Patch: patchRelease.Patch}) == nil, "the arming failed")
+	for _, config := range []Config{
+		{Release: release.Version{Minor: 18, Patch: 4}, RebootedInto: true},
+		{Release: release.Version{Minor: 19, Patch: 5}, RebootedInto: true},
+		{Release: patchRelease},
+	} {
+		m.disk.Config = config
+		m.restart()
+		m.require(m.firings == 0, "the arming fired at some other boot")
+	}
+	m.disk.Config = Config{Release: release.Version{Minor: 18, Patch: 12}, RebootedInto: true}
 }
 
 func upgraded(m *memory) {
@@ -54,6 +70,7 @@ var stories = map[string]story{
 	"an install in place":            {act: requesting(hoststate.Run{InPlace: true}), ends: newPackages},
 	"a rollback":                     {before: upgraded, act: rollBack, withKernel: true, ends: oldPackages},
 	"an armed boot":                  {before: armed, act: boot, ends: newPackages},
+	"the boot of a patch release":    {before: armedForAPatch, act: boot, withKernel: true, ends: newPackages},
 	"an armed boot with a kernel":    {before: armed, act: boot, withKernel: true, ends: newPackages},
 	"an armed boot that cannot load": {before: armed, act: failingAt(LoadArmed, boot), ends: oldPackages},
 	"an armed boot that fails":       {before: armed, act: failingAt(ChangePackages, boot), ends: halfWay},
@@ -64,7 +81,7 @@ var stories = map[string]story{
 	"finishing":                      {before: interrupted, act: upgrade, withKernel: true, ends: newPackages},
 	"finishing at boot":              {before: interrupted, act: boot, withKernel: true, ends: newPackages},
 	"going back from half way":       {before: interrupted, act: rollBack, withKernel: true, ends: oldPackages},
-	"arming":                         {ends: oldPackages, act: func(m *memory) { _ = Arm(m.t.Context(), m, hoststate.Arm{To: newRelease}) }},
+	"arming":                         {ends: oldPackages, act: func(m *memory) { _ = Arm(m.t.Context(), m, hoststate.Arm{To: newRelease.Minor}) }},
 	"disarming": {ends: oldPackages, act: func(m *memory) { _, _ = Disarm(m.t.Context(), m) }, before: func(m *memory) {
 		armed(m)
 		m.disk.Config.Release = oldRelease
@@ -74,7 +91,7 @@ var stories = map[string]story{
 // play counts the faults' calls from the story's act.
 func (s story) play(t *testing.T, faults ...fault) (m *memory, calls int) {
 	m = &memory{t: t, packages: oldPackages, withKernel: s.withKernel, serving: true}
-	m.disk = Disk{Staged: []release.Minor{newRelease}, Config: Config{Release: oldRelease}}
+	m.disk = Disk{Staged: []release.Version{newRelease}, Config: Config{Release: oldRelease}}
 	m.footprint = FootprintOf(m.disk)
 	if s.before != nil {
 		s.before(m)

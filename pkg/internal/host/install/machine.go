@@ -21,7 +21,7 @@ type Machine interface {
 	// SaveRun and SaveArm remove the record if they are given nil.
 	SaveRun(run *hoststate.Run) error
 	SaveArm(arm *hoststate.Arm) error
-	RemoveSet(to release.Minor) error
+	RemoveSet(to release.Version) error
 	// Converge adds what a footprint has and the host lacks, and removes the rest.
 	Converge(ctx context.Context, footprint Footprint) error
 
@@ -35,7 +35,7 @@ type Machine interface {
 type Disk struct {
 	Run    *hoststate.Run
 	Arm    *hoststate.Arm
-	Staged []release.Minor
+	Staged []release.Version
 
 	// The rest is only read. Config is zero unless the host is armed and has one.
 	BootID string
@@ -45,7 +45,9 @@ type Disk struct {
 // Config is the machine config that the host has booted with.
 type Config struct {
 	Name    string
-	Release release.Minor
+	Release release.Version
+	// RebootedInto says that MCD, having had the node drained, ended the last boot for it. It is looked for only if a patch arming asks.
+	RebootedInto bool
 }
 
 // Activity is what goes on at the host just now.

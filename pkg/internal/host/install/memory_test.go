@@ -23,9 +23,10 @@ const (
 	newPackages content = "new"
 )
 
-const (
-	oldRelease release.Minor = 17
-	newRelease release.Minor = 18
+var (
+	oldRelease   = release.Version{Minor: 17}
+	newRelease   = release.Version{Minor: 18}
+	patchRelease = release.Version{Minor: 18, Patch: 5}
 )
 
 // memory is a host whose every call can go wrong. Its set brings a kernel, unless the story says otherwise.
@@ -119,7 +120,7 @@ func (m *memory) SaveArm(arm *hoststate.Arm) error {
 	return m.set("save arm", func() { m.disk.Arm = arm })
 }
 
-func (m *memory) RemoveSet(to release.Minor) error {
+func (m *memory) RemoveSet(to release.Version) error {
 	return m.set("remove set", func() { m.disk = m.disk.withoutSet(to) })
 }
 
@@ -152,7 +153,7 @@ func (m *memory) Do(_ context.Context, step Step, run hoststate.Run) (outcome Ou
 func (m *memory) begin(step Step, run hoststate.Run) (outcome Outcome) {
 	switch step {
 	case Load, LoadArmed, LoadInterrupted:
-		m.require(run.Rollback || slices.Contains(m.disk.Staged, run.To), "the run has lost its set")
+		m.require(run.Rollback || slices.Contains(m.disk.Staged, run.Target()), "the run has lost its set")
 		m.require(step != LoadInterrupted || m.footprint.StayOnKernel, "the slow part begins before the next boot is secured")
 		if step == LoadArmed {
 			m.firings++
@@ -229,7 +230,7 @@ func (m *memory) checkAlways() {
 
 // request is the admin's side, with the unit that it starts.
 func (m *memory) request(wanted hoststate.Run) {
-	wanted.To, wanted.BootID, wanted.Started = newRelease, m.bootID(), time.Unix(int64(len(m.calls)), 0)
+	wanted.To, wanted.BootID, wanted.Started = newRelease.Minor, m.bootID(), time.Unix(int64(len(m.calls)), 0)
 	_, _ = Request(m.t.Context(), m, wanted)
 	if m.unitAsked {
 		_ = Install(m.t.Context(), m)

@@ -32,7 +32,7 @@ func Tidy(ctx context.Context, machine Machine) error {
 }
 
 // BeforeStaging has the units run this program, as that of an earlier release may not read the set that is about to be stored.
-func BeforeStaging(ctx context.Context, machine Machine, to release.Minor) error {
+func BeforeStaging(ctx context.Context, machine Machine, to release.Version) error {
 	_, err := change(ctx, machine, func(d Disk) (Disk, error) {
 		d.Staged = append(slices.Clip(d.Staged), to)
 		return d, nil
@@ -40,9 +40,12 @@ func BeforeStaging(ctx context.Context, machine Machine, to release.Minor) error
 	return err
 }
 
-// Arm has the boot into a release's config install its staged set.
+// Arm has the boot into a release's config install its staged set. The set of an arming that it replaces goes.
 func Arm(ctx context.Context, machine Machine, arm hoststate.Arm) error {
 	_, err := change(ctx, machine, func(d Disk) (Disk, error) {
+		if d.Arm != nil && d.Arm.Target() != arm.Target() {
+			d = d.withoutSet(d.Arm.Target())
+		}
 		d.Arm = &arm
 		return d, nil
 	})
@@ -53,7 +56,7 @@ func Arm(ctx context.Context, machine Machine, arm hoststate.Arm) error {
 func Disarm(ctx context.Context, machine Machine) (wasArmed bool, _ error) {
 	before, err := change(ctx, machine, func(d Disk) (Disk, error) {
 		if d.Arm != nil && !d.Run.HalfInstalled() {
-			d = d.withoutSet(d.Arm.To)
+			d = d.withoutSet(d.Arm.Target())
 		}
 		d.Arm = nil
 		return d, nil
@@ -69,7 +72,7 @@ func checkOver(d Disk) error {
 }
 
 // Finish removes the run that is over, and the armings and sets of a release and of those before it.
-func Finish(ctx context.Context, machine Machine, to release.Minor) error {
+func Finish(ctx context.Context, machine Machine, to release.Version) error {
 	_, err := change(ctx, machine, func(d Disk) (Disk, error) { return d.forgotten(to), checkOver(d) })
 	return err
 }
@@ -97,5 +100,5 @@ func Abandon(ctx context.Context, machine Machine, upgraded bool) error {
 	if failure := h.take(ctx, steps); failure != nil {
 		return failure.Cause
 	}
-	return h.write(ctx, h.disk.forgotten(h.disk.Run.To))
+	return h.write(ctx, h.disk.forgotten(h.disk.Run.Target()))
 }

@@ -93,7 +93,7 @@ func (m *Machine) noteSurvivors(before, after packages.List) {
 
 // finishBootLoader is for the rollback of an interrupted install. The boot loader does not go back, so what rpm has begun of it goes forward.
 func (m *Machine) finishBootLoader(ctx context.Context) error {
-	staged, err := m.Store.Set(m.run.To)
+	staged, err := m.Store.Set(m.run.Target())
 	if staged == nil || staged.Undo == nil || !staged.Undo.StagedAt.Equal(m.set.StagedAt) {
 		return err
 	}

@@ -18,6 +18,9 @@ func (m *Machine) Read() (install.Disk, error) {
 	disk := install.Disk{Run: run, Arm: arm, Staged: m.Store.Staged(), BootID: m.BootID()}
 	if arm.Waiting() {
 		disk.Config = m.bootedConfig()
+		if arm.Patch > 0 && disk.Config.Release.Reaches(arm.Target()) {
+			disk.Config.RebootedInto = m.MCDRebootedInto(disk.Config.Name)
+		}
 	}
 	return disk, errors.Join(runErr, armErr)
 }
@@ -31,8 +34,8 @@ func (m *Machine) bootedConfig() install.Config {
 	if config == nil {
 		return install.Config{}
 	}
-	minor, _ := release.ParseMinor(config.Release) // no host is armed for a release that its config does not name
-	return install.Config{Name: config.Name, Release: minor}
+	version, _ := release.ParseVersion(config.Release) // no host is armed for a release that its config does not name
+	return install.Config{Name: config.Name, Release: version}
 }
 
 // Activity implements install.Machine.
@@ -62,7 +65,7 @@ func (m *Machine) SaveArm(arm *hoststate.Arm) error {
 }
 
 // RemoveSet implements install.Machine.
-func (m *Machine) RemoveSet(to release.Minor) error { return m.Store.RemoveSet(to) }
+func (m *Machine) RemoveSet(to release.Version) error { return m.Store.RemoveSet(to) }
 
 // Converge implements install.Machine. GRUB is told to stay on a kernel only while the host has the hold, so that marks it.
 func (m *Machine) Converge(ctx context.Context, f install.Footprint) error {

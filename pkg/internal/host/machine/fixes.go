@@ -37,6 +37,17 @@ func (m *Machine) chooseKernel(ctx context.Context) error {
 	return m.Boot.Choose(ctx, kernel)
 }
 
+func (m *Machine) noteFixesThatWait(ctx context.Context) {
+	armed := m.entry.Unattended && m.run.Unattended
+	if !armed || m.set.Errata == nil || len(m.set.Errata.Fixes) == 0 {
+		return
+	}
+	if now, err := m.t.Running(ctx); err == nil { // noteErrata tells of an error
+		waiting := errata.WithStatus(errata.Judge(m.set.Errata.Fixes, now), agent.NeedsReboot)
+		m.outcome.NeedsReboot = slices.ContainsFunc(waiting, func(a agent.Advisory) bool { return a.Obstacle == "" })
+	}
+}
+
 // noteErrata has the history's entry call fixed only what runs already.
 func (m *Machine) noteErrata(ctx context.Context) {
 	known := errata.Stored(m.set.Errata)

@@ -64,7 +64,7 @@ func (m *Machine) readSet() (err error) {
 	m.began = time.Now()
 	m.set, err = m.Store.SetOf(&m.run)
 	if m.set == nil && err == nil {
-		return problem.New("nothing is staged for %s", m.run.To).Then("run this again")
+		return problem.New("nothing is staged for %s", m.run.Target()).Then("run this again")
 	}
 	return err
 }
@@ -138,12 +138,28 @@ func (m *Machine) takeWhatIsLeft(ctx context.Context) (err error) {
 	}
 	t.NoteLeftOut(m.set.Chosen, m.move)
 	if !m.move.Same(tested) {
-		m.set.Undo = nil // it may lack what is replaced now
+		m.refitUndo(ctx)
 	} else if t.Installed.Equal(tested.Before) {
 		return nil
 	}
 	_, err = t.TestPlanned(ctx, m.move.Changes(), m.set.Files)
 	return err
+}
+
+// refitUndo keeps the way back if its files are still all that the move replaces.
+func (m *Machine) refitUndo(ctx context.Context) {
+	undo := m.set.Undo
+	if undo == nil {
+		return
+	}
+	back, stays := m.t.WayBack(ctx, m.move)
+	files, missing := undo.Files.Pick(back.Added())
+	if len(missing) > 0 {
+		m.warn("no rollback will be possible, as " + missing.Brief() + " came after the host was armed")
+		m.set.Undo = nil
+		return
+	}
+	undo.Chosen, undo.Move, undo.Stays, undo.Files, undo.Kernel = back, back, stays, files, m.Boot.Running()
 }
 
 func (m *Machine) saveSet() error {

@@ -29,7 +29,7 @@ func (m *Machine) applySettings(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := settings.ExtractTrust(ctx, m.Store, m.run.To); err != nil {
+	if err := settings.ExtractTrust(ctx, m.Store, m.run.Target()); err != nil {
 		m.warn(err.Error())
 	}
 	return m.t.ApplySettings(ctx)
@@ -65,5 +65,6 @@ func (m *Machine) checkBoot(ctx context.Context) error {
 	if err := m.Boot.CheckInitramfs(ctx, m.began); err != nil {
 		return err
 	}
+	m.noteFixesThatWait(ctx)
 	return m.Boot.RecordBlocks(ctx)
 }

@@ -3,8 +3,10 @@ package prepare
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/packages"
@@ -12,19 +14,19 @@ import (
 	"rhel-upgrade/pkg/internal/host/store"
 )
 
-// checkArmingSurvives refuses a move for one release after which the host could not install the later one that it is armed for.
-func (h *Host) checkArmingSurvives(ctx context.Context, to release.Minor, move packages.Move, files store.Files) error {
+// checkArmingSurvives refuses a move after which the host could not install the later release that it is armed for.
+func (h *Host) checkArmingSurvives(ctx context.Context, job agent.Job, move packages.Move, files store.Files) error {
 	arm, err := h.Store.Arm()
-	if !arm.Waiting() || arm.To <= to || move.Empty() {
+	if !arm.Waiting() || job.Arming || job.Target().Covers(arm.Target()) || move.Empty() {
 		return err
 	}
-	armed, err := h.Store.Set(arm.To)
+	armed, err := h.Store.Set(arm.Target())
 	if armed == nil {
 		return err
 	}
-	h.Progress("testing that the set for " + arm.To.String() + ", which the host is armed for, will still install")
+	h.Progress("testing that the set for " + arm.Target().String() + ", which the host is armed for, will still install")
 	if err := packages.Pretend(ctx, move, files.Paths(), func() error { return h.testArmed(ctx, armed) }); err != nil {
-		return problem.New("the host is armed for %s, and after this transaction its boot could not install that: %s", arm.To, problem.From(err).Cause).
+		return problem.New("the host is armed for %s, and after this transaction its boot could not install that: %s", arm.Target(), problem.From(err).Cause).
 			Then("run rhel-upgrade disarm for this node, run this again, and then arm it anew")
 	}
 	return nil
@@ -42,4 +44,20 @@ func (h *Host) testArmed(ctx context.Context, armed *store.Set) error {
 		_, err = t.TestPlanned(ctx, move.Changes(), armed.Files)
 	}
 	return cmp.Or(err, t.CheckPins(move.After))
+}
+
+// checkArming adds to a plan what stands in the way of its install at boot.
+func (h *Host) checkArming(job agent.Job, plan *agent.Plan) error {
+	arm, err := h.Store.Arm()
+	if err != nil {
+		return err
+	} else if !arm.GivesWayTo(job.Target()) {
+		return problem.New("the host is armed for %s", arm.Target()).Then("run rhel-upgrade disarm for this node first")
+	} else if job.Patch == 0 {
+		return nil
+	}
+	if !slices.ContainsFunc(plan.Changes, func(c hoststate.Change) bool { return release.OfTheNode(c.Name) }) {
+		plan.Warnings = append(plan.Warnings, "this has no newer kubelet or CRI-O; if "+job.Target().String()+" has one, update the host's repositories and arm it again")
+	}
+	return h.CheckJournalLasts()
 }

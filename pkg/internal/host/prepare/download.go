@@ -22,7 +22,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	if err := errors.Join(runErr, armErr); err != nil {
 		return nil, err
 	}
-	set := &store.Set{To: plan.To, StagedAt: store.Now(), Options: job.Packages, Streams: plan.Streams}
+	set := &store.Set{To: plan.To, Patch: plan.Patch, StagedAt: store.Now(), Options: job.Packages, Streams: plan.Streams}
 	fromOld := old != nil && !plan.StagedAt.IsZero()
 	if fromOld {
 		set = new(*old)
@@ -32,7 +32,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 		set.Asked = store.Now()
 	}
 	set.Change, set.AskedBy, set.FallbackConfig = job.Change, job.Command, job.FallbackConfig
-	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.Waiting() && arm.To == job.To
+	set.Fixed = set.Fixed || job.Fresh || job.Approved != nil || arm.WaitsFor(job.Target())
 	if fromOld && run.HalfInstalled() { // a half-installed host cannot be tested on
 		return resolve.Skipping(set, job), nil
 	}
@@ -60,7 +60,7 @@ func (h *Host) prepareSet(ctx context.Context, job agent.Job, plan *agent.Plan, 
 	if run.HalfInstalled() {
 		return set, nil
 	}
-	if err := errors.Join(h.checkSet(ctx, t, job, set), h.checkArmingSurvives(ctx, job.To, set.Move, set.Files)); err != nil {
+	if err := errors.Join(h.checkSet(ctx, t, job, set), h.checkArmingSurvives(ctx, job, set.Move, set.Files)); err != nil {
 		return nil, err
 	}
 	if plan.InPlace {
@@ -96,7 +96,7 @@ func (h *Host) download(ctx context.Context, t *resolve.Transaction, plan *agent
 	}
 	h.Progress(fmt.Sprintf("downloading %.1f MiB", float64(packages.BytesOf(missing, origins))/(1<<20)))
 	request := packages.Request{Install: missing.Specs(), Remove: packages.Exactly(plan.Changes).Remove}
-	fresh, err := t.Fetch(ctx, request, missing, origins, h.Store.DownloadDir(plan.To))
+	fresh, err := t.Fetch(ctx, request, missing, origins, h.Store.DownloadDir(plan.Target()))
 	return slices.Concat(files, fresh), true, err
 }
 

@@ -15,7 +15,7 @@ import (
 
 // Standing is how the host is left by a run that has installed its set. It is nil if that has asked for no errata.
 func (h *Host) Standing(ctx context.Context, job agent.Job) (*agent.Errata, error) {
-	set, err := h.Store.Set(job.To)
+	set, err := h.Store.Set(job.Target())
 	if err != nil || job.Rollback {
 		return nil, err
 	}

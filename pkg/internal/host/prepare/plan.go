@@ -39,7 +39,7 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	case run.HalfInstalled() && run.Rollback:
 		return nil, problem.New("%s", describeUnfinished(run)).Then("finish it with rhel-upgrade rollback for this node")
 	}
-	staged, err := h.Store.Set(job.To)
+	staged, err := h.Store.Set(job.Target())
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +94,9 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 	if plan.Disruptive() && !run.HalfInstalled() {
 		note(h.CheckSwap(next))
 	}
+	if job.Arming && undecided == nil {
+		note(h.checkArming(job, plan))
+	}
 
 	if plan.Installs() {
 		note(footprint.CheckProgramRuns(ctx, h.Host))
@@ -108,7 +111,7 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		plan.Images, plan.CourtesyImages = nil, nil
 	}
 	if arm, _ := h.Store.Arm(); arm != nil && arm.Problem != nil && !run.HalfInstalled() {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.To, arm.Problem.Cause))
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the host was armed for %s but did not install it at boot: %s", arm.Target(), arm.Problem.Cause))
 	}
 	return plan, ctx.Err()
 }
@@ -136,7 +139,7 @@ func describeUnfinished(run *hoststate.Run) string {
 }
 
 func describeDecision(job agent.Job, d resolve.Decision, staged *store.Set) *agent.Plan {
-	plan := &agent.Plan{To: job.To, Changes: d.Changes(), Streams: d.Streams, StaleSet: d.StaleSet}
+	plan := &agent.Plan{To: job.To, Patch: job.Patch, Arming: job.Arming, Changes: d.Changes(), Streams: d.Streams, StaleSet: d.StaleSet}
 	toFetch := d.Added()
 	if staged != nil {
 		_, toFetch = staged.Files.Pick(toFetch)

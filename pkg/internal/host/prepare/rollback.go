@@ -22,7 +22,7 @@ import (
 func (h *Host) undoFor(job agent.Job, run *hoststate.Run) (*store.Set, error) {
 	const goForward = "finish the upgrade with rhel-upgrade --node"
 	if run.HalfInstalled() && !run.Rollback {
-		staged, err := h.Store.Set(run.To)
+		staged, err := h.Store.Set(run.Target())
 		if err != nil {
 			return nil, err
 		}
@@ -167,7 +167,7 @@ func (h *Host) checkStagedSince(job agent.Job, undo *store.Set, back packages.Mo
 		if set == nil || set.Move.Empty() || set.Undo != nil && set.Undo.StagedAt.Equal(undo.StagedAt) {
 			continue
 		}
-		if to == job.To && !job.Named {
+		if to == job.Target() && !job.Named {
 			return problem.New("the latest upgrade is only staged on this node, so a rollback would undo the one before it, of %s", undo.StagedAt.Format(time.DateOnly)).
 				Then("if that is what you want, name the change with --change, or the node with --node")
 		} else if set.Fixed && set.Move.Before.Equal(back.Before) {

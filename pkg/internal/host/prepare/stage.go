@@ -18,9 +18,9 @@ func (h *Host) Stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 		return &agent.Staging{}, h.stageRollback(ctx, job)
 	}
 	defer h.Store.RemoveIfEmpty()
-	defer os.RemoveAll(h.Store.DownloadDir(job.To))
-	old, err := h.Store.Set(job.To)
-	if err = cmp.Or(err, os.RemoveAll(h.Store.DownloadDir(job.To))); err != nil {
+	defer os.RemoveAll(h.Store.DownloadDir(job.Target()))
+	old, err := h.Store.Set(job.Target())
+	if err = cmp.Or(err, os.RemoveAll(h.Store.DownloadDir(job.Target()))); err != nil {
 		return nil, err
 	}
 	staging := &agent.Staging{}
@@ -33,14 +33,14 @@ func (h *Host) Stage(ctx context.Context, job agent.Job, plan *agent.Plan) (*age
 	if pullErr != nil && old != nil {
 		return nil, pullErr
 	}
-	if err := install.BeforeStaging(ctx, h.Machine, job.To); err != nil {
+	if err := install.BeforeStaging(ctx, h.Machine, job.Target()); err != nil {
 		return nil, err
 	} else if err := cmp.Or(h.Store.SaveSet(set), pullErr); err != nil {
 		return nil, err
 	}
 	if plan.InPlace && staging.RebootReasons == nil { // no service starts anew, so none would read the CAs
 		return staging, nil
-	} else if err := settings.ExtractTrust(ctx, h.Store, job.To); err != nil { // it is slow, so it is done while the node serves
+	} else if err := settings.ExtractTrust(ctx, h.Store, job.Target()); err != nil { // it is slow, so it is done while the node serves
 		staging.Warnings = append(staging.Warnings, err.Error())
 	}
 	return staging, nil

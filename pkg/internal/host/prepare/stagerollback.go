@@ -36,9 +36,9 @@ func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 		return err
 	} else if err := h.CheckRoom(ctx, undo.Move, undo.Files); err != nil {
 		return err
-	} else if err := h.checkArmingSurvives(ctx, job.To, undo.Move, undo.Files); err != nil {
+	} else if err := h.checkArmingSurvives(ctx, job, undo.Move, undo.Files); err != nil {
 		return err
-	} else if err := install.BeforeStaging(ctx, h.Machine, job.To); err != nil {
+	} else if err := install.BeforeStaging(ctx, h.Machine, job.Target()); err != nil {
 		return err
 	}
 	return h.Store.Keep(undo)
@@ -46,7 +46,7 @@ func (h *Host) stageRollback(ctx context.Context, job agent.Job) error {
 
 // noteRollbackOptions stores for the install what a job says of going back from an unfinished one.
 func (h *Host) noteRollbackOptions(ctx context.Context, job agent.Job, run *hoststate.Run, undo *store.Set) error {
-	if err := install.BeforeStaging(ctx, h.Machine, job.To); err != nil {
+	if err := install.BeforeStaging(ctx, h.Machine, job.Target()); err != nil {
 		return err
 	}
 	disableExcludes := job.Packages.DisableExcludes
@@ -54,7 +54,7 @@ func (h *Host) noteRollbackOptions(ctx context.Context, job agent.Job, run *host
 		undo.Options.DisableExcludes = disableExcludes
 		return h.Store.Keep(undo)
 	}
-	staged, err := h.Store.Set(run.To)
+	staged, err := h.Store.Set(run.Target())
 	if err != nil || staged.Undo.Options.DisableExcludes == disableExcludes {
 		return err
 	}

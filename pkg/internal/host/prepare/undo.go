@@ -21,7 +21,7 @@ func (h *Host) planWayBack(ctx context.Context, t *resolve.Transaction, job agen
 	if move.Empty() {
 		return nil
 	}
-	staged, err := h.Store.Set(job.To)
+	staged, err := h.Store.Set(job.Target())
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (h *Host) fetchUndo(ctx context.Context, t *resolve.Transaction, set, old *
 	undo.Files, missing = earlierFiles(old).Pick(back.Added())
 	if len(missing) > 0 {
 		h.Progress("downloading the packages that will be replaced, for a rollback")
-		files, err := t.FetchOwn(ctx, missing, filepath.Join(h.Store.DownloadDir(set.To), "earlier"))
+		files, err := t.FetchOwn(ctx, missing, filepath.Join(h.Store.DownloadDir(set.Target()), "earlier"))
 		if err != nil {
 			return nil, false, err
 		}

@@ -66,7 +66,7 @@ func (t *Transaction) binds(set *store.Set, job agent.Job, run *hoststate.Run) b
 		return false
 	case run.HalfInstalled():
 		return true
-	case job.Fresh, run.Status(t.host.BootID(), false) == hoststate.InEffect && run.To == job.To:
+	case job.Fresh, run.Status(t.host.BootID(), false) == hoststate.InEffect && run.Target() == job.Target():
 		return false
 	case job.Approved != nil:
 		return isApproved(set.Chosen, *job.Approved) || isApproved(set.Move, *job.Approved)

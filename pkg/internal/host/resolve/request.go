@@ -90,7 +90,7 @@ func (t *Transaction) listed(ctx context.Context) []string {
 	if t.Options.NoOSUpdates || onlyErrata {
 		support = packages.Unprovided(ctx, support)
 	}
-	if onlyErrata && !t.CrossesMinor() {
+	if onlyErrata && !t.CrossesMinor() && !t.toPatch {
 		absent := packages.Unprovided(ctx, node)
 		node = slices.DeleteFunc(slices.Clone(node), func(name string) bool {
 			return !slices.Contains(absent, name) && t.withinPins(name, t.Installed.Version(name))

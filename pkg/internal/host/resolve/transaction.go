@@ -27,6 +27,8 @@ type Transaction struct {
 	Needs release.Needs
 	host  *probe.Host
 	rhel  int
+	// toPatch says that the node's packages are wanted even where the options ask only for errata.
+	toPatch bool
 
 	// session is the one that was opened last, or nil. Online says that it has the repositories.
 	session packages.Session
@@ -52,7 +54,7 @@ func ManagerOf(h *probe.Host) *packages.Manager {
 
 // Begin waits for any other package manager first. The transaction has to be closed.
 func Begin(ctx context.Context, h *probe.Host, job agent.Job) (t *Transaction, err error) {
-	t = &Transaction{Manager: ManagerOf(h), host: h, Needs: release.Needs{Minor: job.To}}
+	t = &Transaction{Manager: ManagerOf(h), host: h, Needs: release.Needs{Minor: job.To}, toPatch: job.Patch > 0}
 	t.rhel, _ = release.SplitRHEL(h.RHELVersion())
 	t.Yum, t.Proxy = t.rhel == 7, job.Proxy
 	if err := t.useOptions(job.Packages); err != nil {
@@ -133,6 +135,5 @@ func (t *Transaction) withinPins(name, version string) bool {
 
 // mustChange reports whether the release cannot run with a package left as it is.
 func (t *Transaction) mustChange(name string) bool {
-	pinned := name == release.Runtime || name == release.Kubelet || name == release.Hyperkube
-	return pinned && !t.withinPins(name, t.Installed.Version(name))
+	return release.OfTheNode(name) && !t.withinPins(name, t.Installed.Version(name))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // ExtractTrust is owed once for each staged set: MCD writes the cluster's CAs as an anchor file and does not always extract them.
-func ExtractTrust(ctx context.Context, sets store.Store, to release.Minor) error {
+func ExtractTrust(ctx context.Context, sets store.Store, to release.Version) error {
 	set, err := sets.Set(to)
 	if set == nil || set.TrustExtracted || !command.Exists("update-ca-trust") {
 		return err

@@ -24,6 +24,7 @@ const setVersion = 3
 type Set struct {
 	Version  int                  `json:"version"`
 	To       release.Minor        `json:"to"`
+	Patch    int                  `json:"patch,omitempty"`
 	StagedAt time.Time            `json:"stagedAt"`
 	Options  agent.PackageOptions `json:"options"`
 	// Fixed says that stage, arm or a saved plan chose the versions. Otherwise they bind only the change whose ID is Change.
@@ -68,6 +69,9 @@ type Set struct {
 	// Used marks a kept set that has been installed. It has no files, and stays so that a second rollback finds its work done.
 	Used bool `json:"used,omitempty"`
 }
+
+// Target is the release that it is staged under.
+func (set *Set) Target() release.Version { return release.Version{Minor: set.To, Patch: set.Patch} }
 
 // KernelToBoot is the one that has to run once the set has left a host with some packages. It is empty if the set has no say in that.
 func (set *Set) KernelToBoot(installed packages.List, running string) string {

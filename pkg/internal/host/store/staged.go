@@ -14,12 +14,12 @@ import (
 const stagedDir = "staged"
 
 // SetDir holds a release's staged set.
-func (s Store) SetDir(to release.Minor) string { return s.path(stagedDir, to.String()) }
+func (s Store) SetDir(to release.Version) string { return s.path(stagedDir, to.String()) }
 
-func (s Store) setFile(to release.Minor) string { return filepath.Join(s.SetDir(to), "set.json") }
+func (s Store) setFile(to release.Version) string { return filepath.Join(s.SetDir(to), "set.json") }
 
 // Set returns what is staged for a release, or nil.
-func (s Store) Set(to release.Minor) (*Set, error) {
+func (s Store) Set(to release.Version) (*Set, error) {
 	set, err := s.loadSet(s.setFile(to), false)
 	if set != nil && set.Version < setVersion {
 		set.Fixed = !s.leftByARun(set)
@@ -28,12 +28,12 @@ func (s Store) Set(to release.Minor) (*Set, error) {
 }
 
 // DownloadDir holds files until they have passed their checks.
-func (s Store) DownloadDir(to release.Minor) string { return s.SetDir(to) + ".partial" }
+func (s Store) DownloadDir(to release.Version) string { return s.SetDir(to) + ".partial" }
 
 // SaveSet replaces a release's staged set in one step. The files of the old one stay until then.
 func (s Store) SaveSet(set *Set) error {
 	set.Version = setVersion
-	dir := s.SetDir(set.To)
+	dir := s.SetDir(set.Target())
 	if err := adopt(set.Files, dir); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (s Store) SaveSet(set *Set) error {
 			return err
 		}
 	}
-	if err := errors.Join(s.save(s.setFile(set.To), set), Sync(filepath.Dir(dir)), Sync(s.path())); err != nil {
+	if err := errors.Join(s.save(s.setFile(set.Target()), set), Sync(filepath.Dir(dir)), Sync(s.path())); err != nil {
 		return err
 	}
 	return errors.Join(prune(filepath.Join(dir, "*.rpm"), set.paths()), s.pruneEarlier())
@@ -79,19 +79,17 @@ func prune(pattern string, wanted []string) error {
 	return err
 }
 
-// Staged lists the releases that have a directory of staged files.
-func (s Store) Staged() []release.Minor {
-	var minors []release.Minor
+func (s Store) Staged() (versions []release.Version) {
 	entries, _ := os.ReadDir(s.path(stagedDir)) // absent when nothing is staged
 	for _, entry := range entries {
-		if minor, err := release.ParseMinor(entry.Name()); err == nil {
-			minors = append(minors, minor)
+		if version, err := release.ParseVersion(entry.Name()); err == nil {
+			versions = append(versions, version)
 		}
 	}
-	return minors
+	return versions
 }
 
 // RemoveSet deletes a release's staged files.
-func (s Store) RemoveSet(to release.Minor) error {
+func (s Store) RemoveSet(to release.Version) error {
 	return errors.Join(os.RemoveAll(s.SetDir(to)), os.RemoveAll(s.DownloadDir(to)), s.pruneEarlier())
 }

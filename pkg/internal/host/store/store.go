@@ -22,8 +22,8 @@ import (
 const Dir = "/var/lib/rhel-upgrade"
 
 const (
-	// Version 2 only adds to version 1, but a release that passed over those fields would take a rollback for an upgrade.
-	recordVersion = 2
+	// Each version only adds fields. A release that passed over them would take a rollback for an upgrade, or a patch release for its minor.
+	recordVersion = 3
 	runFile       = "run.json"
 	armFile       = "arm.json"
 )

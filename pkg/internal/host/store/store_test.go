@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 func document(t *testing.T, path string) (value map[string]any) {
@@ -39,7 +40,7 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 		old, fresh := Store{"testdata/" + root}, Store{t.TempDir()}
 		run, runErr := old.Run()
 		arm, armErr := old.Arm()
-		set, setErr := old.Set(18)
+		set, setErr := old.Set(release.Version{Minor: 18})
 		kept, keptErr := old.Kept()
 		if err := errors.Join(runErr, armErr, setErr, keptErr); err != nil {
 			t.Fatal(err)
@@ -111,7 +112,7 @@ func TestAnEarlierSetThatARunLeftBindsNobody(t *testing.T) {
 		for command := range strings.FieldsSeq(commands) {
 			err = errors.Join(err, s.Append(agent.Entry{ID: command, Command: command, Release: 18, Time: time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC)}))
 		}
-		if set, setErr := s.Set(18); errors.Join(err, setErr) != nil || set.Fixed != binds {
+		if set, setErr := s.Set(release.Version{Minor: 18}); errors.Join(err, setErr) != nil || set.Fixed != binds {
 			t.Errorf("after %q: %v, %v", commands, err, setErr)
 		}
 	}
@@ -119,10 +120,10 @@ func TestAnEarlierSetThatARunLeftBindsNobody(t *testing.T) {
 
 func TestANewerFormatIsRefusedAndKept(t *testing.T) {
 	s := Store{t.TempDir()}
-	if err := s.save(s.path(runFile), map[string]any{"version": 3, "phase": 7}); err != nil {
+	if err := s.save(s.path(runFile), map[string]any{"version": 4, "phase": 7}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.Run(); err == nil || !strings.Contains(err.Error(), "format 3") {
+	if _, err := s.Run(); err == nil || !strings.Contains(err.Error(), "format 4") {
 		t.Error(err)
 	}
 	document(t, s.path(runFile))

@@ -41,7 +41,7 @@ func (s Store) WholeUndo(staged *Set, run *hoststate.Run) (*Set, error) {
 
 // KeepUndo makes a staged set's way back the host's. That of the upgrade before leads nowhere any more.
 func (s Store) KeepUndo(run *hoststate.Run) error {
-	set, err := s.Set(run.To)
+	set, err := s.Set(run.Target())
 	if set == nil || set.Move.Empty() {
 		return err
 	}
@@ -57,5 +57,5 @@ func (s Store) SetOf(run *hoststate.Run) (*Set, error) {
 	if run.Rollback {
 		return s.Kept()
 	}
-	return s.Set(run.To)
+	return s.Set(run.Target())
 }

@@ -107,7 +107,10 @@ func (c *client) session() *upgrade.Session {
 	options := upgrade.Options{DrainTimeout: 3 * time.Minute, RebootTimeout: rebootTimeout, WaitTimeout: 5 * time.Minute, HookTimeout: time.Minute, Hooks: map[string][]string{}}
 	options.InstallTimeout, options.Rollback, options.RollbackOptions.OnFailure = hoststate.Timeout(installTimeout), c.back, c.backOnFailure
 	options.Reboot, options.Soak, options.WaitForWorkloads = c.reboot, c.soak, c.waitsForWorkloads
-	options.Author.Change = c.ownChange()
+	options.Author.Change, options.Arming = c.ownChange(), c.errand == lifecycle.ToArm
+	if options.Arming && c.w.update != "" {
+		options.To = patchRelease
+	}
 	for _, point := range lifecycle.HookPoints {
 		options.Hooks[point] = []string{point}
 	}

@@ -125,11 +125,11 @@ func (m *machine) runDaemon() {
 		if m.has("state") != "Degraded" { // a Degraded node stays so while it updates
 			m.annotate("state", "Working")
 		}
-		if strings.HasSuffix(desired, "reload") && releaseOf(m.config) == releaseOf(desired) {
+		if strings.HasSuffix(desired, "reload") && m.config != oldConfig {
 			m.config, m.drift = desired, false
 			m.w.settleSoon()
 		} else if m.annotate("desiredDrain", "drain-"+desired); m.has("lastAppliedDrain") == "drain-"+desired {
-			m.config, m.drift = desired, false
+			m.config, m.drift, m.thisBootEndsFor = desired, false, desired
 			m.reboot()
 		}
 	case m.has("currentConfig") != desired || m.has("state") != "Done":

@@ -153,7 +153,7 @@ func (m *machine) blip(length time.Duration) {
 }
 
 func (w *world) render(effect string) {
-	w.configs = append(w.configs, fmt.Sprintf("%s-%d-%s", newConfig, len(w.configs), effect))
+	w.configs = append(w.configs, fmt.Sprintf("rendered-%s-%d-%s", w.release(), len(w.configs), effect))
 	w.apiChanged()
 }
 

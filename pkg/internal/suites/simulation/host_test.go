@@ -11,6 +11,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/remote"
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/lists"
 	"rhel-upgrade/pkg/internal/common/problem"
 	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/install"
@@ -163,21 +164,22 @@ func (m *machine) install(c *client, wanted, result *hoststate.Run, first bool) 
 }
 
 func (m *machine) change(c *client, request agent.Request) (staging agent.Staging, err error) {
-	ctx, hands := m.power, m.hands(c)
+	ctx, hands, target := m.power, m.hands(c), request.Job.Target()
 	switch request.Op {
 	case agent.OpStage:
 		if request.Job.Rollback {
 			err = m.checkWayBack(request.Job)
 			break
 		}
-		err = install.BeforeStaging(ctx, hands, 18)
-		staging.Changed, m.staged = !m.staged, true
+		err = install.BeforeStaging(ctx, hands, target)
+		staging.Changed = m.stage(target)
 	case agent.OpArm:
 		if request.BootID != m.bootID() {
 			return staging, problem.New("the host has rebooted since it was planned for")
 		}
-		staging.Changed, m.staged, m.mayFire = !m.arm.Waiting(), true, true
-		err = install.Arm(ctx, hands, hoststate.Arm{To: 18, Author: request.Entry.Author})
+		m.stage(target)
+		staging.Changed, m.mayFire = !m.arm.Waiting(), true
+		err = install.Arm(ctx, hands, hoststate.Arm{To: target.Minor, Patch: target.Patch, Author: request.Entry.Author})
 	case agent.OpDisarm:
 		m.mayFire = false
 		staging.Changed, err = install.Disarm(ctx, hands)
@@ -189,21 +191,21 @@ func (m *machine) change(c *client, request agent.Request) (staging agent.Stagin
 		staging.Changed, m.kept = m.kept != nil, nil
 	case agent.OpFinish:
 		m.checkForgetting(c)
-		err = install.Finish(ctx, hands, 18)
+		err = install.Finish(ctx, hands, target)
 	case agent.OpForgetRun:
 		err = install.ForgetRun(ctx, hands)
 	}
-	if m.staged && !m.arm.Waiting() {
+	staging.Arm = m.arm
+	if minor := (release.Version{Minor: 18}); slices.Contains(m.staged, minor) && !m.arm.WaitsFor(minor) {
 		staging.Waiting = &agent.Staged{To: 18, Since: m.w.began}
 	}
 	return staging, err
 }
 
-func (m *machine) stagedSets() []release.Minor {
-	if m.staged {
-		return []release.Minor{18}
-	}
-	return nil
+func (m *machine) stage(target release.Version) (changed bool) {
+	changed = !slices.Contains(m.staged, target)
+	m.staged = lists.Union(m.staged, target)
+	return changed
 }
 
 func (m *machine) facts() agent.Facts {
@@ -212,7 +214,7 @@ func (m *machine) facts() agent.Facts {
 		KubeletActive: m.kubelet, MCDRunning: m.daemon, MCDValidated: m.daemon && !m.drift, MCDValidating: m.daemon && m.drift && !m.updating,
 		Config: &agent.ConfigInfo{Name: m.config, Release: releaseOf(m.config)},
 	}
-	facts.Run, facts.Arm, facts.Staged = m.run, m.arm, m.stagedSets()
+	facts.Run, facts.Arm, facts.Staged = m.run, m.arm, m.staged
 	if m.suffers(unitFails) {
 		facts.FailedUnits = []string{siteUnit}
 	} else if m.suffers(kubeletExits) {

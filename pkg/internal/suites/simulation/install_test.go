@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/hoststate"
@@ -61,8 +62,9 @@ func (h *hands) set(change func()) error {
 func (h *hands) Read() (disk install.Disk, _ error) {
 	m := h.m
 	err := h.set(func() {
-		minor, _ := release.ParseMinor(releaseOf(m.config))
-		disk = install.Disk{Run: m.run, Arm: m.arm, Staged: m.stagedSets(), BootID: m.bootID(), Config: install.Config{Name: m.config, Release: minor}}
+		version, _ := release.ParseVersion(releaseOf(m.config))
+		config := install.Config{Name: m.config, Release: version, RebootedInto: m.lastBootEndedFor == m.config}
+		disk = install.Disk{Run: m.run, Arm: m.arm, Staged: m.staged, BootID: m.bootID(), Config: config}
 	})
 	return disk, err
 }
@@ -75,7 +77,11 @@ func (h *hands) SaveRun(run *hoststate.Run) error { return h.set(func() { h.m.ru
 
 func (h *hands) SaveArm(arm *hoststate.Arm) error { return h.set(func() { h.m.arm = arm }) }
 
-func (h *hands) RemoveSet(release.Minor) error { return h.set(func() { h.m.staged = false }) }
+func (h *hands) RemoveSet(set release.Version) error {
+	return h.set(func() {
+		h.m.staged = slices.DeleteFunc(slices.Clone(h.m.staged), func(other release.Version) bool { return other == set })
+	})
+}
 
 func (h *hands) Converge(_ context.Context, f install.Footprint) error {
 	return h.set(func() {
@@ -143,7 +149,7 @@ func (h *hands) load(run hoststate.Run) (outcome install.Outcome, _ error) {
 	if err := h.pass(time.Second + m.slowStop); err != nil {
 		return outcome, err
 	}
-	if run.Rollback && m.kept == nil || !run.Rollback && !m.staged {
+	if run.Rollback && m.kept == nil || !run.Rollback && !slices.Contains(m.staged, run.Target()) {
 		return outcome, problem.New("nothing is staged")
 	}
 	m.brought, outcome.NeedsReboot = m.installed != newPackages || run.HalfInstalled(), m.newKernel

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rhel-upgrade/pkg/internal/common/hoststate"
+	"rhel-upgrade/pkg/internal/common/release"
 	"rhel-upgrade/pkg/internal/host/install"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,11 +50,14 @@ type machine struct {
 	drift                    bool
 	config                   string
 	installed, booted        packages
-	staged, installing       bool
+	installing               bool
+	staged                   []release.Version
 	run                      *hoststate.Run
 	arm                      *hoststate.Arm
 	footprint                install.Footprint
 	heldThisBoot             bool
+	// thisBootEndsFor and lastBootEndedFor are the configs that MCD has told the journal it reboots into.
+	thisBootEndsFor, lastBootEndedFor string
 	// power lasts as long as this boot.
 	power    context.Context
 	powerOff context.CancelFunc
@@ -221,6 +225,7 @@ func (m *machine) comeUp() {
 	m.up, m.boot, m.dead, m.booted = true, m.boot+1, false, m.installed
 	m.power, m.powerOff = context.WithCancel(m.w.ctx)
 	m.heldThisBoot = false
+	m.lastBootEndedFor, m.thisBootEndsFor = m.thisBootEndsFor, ""
 	startServices := func() { m.inThisBoot(2*time.Second, m.startKubelet) }
 	if !m.footprint.BootUnit {
 		startServices()

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"slices"
+
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -9,6 +11,10 @@ import (
 
 func (m *machine) planFor(job agent.Job) (agent.Plan, error) {
 	plan := m.plan()
+	plan.Patch, plan.Arming = job.Patch, job.Arming
+	if slices.Contains(m.staged, job.Target()) {
+		plan.StagedAt = m.w.began
+	}
 	if !job.Rollback && m.run.HalfInstalled() && m.run.Rollback {
 		return plan, problem.New("a rollback did not finish")
 	} else if !job.Rollback {
@@ -53,9 +59,6 @@ func (m *machine) plan() agent.Plan {
 	}
 	if m.drift {
 		plan.Drift = []machineconfig.Drift{{Path: "/etc/containers/storage.conf"}}
-	}
-	if m.staged {
-		plan.StagedAt = m.w.began
 	}
 	return plan
 }

@@ -43,6 +43,7 @@ type ledger struct {
 	hooked                map[string]bool
 	// mayFire says that it has been armed, and has not installed at boot since.
 	mayFire bool
+	firedAt time.Time
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -174,7 +175,15 @@ func (m *machine) checkFiring() {
 	m.w.seen[installedAtBoot] = true
 	m.w.rule(m.mayFire, "%s installs at boot, and is not armed", m.name)
 	m.w.rule(m.config != oldConfig, "%s installs at boot on its old config", m.name)
-	m.mayFire = false
+	if m.run.Patch > 0 {
+		m.w.seen[patchedAtBoot] = true
+		m.w.rule(releaseOf(m.config) == patchRelease.String(), "%s installs at boot before the patch release has come", m.name)
+		m.w.rule(m.has("lastAppliedDrain") == "drain-"+m.config, "%s installs in a boot that the MCO has not drained it for", m.name)
+	}
+	if m.installed == oldPackages {
+		m.lastChange = m.run.Author.Change
+	}
+	m.mayFire, m.firedAt, m.begunAs = false, time.Now(), m.run.Author.Change.ID
 }
 
 func (m *machine) checkFootprint() {
@@ -247,6 +256,7 @@ func (c *client) checkReport(results []noderesult.Result) {
 		w.rule(r.Outcome != "" && (succeeded || r.State != ""), "%s does not say how it left %s", c.name, m.name)
 		// A run that goes the other way may have had the node since.
 		alone := !slices.ContainsFunc(w.clients, func(other *client) bool { return other.back != c.back || other != c && other.backOnFailure })
+		alone = alone && (!c.back || m.firedAt.Before(c.began))
 		w.rule(!succeeded || !alone || r.LeftAlone || m.installed != map[bool]packages{false: oldPackages, true: newPackages}[c.back], "%s calls %s %s, which has the wrong packages", c.name, m.name, r.Outcome)
 		w.rule(!leftOut || admits || m.lastWriter != c.name, "%s leaves %s cordoned and says %q", c.name, m.name, r.State)
 		w.rule(m.changedBy != c.name || !succeeded && r.State != noderesult.InService && !strings.Contains(r.State, "no package"),
@@ -263,6 +273,7 @@ const (
 	rolledBackOnFailure = "failed and rolled back"
 	installedInPlace    = "installed in place"
 	installedAtBoot     = "installed at boot"
+	patchedAtBoot       = "installed a patch release at boot"
 )
 
 // checkRolledBack is for after the run that finishes the rollbacks.
@@ -282,7 +293,7 @@ func (w *world) checkFinished(results []noderesult.Result) {
 		if m.deleted || m.coreOS {
 			continue
 		}
-		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && !m.staged, "%s is not upgraded and tidy at the end", m.name)
+		w.rule(m.installed == newPackages && m.booted == newPackages && m.run == nil && len(m.staged) == 0, "%s is not upgraded and tidy at the end", m.name)
 		w.rule(m.healthLeaseHolder() != healthcheck.Holder, "%s is left out of the reach of Node Health Check", m.name)
 		w.rule(m.arm == nil && m.footprint == install.Footprint{} && m.node.Annotations["rhel-upgrade/armed"] == "", "%s is left armed, or with %+v", m.name, m.footprint)
 		w.rule(!m.recorded() && m.node.Annotations["rhel-upgrade/owed"]+m.node.Annotations["rhel-upgrade/staged"] == "" && (!m.cordonIsOurs() || m.mcoWantsCordon() || m.has("lastAppliedDrain") != m.has("desiredDrain")),

@@ -21,6 +21,9 @@ type scenario struct {
 	pausedFor, workloadsTake time.Duration
 	// patch makes the old packages of the same minor as the new, so that there is a way back.
 	patch bool
+	// update is how the cluster takes a patch release at updateAt: with a "reboot" or a "reload". It is empty if it takes none.
+	update   string
+	updateAt time.Duration
 	// picksCordoned is an MCO up to 4.12.
 	picksCordoned bool
 	// healthCheck says that the cluster has Node Health Check.
@@ -120,6 +123,9 @@ func draw(seed uint64) scenario {
 		rolling: d.chance(20), oldKubeletDies: d.chance(50), picksCordoned: d.chance(25),
 	}
 	s.patch, s.healthCheck = !s.rolling && d.chance(50), d.chance(40)
+	if s.patch && d.chance(30) {
+		s.update, s.updateAt = oneOf(d, "reboot", "reboot", "reload"), d.upTo(4*time.Minute)
+	}
 	s.workloadsTake = d.upTo(oneOf(d, time.Second, 3*time.Minute))
 	if s.rolling && d.chance(50) {
 		s.pausedFor = d.upTo(2 * time.Minute)
@@ -200,6 +206,9 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	} else if s.patch {
 		rollbacks = 35
 	}
+	if s.update != "" {
+		armings = 80 - 30*index
+	}
 	switch {
 	case d.chance(armings):
 		r.errand = lifecycle.ToArm
@@ -218,7 +227,10 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 		r.reboot = oneOf(d, upgrade.Always, upgrade.Always, upgrade.Always, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.IfNeeded, upgrade.Never)
 	}
 	if r.errand != lifecycle.ToUpgrade {
-		r.until, r.window, r.answer = "", 0, ""
+		r.until, r.window = "", 0
+	}
+	if !r.errand.Asks() {
+		r.answer = ""
 	}
 	if r.back || r.errand != lifecycle.ToUpgrade {
 		r.canaries, r.soak = 0, 0

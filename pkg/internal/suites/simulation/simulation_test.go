@@ -31,11 +31,16 @@ func simulate(t *testing.T, s scenario) (w *world) {
 			runs.Go(func() { w.play(spec) })
 		}
 		runs.Wait()
+		time.Sleep(s.updateAt)
 		w.do(w.calmDown)
 		time.Sleep(7 * time.Minute) // the longest that a host stays away
 		if nodes := w.inRollback(); nodes != nil {
 			results := w.play(runSpec{name: "the last rollback", errand: lifecycle.ToUpgrade, back: true, nodes: nodes, parallel: 8})
 			w.do(func() { w.checkRolledBack(results) })
+		}
+		if s.update != "" { // a node that is down stalls the update, and an arming lasts until that has come
+			w.play(runSpec{name: "the run before the last", errand: lifecycle.ToUpgrade, parallel: 8})
+			time.Sleep(time.Hour)
 		}
 		results := w.play(runSpec{name: "the last run", errand: lifecycle.ToUpgrade, parallel: 8})
 		w.do(func() { w.checkFinished(results) })
@@ -102,7 +107,7 @@ func TestSimulation(t *testing.T) {
 	for outcome, within := range map[noderesult.Outcome]uint64{
 		noderesult.Upgraded: 50, noderesult.Unchanged: 50, noderesult.Stopped: 50, noderesult.Skipped: 50, noderesult.Refused: 50, noderesult.Failed: 50,
 		installedInPlace: 200, soaked: 200, "step workloads": 200, noderesult.RolledBack: 1000, rolledBackOnFailure: 1000, noderesult.Aborted: 1000, noderesult.Discarded: 1000,
-		volumesAwaited: 200, leaseAwaited: 2000, loginRenewed: 2000, leftAlone: 200, noderesult.Armed: 200, installedAtBoot: 200, noderesult.Disarmed: 2000,
+		volumesAwaited: 200, leaseAwaited: 2000, loginRenewed: 2000, leftAlone: 200, noderesult.Armed: 200, installedAtBoot: 200, patchedAtBoot: 200, noderesult.Disarmed: 2000,
 	} {
 		if _, seen := outcomes.Load(string(outcome)); !seen && *seeds >= within && !t.Failed() {
 			t.Errorf("no node ended as %s", outcome)

@@ -149,7 +149,7 @@ func TestAFailedConfirmationKeepsTheStagedSetThatTheNodeShows(t *testing.T) {
 	withTwoNodes(t, nodeSpec{ailment: unitFails}, 1, func(t *testing.T, w *world) {
 		w.runOf(runSpec{errand: lifecycle.ToStage})
 		expect(t, w.runOf(runSpec{})[0], noderesult.Failed, "site.service")
-		if m := w.machines[0]; !m.staged || m.run != nil || m.node.Annotations[nodestate.StagedAnnotation] == "" {
+		if m := w.machines[0]; len(m.staged) == 0 || m.run != nil || m.node.Annotations[nodestate.StagedAnnotation] == "" {
 			t.Errorf("staged %v, %+v, %v", m.staged, m.run, m.node.Annotations)
 		}
 	})

@@ -16,6 +16,7 @@ import (
 
 	"rhel-upgrade/pkg/gate"
 	"rhel-upgrade/pkg/internal/admin/lease"
+	"rhel-upgrade/pkg/internal/common/release"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	newConfig = "rendered-4.18.3"
 	role      = "node-role.kubernetes.io/"
 )
+
+var patchRelease = release.Version{Minor: 18, Patch: 5}
 
 // world is the cluster and its hosts. One lock covers all of it, and nobody sleeps while holding that.
 type world struct {
@@ -84,6 +87,9 @@ func newWorld(ctx context.Context, s scenario) *world {
 	if s.pausedFor > 0 {
 		w.after(s.pausedFor, w.apiChanged)
 	}
+	if s.update != "" {
+		w.after(s.updateAt, func() { w.render(s.update) })
+	}
 	return w
 }
 
@@ -128,6 +134,13 @@ func (w *world) paused() bool { return time.Since(w.began) < w.pausedFor }
 
 func (w *world) target() string { return w.configs[len(w.configs)-1] }
 
+func (w *world) release() string {
+	if w.update != "" && time.Since(w.began) >= w.updateAt {
+		return patchRelease.String()
+	}
+	return releaseOf(newConfig)
+}
+
 func releaseOf(config string) string { return config[len("rendered-"):len(newConfig)] }
 
 func (w *world) nextVersion() string {
@@ -148,7 +161,7 @@ func (w *world) read() *gate.Snapshot {
 		return w.snapshot
 	}
 	s := &gate.Snapshot{ClusterVersion: &configv1.ClusterVersion{}, Operators: make([]configv1.ClusterOperator, 1)}
-	s.ClusterVersion.Status.Desired.Version = "4.18.3"
+	s.ClusterVersion.Status.Desired.Version = w.release()
 	s.Operators[0].Name, s.Operators[0].Status.Versions = "kube-apiserver", []configv1.OperandVersion{{Name: "kube-apiserver", Version: "1.31.4"}}
 	for _, name := range []string{"infra", "worker"} {
 		pool := mcfgv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: name}}

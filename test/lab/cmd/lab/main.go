@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/test/lab"
 	"rhel-upgrade/test/lab/internal/cache"
 	"rhel-upgrade/test/lab/internal/keeper"
 	"rhel-upgrade/test/lab/internal/node"
@@ -25,6 +26,7 @@ const usage = `usage:
          [--real-mcd FILE] [--real-mcc FILE]
   lab exec -- COMMAND...              run as the cluster's admin
   lab exec --node NAME -- COMMAND...  run as root on a node, without SSH
+  lab update [--no-reboot]            move the cluster to the patch release 4.18.5
   lab down                            remove the lab
   lab prepare                         only fill the cache
   lab prepare-vm                      build the disks for make vm-test
@@ -39,17 +41,19 @@ machine-config-controller binaries of release 4.18, which then run in place of t
 func init() { runtime.LockOSThread() }
 
 type options struct {
-	dir    site.Dir
-	shape  site.Shape
-	node   string
-	detach bool
-	argv   []string
+	dir      site.Dir
+	shape    site.Shape
+	node     string
+	detach   bool
+	noReboot bool
+	argv     []string
 }
 
 // Those that the usage leaves out are how the lab and its Go handle call this program.
 var commands = map[string]func(options) error{
 	"up":         up,
 	"exec":       execute,
+	"update":     update,
 	"down":       func(o options) error { return keeper.Down(o.dir) },
 	"prepare":    func(o options) error { _, err := cache.Prepare(os.Stderr, o.shape.Real.Daemon); return err },
 	"check":      func(options) error { return cache.CheckMachine() },
@@ -97,6 +101,7 @@ func parse(args []string) (command string, o options, err error) {
 	flags.StringVar(&o.shape.Real.Daemon, "real-mcd", "", "")
 	flags.StringVar(&o.shape.Real.Controller, "real-mcc", "", "")
 	flags.StringVar(&o.node, "node", "", "")
+	flags.BoolVar(&o.noReboot, "no-reboot", false, "")
 	flags.BoolVar(&o.detach, "detach", false, "")
 	if err := flags.Parse(args[1:]); err != nil {
 		return "", o, err
@@ -127,6 +132,14 @@ func up(o options) error {
 	}
 	fmt.Fprintf(os.Stderr, "lab: %s is up with %s after %s\n", o.shape.Scenario, strings.Join(o.shape.NodeNames(), ", "), time.Since(started).Round(100*time.Millisecond))
 	return nil
+}
+
+func update(o options) error {
+	running, err := lab.Attach(string(o.dir))
+	if err != nil {
+		return err
+	}
+	return running.Update(!o.noReboot)
 }
 
 func execute(o options) error {

@@ -96,7 +96,7 @@ func Prepare(progress io.Writer, realDaemon string) (*Cache, error) {
 // catalog fetches and builds the programs that the RPMs carry.
 func (s store) catalog() (_ []rpms.Package, err error) {
 	programs := rpms.Programs{Kubelet: map[string]string{}, CRIO: map[string]string{}}
-	for _, release := range []site.Release{site.Old, site.New, rpms.Next} {
+	for _, release := range []site.Release{site.Old, site.New, site.Patch, rpms.Next} {
 		dir, err := s.conda([]string{"kubernetes-node=" + release.Kubernetes}, "kubelet")
 		if err != nil {
 			return nil, err

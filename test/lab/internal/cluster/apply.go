@@ -30,6 +30,8 @@ type Pool struct{ Name, Config string }
 
 // Values fill in the manifests.
 type Values struct {
+	// Release is the cluster's.
+	Release  site.Release
 	Images   site.Images
 	UserCA   string
 	Pools    []Pool

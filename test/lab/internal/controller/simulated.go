@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"rhel-upgrade/test/lab/internal/guest/daemon"
-	"rhel-upgrade/test/lab/internal/render"
 	"rhel-upgrade/test/lab/internal/site"
 )
 
@@ -73,8 +73,10 @@ func (c *Controller) simulateDaemon(ctx context.Context, node *corev1.Node) erro
 			return err
 		}
 		release := site.New
-		if config.GetAnnotations()[render.ReleaseVersion] == site.Old.Version {
-			release = site.Old
+		for _, other := range []site.Release{site.Old, site.Patch} {
+			if image, _, _ := unstructured.NestedString(config.Object, "spec", "osImageURL"); image == other.OSImage {
+				release = other
+			}
 		}
 		if err := c.patchNode(ctx, node.Name, object{"status": SimulatedStatus(node.Name, release)}, "status"); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -103,6 +104,9 @@ func Revise(old *unstructured.Unstructured, pool string, change site.Revision) (
 	config := withSpec(old.Object["spec"])
 	config.SetAnnotations(old.GetAnnotations())
 	err = unstructured.SetNestedField(config.Object, generic(ignition), "spec", "config")
+	if change.OSImage != "" {
+		err = errors.Join(err, unstructured.SetNestedField(config.Object, change.OSImage, "spec", "osImageURL"))
+	}
 	name(config, pool)
 	return config, err
 }

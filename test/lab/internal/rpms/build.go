@@ -22,7 +22,7 @@ const KeyFile = "RPM-GPG-KEY-lab"
 // Repos lists the repositories, and whether nodes have each enabled.
 var Repos = map[string]bool{
 	site.RepoBase: true, site.Repo417: true, site.Repo418: true, site.Repo419: true,
-	site.RepoErrata: false, site.RepoPatch: false, site.RepoBadSig: false, site.RepoLegacy: false, site.RepoSecurity: false, site.RepoLater: false,
+	site.RepoUpdate: false, site.RepoErrata: false, site.RepoPatch: false, site.RepoBadSig: false, site.RepoLegacy: false, site.RepoSecurity: false, site.RepoLater: false,
 }
 
 // Build makes a directory for each repository in dir, signed with keys that are then thrown away.

@@ -84,6 +84,12 @@ func Catalog(programs Programs) []Package {
 	all = append(all, nodePackages(site.Repo417, site.Old, "202412030000", "82", programs)...)
 	all = append(all, nodePackages(site.Repo418, site.New, "202502260000", "86", programs)...)
 	all = append(append(all, patchRelease(programs)...), offTheLists()...)
+	for _, p := range nodePackages(site.RepoUpdate, site.Patch, "202503190000", "88", programs) {
+		if p.Name == "cri-o" || p.Name == "containers-common" {
+			p.Erratum = Erratum{} // so that --security alone would not take them
+			all = append(all, p)
+		}
+	}
 	return append(all, nodePackages(site.Repo419, Next, "202506100000", "90", programs)...)
 }
 

@@ -101,6 +101,8 @@ type Order struct {
 type Revision struct {
 	// Files are contents by path, and Units the text of enabled units by name. Each is added or replaced.
 	Files, Units map[string]string
+	// OSImage is empty to keep the one that there is.
+	OSImage string
 }
 
 // ReadyLine is what `lab serve` prints once the scenario holds.

@@ -48,6 +48,8 @@ const (
 	RepoSecurity = "security"
 	// RepoLater is RepoSecurity once another erratum has come.
 	RepoLater = "security-later"
+	// RepoUpdate has what the release Patch brings.
+	RepoUpdate = "update"
 )
 
 // Image repositories.
@@ -81,12 +83,14 @@ type Release struct {
 	Version, Kubernetes, CRIO, ControllerHash, OSImage string
 }
 
-// The cluster has gone from Old to New.
+// The cluster has gone from Old to New, and can be told to go on to Patch.
 var (
 	Old = Release{"4.17.9", "1.30.3", "1.30.8", "4f1c0a7be2d9356c88e0b1a4d7f2963c5e0a8b17",
 		RegistryHost + "/ocp/rhel-coreos@sha256:" + strings.Repeat("0417", 16)}
 	New = Release{"4.18.3", "1.31.4", "1.31.5", "9b3e6d2f70a1c845e9d2b6f01c7a3e58d4f9c218",
 		RegistryHost + "/ocp/rhel-coreos@sha256:" + strings.Repeat("0418", 16)}
+	Patch = Release{"4.18.5", New.Kubernetes, "1.31.6", New.ControllerHash,
+		RegistryHost + "/ocp/rhel-coreos@sha256:" + strings.Repeat("4185", 16)}
 )
 
 // Scenarios.

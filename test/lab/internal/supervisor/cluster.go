@@ -82,8 +82,11 @@ func (s *supervisor) installMachines(context.Context) error {
 
 func (s *supervisor) values() cluster.Values {
 	values := cluster.Values{
-		Images: s.Cache.Images, UserCA: s.registryCA.Cert, Replicas: 2 * s.Shape.Nodes, ControllerBuild: s.build.version,
+		Release: s.release(), Images: s.Cache.Images, UserCA: s.registryCA.Cert, Replicas: 2 * s.Shape.Nodes, ControllerBuild: s.build.version,
 		KubeletCA: base64.StdEncoding.EncodeToString([]byte(strings.Join(s.kubeletCAs, ""))), ControllerGeneration: len(s.kubeletCAs),
+	}
+	if s.updatedTo != nil {
+		values.ControllerGeneration++
 	}
 	for _, pool := range pools {
 		values.Pools = append(values.Pools, cluster.Pool{Name: pool, Config: s.config(pool, site.Old).GetName()})

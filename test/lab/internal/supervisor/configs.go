@@ -66,7 +66,7 @@ func (s *supervisor) makeTarget(ctx context.Context, pool string, config *unstru
 	if err != nil {
 		return "", err
 	}
-	config.SetAnnotations(map[string]string{render.ControllerVersion: s.build.hash, render.ReleaseVersion: site.New.Version})
+	config.SetAnnotations(map[string]string{render.ControllerVersion: s.build.hash, render.ReleaseVersion: s.release().Version})
 	if err := s.cluster.Apply(ctx, render.Source(config, pool)); err != nil {
 		return "", err
 	}

@@ -52,6 +52,8 @@ func (s *supervisor) obey(ctx context.Context, action string, order site.Order) 
 		return "", s.cluster.RestartAPIServer(ctx)
 	case "revise":
 		return s.revise(ctx, order.Text, order.Revision)
+	case "update":
+		return "", s.update(ctx, order.On)
 	case "rotate-ca":
 		return s.rotateCA(ctx)
 	default:

@@ -47,6 +47,8 @@ type supervisor struct {
 	build controllerBuild
 	// rendering keeps two orders from changing the configs at once.
 	rendering sync.Mutex
+	// updatedTo is nil until the cluster has been told to take the patch release.
+	updatedTo *site.Release
 }
 
 // Run starts the lab, prints site.ReadyLine and serves orders. It returns only on failure.

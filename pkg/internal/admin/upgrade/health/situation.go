@@ -35,6 +35,8 @@ type Look struct {
 	Record *nodestate.Run
 	Facts  *agent.Facts
 	To     release.Minor
+	// Patch is the least that a config of that minor has to be of.
+	Patch int
 	// These are the host's plan in short.
 	Drift, Disruptive, InPlace bool
 	// Undoing says that the packages that are to go may be what ails MCD.
@@ -141,8 +143,8 @@ func (l Look) IsOfRelease(config *agent.ConfigInfo) bool {
 	if config == nil {
 		return false
 	}
-	if minor, err := release.ParseMinor(config.Release); err == nil {
-		return minor == l.To
+	if version, err := release.ParseVersion(config.Release); err == nil {
+		return version.Reaches(release.Version{Minor: l.To, Patch: l.Patch})
 	}
 	// Configs name their release only from 4.7.
 	pool, _ := l.Snapshot.PoolOf(l.Node)
@@ -168,7 +170,7 @@ func (l Look) checkConfigIsComing(pool *mcfgv1.MachineConfigPool) error {
 	case !l.IsOfRelease(DescribeConfig(l.Snapshot.Config(pool.Spec.Configuration.Name))):
 		return problem.New("the Machine Config Operator has not rendered a %s config for pool %s yet, and the new packages would break the old one", l.To, pool.Name).
 			Then("wait for the cluster's update to reach it: oc get clusteroperator machine-config")
-	case pool.Spec.Paused && l.Facts.Arm.Waiting() && l.Facts.Arm.To == l.To:
+	case pool.Spec.Paused && l.Facts.Arm.WaitsFor(release.Version{Minor: l.To}):
 		return problem.New("the node is armed, and installs %s when the MCO reboots it, but pool %s is paused", l.To, pool.Name).
 			Then("once rhel-upgrade status shows all its RHEL nodes as armed, unpause the pool")
 	case pool.Spec.Paused:

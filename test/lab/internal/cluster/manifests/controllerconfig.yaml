@@ -4,11 +4,11 @@ metadata:
   name: machine-config-controller
   annotations:
     machineconfiguration.openshift.io/generated-by-version: "{{.Values.ControllerBuild}}"
-    machineconfiguration.openshift.io/release-image-version: {{.New.Version}}
+    machineconfiguration.openshift.io/release-image-version: {{.Values.Release.Version}}
 spec:
   kubeAPIServerServingCAData: {{.Values.KubeletCA}}
-  baseOSContainerImage: {{.New.OSImage}}
-  releaseImage: "registry.lab.test/ocp/release:{{.New.Version}}"
+  baseOSContainerImage: {{.Values.Release.OSImage}}
+  releaseImage: "registry.lab.test/ocp/release:{{.Values.Release.Version}}"
   clusterDNSIP: 172.30.0.10
   ipFamilies: IPv4
   images: {}

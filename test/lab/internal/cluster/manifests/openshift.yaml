@@ -41,6 +41,15 @@ status:
 {{- template "healthy" .}}
 ---
 apiVersion: config.openshift.io/v1
+kind: ClusterOperator
+metadata: {name: network}
+spec: {}
+status:
+  versions:
+  - {name: operator, version: {{.New.Version}}}
+{{- template "healthy" .}}
+---
+apiVersion: config.openshift.io/v1
 kind: Proxy
 metadata: {name: cluster}
 spec:
