@@ -11,6 +11,7 @@
 - name: Plan for the workers
   hosts: workers
   gather_facts: false
+  any_errors_fatal: true
   tasks:
     - name: Plan
       ansible.builtin.import_role:

@@ -8,35 +8,40 @@
         name: rhel_upgrade
         tasks_from: inventory.yml
 
-# A worker that has nothing to go back to fails here, and the others go on.
+# One run of rhel-upgrade begins here, and lasts through the next two plays.
 - name: Check every worker's way back
   hosts: workers
   gather_facts: false
+  any_errors_fatal: true
+  vars:
+    _rhel_upgrade_command: rollback
   tasks:
-    - name: Check
+    - name: Begin
       ansible.builtin.import_role:
         name: rhel_upgrade
-        tasks_from: stage.yml
-      vars:
-        _rhel_upgrade_command: rollback
-
-    - name: Keep to one change
-      ansible.builtin.import_role:
-        name: rhel_upgrade
-        tasks_from: one_change.yml
+        tasks_from: begin.yml
 
     - name: Queue
       ansible.builtin.import_role:
         name: rhel_upgrade
         tasks_from: queue.yml
 
+# Naming a group that was never made would draw a warning.
 - name: Roll back the workers
-  hosts: "{{ 'rhel_upgrade_queue' if 'rhel_upgrade_queue' in groups else '!all' }}"
+  hosts: "{{ 'rhel_upgrade_rollback_queue' if 'rhel_upgrade_rollback_queue' in groups else '!all' }}"
   gather_facts: false
   serial: "{{ rhel_upgrade_serial | default(1) }}"
-  max_fail_percentage: 0
   tasks:
-    - name: Roll back
+    - name: Take the turns
       ansible.builtin.import_role:
         name: rhel_upgrade
-        tasks_from: rollback.yml
+        tasks_from: turns.yml
+
+- name: Say how the workers have fared
+  hosts: workers
+  gather_facts: false
+  tasks:
+    - name: End
+      ansible.builtin.import_role:
+        name: rhel_upgrade
+        tasks_from: end.yml

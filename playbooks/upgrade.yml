@@ -8,15 +8,18 @@
         name: rhel_upgrade
         tasks_from: inventory.yml
 
+# One run of rhel-upgrade begins here, and lasts through the next two plays.
 - name: Check and stage every worker
   hosts: workers
   gather_facts: false
   any_errors_fatal: true
+  vars:
+    _rhel_upgrade_command: upgrade
   tasks:
-    - name: Stage
+    - name: Begin
       ansible.builtin.import_role:
         name: rhel_upgrade
-        tasks_from: stage.yml
+        tasks_from: begin.yml
 
     - name: Queue
       ansible.builtin.import_role:
@@ -25,22 +28,20 @@
 
 # Naming a group that was never made would draw a warning.
 - name: Upgrade the workers
-  hosts: "{{ 'rhel_upgrade_queue' if 'rhel_upgrade_queue' in groups else '!all' }}"
+  hosts: "{{ 'rhel_upgrade_upgrade_queue' if 'rhel_upgrade_upgrade_queue' in groups else '!all' }}"
   gather_facts: false
   serial: "{{ rhel_upgrade_serial | default(1) }}"
-  max_fail_percentage: 0
   tasks:
-    - name: Upgrade
+    - name: Take the turns
       ansible.builtin.import_role:
         name: rhel_upgrade
-      vars:
-        _rhel_upgrade_unmet_at_the_end: true
+        tasks_from: turns.yml
 
-- name: Say what is left
+- name: Say how the workers have fared
   hosts: workers
   gather_facts: false
   tasks:
-    - name: Check the errata that were asked for
+    - name: End
       ansible.builtin.import_role:
         name: rhel_upgrade
-        tasks_from: unmet.yml
+        tasks_from: end.yml

@@ -65,10 +65,13 @@ func (w *world) play(code int, args ...string) *process {
 	return w.beginPlay(args...).exits(code)
 }
 
-// beginPlay hides the admin's KUBECONFIG, so that only the inventory leads to the cluster.
+// ansibleEnv hides the admin's KUBECONFIG, so that only the inventory leads to the cluster.
+func (w *world) ansibleEnv() []string {
+	return []string{"KUBECONFIG=/dev/null", "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=true", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_SSH_CONTROL_PATH_DIR=" + w.home("cp")}
+}
+
 func (w *world) beginPlay(args ...string) *process {
-	env := []string{"KUBECONFIG=/dev/null", "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=true", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_SSH_CONTROL_PATH_DIR=" + w.home("cp")}
-	return w.beginProgram(env, ansiblePlaybook, args...)
+	return w.beginProgram(w.ansibleEnv(), ansiblePlaybook, args...)
 }
 
 func TestAnsibleUpgradesAnInventoryWithHooks(t *testing.T) {
@@ -96,6 +99,7 @@ func TestAnsibleUpgradesAnInventoryWithHooks(t *testing.T) {
 	for i := range 2 {
 		w.assertUpgraded(rhel(i), 1)
 		w.assertSchedulable(rhel(i), true)
+		w.assertHistory(rhel(i), "upgrade upgraded")
 		for step, state := range []string{"v1.30 cordoned=false serving", "v1.30 cordoned=true empty", "v1.31 cordoned=true empty", "v1.31 cordoned=false"} {
 			want = append(want, fmt.Sprintf("%s worker-%d rhel-%[2]d 4.18 root %s", hookPoints[step], i, state))
 		}
@@ -163,8 +167,8 @@ func TestAnsibleStopsAtAFailureAndGoesOnFromThere(t *testing.T) {
 
 	before := w.packages("rhel-0")
 	hook := w.write(w.home("hook.yml"), "- fail:\n", 0o644)
-	w.play(2, "-i", w.inventory("openshift_node_pre_upgrade_hook="+hook), upgrade).says("rhel-0 is cordoned; no package has changed. Next: ")
-	w.assertSchedulable("rhel-0", false)
+	w.play(2, "-i", w.inventory("openshift_node_pre_upgrade_hook="+hook), upgrade).says("worker-0.*pre-upgrade hook.*failed.*The node is in service")
+	w.assertSchedulable("rhel-0", true)
 	w.assertNeverTaken("rhel-1")
 	if w.packages("rhel-0") != before {
 		t.Error("the packages changed after the hook had failed")
@@ -214,8 +218,8 @@ func TestAnsibleAbortsAndRollsBack(t *testing.T) {
 	w.play(0, "-i", hosts, playbooks+"abort.yml").says(`worker-0 +: ok=1 +changed=0 `, `worker-1 +: ok=1 +changed=1 `)
 	w.assertSchedulable("rhel-1", true)
 
-	w.play(0, "-i", hosts, playbooks+"rollback.yml", "--check", "--diff", "--limit", "worker-0").says(`-conmon-rs`, `\+oci-umount`)
-	w.play(2, "-i", hosts, playbooks+"rollback.yml").says("worker-1.*keeps no earlier packages")
+	w.play(0, "-i", hosts, playbooks+"rollback.yml", "--check", "--diff").says(`-conmon-rs`, `\+oci-umount`, `worker-1 +: ok=\d+ +changed=0 `)
+	w.play(0, "-i", hosts, playbooks+"rollback.yml").says("rhel-1: left alone")
 	w.assertRolledBack(before, 2)
 	if log := w.read(w.home("hooks.log")); log != strings.Repeat("rollback worker-0\n", 2) {
 		t.Errorf("the hooks saw\n%s", log)

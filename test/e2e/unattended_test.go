@@ -103,7 +103,7 @@ func TestAnsibleFinishesANodeAndHeedsAStop(t *testing.T) {
 	reached()
 	w.run(0, "stop", "--all").says("Reached: upgrade on rhel-0")
 	release()
-	play.exits(2).says("The play was stopped by system:admin")
+	play.exits(2).says("worker-1.*stopped by system:admin")
 	w.assertUpgraded("rhel-0", 1)
 	w.assertNeverTaken("rhel-1")
 

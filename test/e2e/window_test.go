@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -160,7 +161,7 @@ func TestARollbackUndoesOnlyTheSecondOfTwoWindows(t *testing.T) {
 
 	// February can be named, but rhel-0 has kept only the way back from March.
 	w.run(3, "rollback", "--plan", february, "--dry-run").says("rhel-0: refused", "that is another: "+id, `rhel-1: roll back`, `Undoes +change \w{12} \(February\)`)
-	w.play(0, "-i", w.inventory(), playbooks+"rollback.yml").says("Left alone, as change " + id)
+	w.play(0, "-i", w.inventory(), playbooks+"rollback.yml").says("rhel-1: left alone")
 
 	for i, want := range afterFebruary {
 		if w.packages(rhel(i)) != want {
@@ -195,6 +196,17 @@ func TestAnsibleGoesThroughAWindow(t *testing.T) {
 		t.Errorf("the play was two changes: %s, %s", first, second)
 	}
 	w.play(0, "-i", hosts, playbooks+"history.yml").says(`"reason": "CHG-8"`, ofExpat)
+
+	// 0.2.0 saved a file for each host.
+	w.check(os.Mkdir(w.home("may"), 0o755))
+	for i := range 2 {
+		w.play(0, "-i", w.inventory(withArgs(inPlace(ofUnzip)...), "rhel_upgrade_plan="+w.home(fmt.Sprintf("worker-%d.json", i))), playbooks+"plan.yml", "--limit", fmt.Sprint("worker-", i))
+	}
+	w.admin("sh", "-c", "mv ~/worker-?.json ~/may")
+	w.play(0, "-i", w.inventory("rhel_upgrade_plan="+w.home("may")), playbooks+"upgrade.yml")
+	if first, second := w.sh("rhel-0", "rpm -q unzip; "+lastChange), w.sh("rhel-1", "rpm -q unzip; "+lastChange); first != second || !strings.Contains(first, "1.0-2") {
+		t.Errorf("after a directory of plans: %s, %s", first, second)
+	}
 
 	// A node that cannot get all that is asked for holds no other back.
 	w.sh("rhel-0", "echo exclude=zip >>/etc/dnf/dnf.conf")

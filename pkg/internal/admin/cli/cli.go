@@ -40,7 +40,7 @@ func newApp(program string) *cli.App {
 			"rhel-upgrade upgrade --help             # all options"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
-			statusCommand(), gateCommand(), errataCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(),
+			statusCommand(), gateCommand(), errataCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(), playCommand(),
 		},
 	})
 }

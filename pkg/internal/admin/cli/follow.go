@@ -157,7 +157,8 @@ func (r *nodeRun) takeFromPlan(c *cli.Context, plan *approval.Plan, settings []s
 	r.wholePlan = !chosen || sameInventory
 	warnOfOwnOptions(c, plan, chosen)
 	for _, name := range settings {
-		if c.IsSet(name) || !hasFlag(c, name) {
+		ofTheInventory := strings.HasPrefix(name, "ssh-") && c.Context.Value(joiningKey{}) != nil // a play's hosts have their own
+		if c.IsSet(name) || !hasFlag(c, name) || ofTheInventory {
 			continue
 		}
 		for _, value := range plan.Options[name] {

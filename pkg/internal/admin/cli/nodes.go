@@ -21,6 +21,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/pages"
+	"rhel-upgrade/pkg/internal/admin/play"
 	"rhel-upgrade/pkg/internal/admin/remote"
 	"rhel-upgrade/pkg/internal/admin/report"
 	"rhel-upgrade/pkg/internal/admin/rollout"
@@ -55,6 +56,11 @@ type nodeRun struct {
 	// session and server are there once the cluster has been read.
 	session *upgrade.Session
 	server  string
+	results []noderesult.Result
+
+	// board is nil unless a play runs the hooks, and stopsBefore unless it has had a run before this one.
+	board       *play.Board
+	stopsBefore map[string]string
 }
 
 func waitTimeoutFlag() cli.Flag {
@@ -92,6 +98,9 @@ func (r *nodeRun) readPackageFlags(c *cli.Context) error {
 }
 
 func (r *nodeRun) run(c *cli.Context) error {
+	if host, joining := c.Context.Value(joiningKey{}).(*hostOfPlay); joining {
+		return host.join(r, c)
+	}
 	if err := r.readNodeFlags(c); err != nil {
 		return err
 	}
@@ -161,13 +170,17 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	session := &upgrade.Session{
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
 		HealthCheck: &healthcheck.Leases{API: client}, Login: own, OwnPod: upgrade.FindOwnPod(),
-		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress,
+		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress, StopsBefore: r.stopsBefore,
+	}
+	if r.board != nil {
+		r.rollout.Play, session.Hooks = r.board, play.Hooks{Board: r.board, Programs: session.Hooks}
 	}
 	r.session = session
 	if !r.errand.OnlyReads() {
 		session.Leases.Holder.About = activity.About(c.Command.Name, session.Author(c.Context))
 	}
 	results, err := rollout.Run(c.Context, session, dialSSH(progress), r.rollout)
+	r.results = results
 	stopProgress()
 	client.FlushEvents()
 	if err != nil {

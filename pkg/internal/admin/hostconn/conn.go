@@ -42,6 +42,13 @@ func (p *Pool) Conn(settings remote.Settings, progress func(string)) *Conn {
 	return &Conn{pool: p, settings: settings, progress: progress}
 }
 
+// Succeed has it take over what an earlier connection to the host must not try again, if there was one.
+func (c *Conn) Succeed(earlier *Conn) {
+	if earlier != nil {
+		c.rejected = earlier.rejected
+	}
+}
+
 // Expect says which Node the host has to be. One that is out of service, or has its turn, may be rebooting and goes first.
 func (c *Conn) Expect(node *corev1.Node, outOfService bool) {
 	c.node, c.outOfService = node, outOfService

@@ -32,6 +32,10 @@ func (r *run) explain(m *member, reason schedule.Reason, sight *cluster.Sight) e
 		return upgrade.NotStarted("the nodes that --until left out of service use up the pool's maxUnavailable")
 	case schedule.CanariesParked:
 		return upgrade.NotStarted("--until has left the canaries out of service")
+	case schedule.CanariesComeLater:
+		return upgrade.NotStarted("a canary that has to go first comes later in the play")
+	case schedule.LeftOut:
+		return upgrade.NotStarted("the play has gone on without this host")
 	case schedule.WaitedTooLong:
 		out := pools.Unavailable(sight, m.Pool)
 		return problem.New("pool %s has been at its maxUnavailable for %s; out of service: %s", m.Pool, r.policy.WaitTimeout, pools.DescribeUnavailable(sight, out)).

@@ -28,6 +28,8 @@ type Options struct {
 	Alerts AlertSource
 	// Confirm is asked before anything is changed. It may be nil.
 	Confirm func(Question) bool
+	// Play is nil unless one runs the hooks.
+	Play Play
 }
 
 type run struct {
@@ -83,6 +85,7 @@ func Run(ctx context.Context, session *upgrade.Session, dial hostconn.Dial, opti
 	if session.Errand == lifecycle.ToUpgrade && r.Alerts != nil {
 		defer r.followAlerts()()
 	}
+	r.tellPlayTheQueue()
 	r.round(schedule.Rolling)
 	if session.Errand == lifecycle.ToPlan {
 		r.noteHolds()
@@ -112,9 +115,15 @@ func newRun(ctx context.Context, session *upgrade.Session, options Options) *run
 
 func (r *run) enrol(dial hostconn.Dial, targets []Target) {
 	connections := &hostconn.Pool{Dial: dial, Limit: r.Parallel, Patience: r.session.Options.RebootTimeout}
-	for _, target := range targets {
-		node := r.session.NewNode(target.Node, target.Host, func(progress func(string)) upgrade.Host { return connections.Conn(target.SSH, progress) })
-		r.members = append(r.members, &member{node: node, Candidate: node.Candidate()})
+	for i := range targets {
+		target := &targets[i]
+		node := r.session.NewNode(target.Node, target.Host, target.Options, func(progress func(string)) upgrade.Host {
+			conn := connections.Conn(target.SSH, progress)
+			conn.Succeed(target.conn)
+			target.conn = conn
+			return conn
+		})
+		r.members = append(r.members, &member{node: node, host: cmp.Or(target.Host, target.Node), Candidate: node.Candidate()})
 	}
 }
 

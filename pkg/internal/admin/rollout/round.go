@@ -14,8 +14,10 @@ import (
 // member is a node of the run. While it is Busy, the node belongs to its own goroutine.
 type member struct {
 	node *upgrade.Node
+	// host is what a play calls it.
+	host string
 	schedule.Candidate
-	over                bool
+	over, hasWork       bool
 	queuedAt, soakBegan time.Time
 	// stop is the request that has named it, which holds even if the Node loses it.
 	stop error
@@ -73,6 +75,9 @@ func (r *run) dispatch(sight *cluster.Sight) {
 	now := time.Now()
 	r.decidedAt, r.policy.Interrupted = now, r.interrupted.Err() != nil
 	clear(r.waits)
+	for _, m := range r.members {
+		r.meetPlay(m)
+	}
 	members := slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool { return m.over && !m.Parked })
 	pools, moved := map[string]schedule.Pool{}, map[string]time.Time{}
 	candidates := make([]schedule.Candidate, len(members))
@@ -84,7 +89,7 @@ func (r *run) dispatch(sight *cluster.Sight) {
 			}
 			moved[m.Pool] = r.patience[m.Pool].Note(pools[m.Pool], now)
 		}
-		queued := m.State == lifecycle.Queued && r.policy.Round == schedule.Rolling && !m.over
+		queued := m.State == lifecycle.Queued && r.policy.Round == schedule.Rolling && !m.over && m.Presence == schedule.Present
 		if queued && m.queuedAt.IsZero() {
 			m.queuedAt = now
 		}
@@ -151,7 +156,7 @@ func (r *run) collect(m *member) {
 		r.watchEnded, m.soakBegan = time.Now(), time.Time{}
 	}
 	m.Candidate = r.policy.Collect(m.Candidate, m.node.Candidate(), m.node.Fate())
-	m.over = m.node.Over()
+	m.over, m.hasWork = m.node.Over(), m.node.Fate().HasWork
 	if m.over {
 		r.closing.Go(m.node.Close)
 	}

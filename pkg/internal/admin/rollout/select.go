@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/admin/hostconn"
 	"rhel-upgrade/pkg/internal/admin/remote"
 	"rhel-upgrade/pkg/internal/admin/upgrade"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -16,6 +17,11 @@ import (
 type Target struct {
 	Node, Host string
 	SSH        remote.Settings
+	// Options are the node's own, as a play's variables can differ from host to host. They may be nil.
+	Options *upgrade.Options
+
+	// conn is the last that was made for it.
+	conn *hostconn.Conn
 }
 
 // Selection is the nodes that the admin chose: those named, those behind the hosts, and those that match.

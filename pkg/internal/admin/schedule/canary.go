@@ -20,6 +20,8 @@ type trial struct {
 	over, served, inVain bool
 	// parked says that it cannot end, as --until has left a canary out of service.
 	parked bool
+	// awaitsPlay says that all it lacks are canaries that the play has yet to come to.
+	awaitsPlay bool
 }
 
 // NoteTrial keeps the outcome of the canaries, which their later states would no longer show. It reports whether they have just passed.
@@ -70,9 +72,14 @@ func (p Policy) trialOf(candidates []Candidate, now time.Time) trial {
 		}
 	}
 	for _, c := range others {
-		toCome = toCome || t.taken[c.Pool] < p.Canaries && !t.earlier
+		if needed := t.taken[c.Pool] < p.Canaries && !t.earlier; c.Presence == ToCome {
+			t.awaitsPlay = t.awaitsPlay || needed
+		} else {
+			toCome = toCome || needed
+		}
 	}
-	if toCome {
+	if toCome || t.awaitsPlay {
+		t.awaitsPlay = !toCome
 		return t
 	} else if soakBegan.IsZero() {
 		t.over, t.parked = !parked, parked
@@ -107,6 +114,8 @@ func (t trial) decide(c Candidate, d *Decision) {
 		d.withdraw(lifecycle.Start|turn|lifecycle.Watch, AlertedTooLong)
 	} else if t.parked && d.Reason == NoReason && c.State == lifecycle.Queued {
 		d.withdraw(turn, CanariesParked)
+	} else if t.awaitsPlay && d.Reason == NoReason && c.State == lifecycle.Queued && c.Presence == Present && !t.Failed {
+		d.withdraw(turn, CanariesComeLater)
 	} else if t.heldByFailure(c) && t.Canaries > 0 && d.Reason == NoReason && c.State == lifecycle.Queued && !c.HasTurn && !c.KeptOut {
 		d.withdraw(turn, AnotherFailed) // with no canary to vouch for the packages, not even for a node that an earlier run took out
 	}

@@ -27,7 +27,7 @@ func (f Fate) isCanary() bool {
 func (p *Policy) Collect(before, now Candidate, fate Fate) Candidate {
 	over := fate.Outcome != lifecycle.NotOver
 	hadTurn := before.HasTurn || before.KeptOut || fate.TurnedBack // an earlier run's turn was not given with these canaries in mind
-	now.Unlisted = before.Unlisted
+	now.Unlisted, now.Presence = before.Unlisted, before.Presence
 	now.Tried = fate.isCanary()
 	now.KeptOut = hadTurn && !over && (now.Begun || now.State.InDoubt())
 	now.Parked = fate.Outcome == lifecycle.Paused && now.Begun

@@ -73,6 +73,8 @@ type Candidate struct {
 	// Displaced says that it serves, and that the workloads which a drain took from it have yet to be seen back.
 	Displaced bool
 
+	Presence Presence
+
 	// Busy says that it is acting, and Outdated that it has to be observed again before it may.
 	Busy, Outdated bool
 	// HasTurn says that it has been given its turn and has yet to hand it back, and Parked that --until left it out of service.
@@ -97,6 +99,8 @@ const (
 	WaitedTooLong
 	PoolParked
 	CanariesParked
+	CanariesComeLater
+	LeftOut
 	AnotherFailed
 	NotConfirmed
 	WindowClosed
@@ -125,7 +129,9 @@ func Admit(pools map[string]Pool, candidates []Candidate, policy Policy, now tim
 		if queues[c.Pool] == nil {
 			queues[c.Pool] = newQueue(pools[c.Pool])
 		}
-		queues[c.Pool].add(&candidates[i], &decisions[i], trial.over || trial.vouches(c))
+		if c.Presence != ToCome { // or the others would wait for it, and the play for them
+			queues[c.Pool].add(&candidates[i], &decisions[i], trial.over || trial.vouches(c))
+		}
 	}
 	recovering := slices.ContainsFunc(candidates, func(c Candidate) bool { return c.State == lifecycle.Recovering || c.Displaced })
 	for name, q := range queues {
@@ -155,6 +161,9 @@ func (p Policy) allow(c Candidate, rescuing bool, now time.Time) Decision {
 	if p.Round == Rolling && c.State.Watched() { // not before, so that the node gives up its turn and the others hear of it
 		d.Now |= lifecycle.Watch
 	}
+	if c.Presence == ToCome {
+		d.Now &= granted[Staging]
+	}
 	if c.Unlisted {
 		d.withdraw(turn, NotConfirmed)
 	}
@@ -171,6 +180,9 @@ func (p Policy) allow(c Candidate, rescuing bool, now time.Time) Decision {
 	}
 	if p.Declined {
 		d.withdraw(lifecycle.Everything, NotConfirmed)
+	}
+	if c.Presence == Gone {
+		d.withdraw(lifecycle.Everything&^(d.Now&lifecycle.Finish), LeftOut)
 	}
 	if c.StopRequested {
 		d.withdraw(lifecycle.Everything&^(d.Now&(lifecycle.Finish|lifecycle.HookAfterStop)), StopRequested)

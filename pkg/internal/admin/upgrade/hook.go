@@ -45,7 +45,7 @@ func (n *Node) hookOwed() bool {
 
 func (n *Node) warnOfDebt() {
 	if n.marks.Owed() != nil && !n.hookOwed() {
-		n.journal.Warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade with that --hook again, or drop it with: oc annotate node %s %s-",
+		n.journal.Warn(fmt.Sprintf("the %s hook of an earlier run has not succeeded; run the upgrade or the play with that hook again, or drop it with: oc annotate node %s %s-",
 			n.marks.Owed().Hook, n.Result.Node, nodestate.OwedAnnotation))
 	}
 }

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -15,13 +16,16 @@ import (
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
 	"rhel-upgrade/pkg/internal/admin/upgrade/permit"
 	"rhel-upgrade/pkg/internal/common/agent"
+	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
 // Node is one node on its way through an errand. But for Allow, its methods serve one goroutine at a time.
 type Node struct {
 	*Session
-	Result noderesult.Result
+	// Options are the session's, unless the node has been given its own.
+	Options Options
+	Result  noderesult.Result
 
 	host    Host
 	permit  permit.Holder
@@ -66,15 +70,16 @@ type Node struct {
 }
 
 // NewNode is for a Node, or with an empty name for whichever Node the SSH host is.
-func (s *Session) NewNode(name, sshHost string, connect func(progress func(string)) Host) *Node {
+func (s *Session) NewNode(name, sshHost string, own *Options, connect func(progress func(string)) Host) *Node {
 	n := &Node{
 		Session: s,
+		Options: s.optionsOfNode(own),
 		Result:  noderesult.Result{Node: name, Host: sshHost},
 		job:     agent.Job{Rollback: s.Options.Rollback},
 		visits:  map[lifecycle.State]int{},
 	}
 	n.journal = journal.New(&n.Result, journal.Outlets{
-		Progress: s.Progress, Event: s.Cluster.Event, Reason: s.Options.Author.Reason, SaysWarnings: s.Errand == lifecycle.ToUpgrade,
+		Progress: s.Progress, Event: s.Cluster.Event, Reason: n.Options.Author.Reason, SaysWarnings: s.Errand == lifecycle.ToUpgrade,
 	})
 	n.host = connect(n.journal.Doing)
 	n.marks = cordon.New(s.Cluster, n.expectHost, func() { n.Result.Changed = true })
@@ -84,9 +89,23 @@ func (s *Session) NewNode(name, sshHost string, connect func(progress func(strin
 			err = n.host.Call(ctx, agent.Request{Op: agent.OpUnits}, &units)
 			return units, err
 		},
-		IgnoreUnits: s.Options.IgnoreUnits, IgnoreDaemonSets: s.Options.IgnoreDaemonSets,
+		IgnoreUnits: n.Options.IgnoreUnits, IgnoreDaemonSets: n.Options.IgnoreDaemonSets,
 	}
 	return n
+}
+
+// optionsOfNode takes from the session what makes its nodes one run.
+func (s *Session) optionsOfNode(own *Options) Options {
+	options := *cmp.Or(own, &s.Options)
+	options.To, options.Command, options.Author.Change = s.Options.To, s.Options.Command, s.Options.Author.Change
+	return options
+}
+
+// Author has the node's own reason, plan and waivers.
+func (n *Node) Author(ctx context.Context) hoststate.Author {
+	author := n.Options.Author
+	author.User = n.Session.Author(ctx).User
+	return author
 }
 
 // NotStarted is why a node was left alone through no fault of its own.

@@ -127,9 +127,9 @@ type Session struct {
 	Hooks    Hooks
 	Evidence journal.Evidence
 	Progress journal.Progress
+	// StopsBefore has each Node's request to stop as this run first saw it. A play hands it on from batch to batch.
+	StopsBefore map[string]string
 
-	// stopsBefore has each Node's request to stop as this run first saw it.
-	stopsBefore map[string]string
 	// chosen has the SSH host of each Node in the run.
 	chosen   sync.Map
 	pulls    atomic.Pointer[cluster.Pulls]

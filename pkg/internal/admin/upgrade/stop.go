@@ -8,17 +8,19 @@ import (
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 )
 
-// NoteOldStops comes before any node is made. The requests that are there by then were meant for other runs.
 func (s *Session) NoteOldStops(nodes []corev1.Node) {
-	s.stopsBefore = map[string]string{}
+	if s.StopsBefore != nil {
+		return
+	}
+	s.StopsBefore = map[string]string{}
 	for i := range nodes {
-		s.stopsBefore[nodes[i].Name] = nodes[i].Annotations[nodestate.StopAnnotation]
+		s.StopsBefore[nodes[i].Name] = nodes[i].Annotations[nodestate.StopAnnotation]
 	}
 }
 
 // StopOn is the refusal that rhel-upgrade stop has put on a Node for this run, or nil.
 func (s *Session) StopOn(node *corev1.Node) error {
-	if node == nil || s.Errand.OnlyReads() || node.Annotations[nodestate.StopAnnotation] == s.stopsBefore[node.Name] {
+	if node == nil || s.Errand.OnlyReads() || node.Annotations[nodestate.StopAnnotation] == s.StopsBefore[node.Name] {
 		return nil
 	} else if request, _ := nodestate.ReadStop(node); request != nil {
 		return NotStarted(strings.TrimSuffix("stopped by "+request.By+": "+request.Reason, ": "))

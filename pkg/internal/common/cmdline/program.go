@@ -3,6 +3,7 @@
 package cmdline
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -53,14 +54,9 @@ func Typed(c *cli.Context) []string {
 
 // Run runs a command line, the program's name included, and returns its exit code.
 func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
-	app.Writer, app.ErrWriter, app.Metadata = stdout, stderr, map[string]any{typedKey: args[1:]}
 	ctx, stop := interruptible(stderr)
 	defer stop()
-	ordered, err := commandFirst(app, args)
-	if err == nil {
-		err = app.RunContext(ctx, ordered)
-	}
-	end := ExitOf(err)
+	end := ExitOf(RunWithin(ctx, app, args, stdout, stderr))
 	if end.Err != nil {
 		described := problem.From(end.Err)
 		fmt.Fprintln(stderr, "error:", described.Cause)
@@ -69,6 +65,16 @@ func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
 		}
 	}
 	return end.Code
+}
+
+// RunWithin is for a command that runs others. It leaves their errors to the caller.
+func RunWithin(ctx context.Context, app *cli.App, args []string, stdout, stderr io.Writer) error {
+	app.Writer, app.ErrWriter, app.Metadata = stdout, stderr, map[string]any{typedKey: args[1:]}
+	ordered, err := commandFirst(app, args)
+	if err != nil {
+		return err
+	}
+	return app.RunContext(ctx, ordered)
 }
 
 // An option that repeats is listed once, not as "--node NAME [ --node NAME ]".

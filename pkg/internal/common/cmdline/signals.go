@@ -58,6 +58,9 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 	}
 }
 
+// Interrupt counts as one Ctrl-C.
+func (in *interrupts) Interrupt() { in.interrupt() }
+
 // OutlastReader makes a hang-up, or the closing of the pipe that out writes to, count as one Ctrl-C.
 func (in *interrupts) OutlastReader(out io.Writer) io.Writer {
 	signal.Notify(in.softly, syscall.SIGPIPE)

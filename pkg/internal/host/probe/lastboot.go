@@ -20,10 +20,11 @@ const journalPatience = 2 * time.Minute
 func (h *Host) MCDRebootedInto(config string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), journalPatience)
 	defer cancel()
-	said, _ := command.Run(ctx, "journalctl", "--boot=-1", "--identifier=machine-config-daemon", "--output=cat", "--no-pager") // what it cannot show did not happen
+	// MCD writes through logger, with no tag of its own: as root, at user.notice.
+	said, _ := command.Run(ctx, "journalctl", "--boot=-1", "--output=cat", "--no-pager", "_UID=0", "SYSLOG_FACILITY=1", "PRIORITY=5") // what it cannot show did not happen
 	for line := range strings.Lines(said.Stdout) {
 		_, into, _ := strings.Cut(line, "initiating reboot: Node will reboot into config ")
-		if strings.Trim(into, "\"\r\n ") == config {
+		if strings.HasPrefix(line, "machine-config-daemon[") && strings.Trim(into, "\"\r\n ") == config {
 			return true
 		}
 	}

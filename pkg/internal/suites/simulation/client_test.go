@@ -12,6 +12,7 @@ import (
 	"rhel-upgrade/pkg/internal/admin/healthcheck"
 	"rhel-upgrade/pkg/internal/admin/lease"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/play"
 	"rhel-upgrade/pkg/internal/admin/rollout"
 	"rhel-upgrade/pkg/internal/admin/upgrade"
 	"rhel-upgrade/pkg/internal/admin/upgrade/journal"
@@ -39,6 +40,8 @@ type client struct {
 	stop             context.CancelFunc
 	died             chan struct{}
 
+	// batch has the nodes that its play has come to last.
+	batch []string
 	// agreed has the nodes that the admin said yes to, and is nil until then.
 	agreed                         []string
 	notAfter, interruptedAt        time.Time
@@ -74,6 +77,12 @@ func (w *world) play(spec runSpec) (results []noderesult.Result) {
 	}
 	if spec.answer != "" {
 		options.Confirm = c.confirm
+	}
+	if spec.serial > 0 {
+		board := play.NewBoard()
+		defer board.End()
+		options.Play = board
+		go c.goThroughBatches(board)
 	}
 	w.do(func() {
 		w.log("%s starts: %+v", c.name, spec)

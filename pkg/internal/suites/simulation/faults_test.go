@@ -85,7 +85,7 @@ var strikes = map[string]strike{
 	"pod crashes":       func(_ *client, m *machine, _ time.Duration) { m.podRestarts++ },
 	"stop":              func(_ *client, m *machine, _ time.Duration) { m.requestStop() },
 	"foreign Lease":     func(_ *client, m *machine, length time.Duration) { m.takeHealthLease(length) },
-	"stuck volume":      func(_ *client, m *machine, length time.Duration) { m.volumeStuckUntil = time.Now().Add(length) },
+	"stuck volume":      (*client).stickVolume,
 	"closed budget":     func(c *client, _ *machine, length time.Duration) { c.w.closeBudget(length) },
 	"blocked evictions": func(c *client, _ *machine, length time.Duration) { c.w.pdbBlocks = time.Now().Add(length) },
 	"new config":        func(c *client, _ *machine, _ time.Duration) { c.w.render("reboot") },

@@ -63,6 +63,13 @@ func (m *machine) reportVolumes() {
 	}
 }
 
+// stickVolume does not bring back one that has been released.
+func (*client) stickVolume(m *machine, length time.Duration) {
+	if slices.Contains(m.node.Status.VolumesInUse, workloadsVolume) {
+		m.volumeStuckUntil = time.Now().Add(length)
+	}
+}
+
 func (c *client) KeptVolumes(context.Context, []corev1.Pod) (cluster.KeptVolumes, error) {
 	return cluster.KeptVolumes{Named: []corev1.UniqueVolumeName{agentsVolume}}, nil
 }

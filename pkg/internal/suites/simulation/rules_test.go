@@ -120,6 +120,7 @@ func (c *client) checkEdit(m *machine, cordoned, recorded bool) {
 func (c *client) checkDisruption(m *machine, doing string) {
 	c.checkLease(m, doing)
 	c.checkConsent(m, doing)
+	c.w.rule(c.serial == 0 || slices.Contains(c.batch, m.name), "%s %s on %s, for which its play can run no hook", c.name, doing, m.name)
 	c.w.rule(m.raised == nil || c.w.large, "%s %s on %s, with which it took pool %s over its maxUnavailable", c.name, doing, m.name, m.pool)
 	c.w.rule(c.notAfter.IsZero() || !time.Now().After(c.notAfter), "%s %s on %s after its window has closed", c.name, doing, m.name)
 	c.w.rule(c.interruptedAt.IsZero() || !time.Now().After(c.interruptedAt), "%s %s on %s after an interrupt", c.name, doing, m.name)

@@ -81,6 +81,8 @@ type runSpec struct {
 	awayFor time.Duration
 	// tokenLasts is zero for a login that does not end.
 	tokenLasts time.Duration
+	// serial is the size of a play's batches. It is zero for a run that is no play.
+	serial int
 	// local runs can see that each other's process is dead.
 	local bool
 }
@@ -228,6 +230,9 @@ func (s scenario) drawRun(d dice, index int, workers []string) runSpec {
 	}
 	if r.errand != lifecycle.ToUpgrade {
 		r.until, r.window = "", 0
+	}
+	if r.errand == lifecycle.ToUpgrade && d.chance(15) {
+		r.serial, r.until, r.answer = oneOf(d, 1, 1, 2, 5), "", ""
 	}
 	if !r.errand.Asks() {
 		r.answer = ""

@@ -17,17 +17,35 @@ options:
       - C(abort) ends an unfinished run that changed no package, or whose node is sound again.
       - C(repair) restores the files that differ from the machine config, with no drain and no reboot.
       - C(status) reports on the whole cluster, and does not reach the host.
+      - C(gate) fails unless the pools are really updated, or with O(to), unless that update is safe to start.
       - C(history) reads what rhel-upgrade has done to the host.
+      - C(stage), C(arm) and C(errata) are for the role's task files of those names.
     type: str
-    choices: [upgrade, plan, rollback, abort, repair, status, history]
+    choices: [upgrade, plan, stage, arm, rollback, errata, abort, repair, status, gate, history]
     default: upgrade
   plan:
-    description: The file on the control host that C(plan) saves, and that C(upgrade) then follows exactly.
+    description:
+      The file on the control host that C(plan) saves, that C(upgrade) then follows exactly,
+      and whose change C(rollback) undoes.
+      A directory stands for the C(plan.json) in it.
     type: path
-  plan_is_one_of_many:
-    description: The plans in the directory of O(plan) are one change together, and not each its own.
-    type: bool
-    default: false
+  to:
+    description: The release that C(plan) and C(gate) ask about.
+    type: str
+  step:
+    description:
+      The role's own way of making a play one run, with O(hooks) and O(failure).
+      Without it, each task is a run of its own.
+    type: str
+    choices: [join, start, await-hooks, begin-hook, end-hook, end, result, page]
+  hooks:
+    description: The names of the host's hook variables.
+    type: list
+    elements: str
+    default: []
+  failure:
+    description: Why a hook has failed.
+    type: str
   reason:
     description: Text for the host's history and for Events, such as a ticket's number.
     type: str
@@ -153,7 +171,7 @@ problems:
   type: list
 report:
   description: What C(rhel-upgrade status -o json) prints. C(passed) is the gate's verdict.
-  returned: status
+  returned: status and gate
   type: dict
 stdout_lines:
   description: The status screen.

@@ -1,11 +1,8 @@
 ---
-- name: Read the settings
-  ansible.builtin.import_tasks: settings.yml
-
-- name: Check and download, while the node keeps serving
-  ansible.builtin.import_tasks: run.yml
+- name: Check and download, while the nodes keep serving
+  ansible.builtin.import_tasks: begin.yml
   vars:
-    _rhel_upgrade_until: stage
+    _rhel_upgrade_command: stage
 
-- name: Heed a request to stop
-  ansible.builtin.import_tasks: heed_stop.yml
+- name: Say how the nodes have fared
+  ansible.builtin.import_tasks: end.yml
