@@ -45,7 +45,6 @@ func (a *assessment) judgeNode(node *corev1.Node, members membership) {
 		n.judgeVersions()
 		n.judgeFacts(unreadable)
 	}
-	a.report.Nodes = append(a.report.Nodes, n.row)
 	if n.pool != nil {
 		n.countInPool(len(a.report.Findings) == before)
 	}
@@ -54,6 +53,7 @@ func (a *assessment) judgeNode(node *corev1.Node, members membership) {
 	n.judgeArming()
 	n.judgePatchLevel()
 	n.judgeSkewAfterUpdate()
+	a.report.Nodes = append(a.report.Nodes, n.row)
 }
 
 func (n *nodeCase) find(code Code, remedy, format string, args ...any) {

@@ -66,3 +66,11 @@ func TestAnUpdateThatCannotComeNextIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestARHELWorkerHasItsPatchSkew(t *testing.T) {
+	for _, node := range assess(t, load(t, "after-a-patch-release"), "worker").Nodes {
+		if isRHEL := node.OS == gate.RHEL; isRHEL != (node.PatchSkew != nil) || isRHEL && *node.PatchSkew != (gate.PatchSkew{Kubelet: 2}) {
+			t.Errorf("%s: %+v", node.Name, node.PatchSkew)
+		}
+	}
+}

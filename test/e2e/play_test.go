@@ -52,7 +52,7 @@ func TestAPlayHearsAStopSurvivesAKillAndPaysItsHooks(t *testing.T) {
 	play = w.beginPlay("-i", w.inventory(hook), upgrade)
 	reached()
 	w.assertSchedulable("rhel-0", false)
-	w.admin("pkill", "--signal", fmt.Sprint(int(syscall.SIGKILL)), "--oldest", "--full", "ansible-playboo[k] -i "+w.home("hosts"))
+	play.signal(syscall.SIGKILL)
 	w.eventually("the node is back, and nobody holds it", func() bool {
 		return !w.node("rhel-0").Spec.Unschedulable && !strings.Contains(w.admin("oc", "get", "leases", "-A"), "rhel-upgrade-node")
 	})

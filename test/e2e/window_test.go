@@ -28,7 +28,11 @@ func (w *world) entries(node string) []historyEntry {
 	var report struct {
 		Nodes []struct{ History []historyEntry }
 	}
-	w.run(0, "history", "--node", node, "-o", "json").decode(&report)
+	args := []string{"history", "--node", node, "-o", "json"}
+	if key := w.home("site key"); exists(key) { // an inventory has taken the default one away
+		args = append(args, "--ssh-key", key, "--ssh-user", "root")
+	}
+	w.run(0, args...).decode(&report)
 	return report.Nodes[0].History
 }
 
