@@ -397,12 +397,14 @@ class ActionModule(ActionBase):
         for warning in node.pop("warnings", []):
             display.warning(f"{node['node']}: {warning}")
         result = dict(node)
-        if node.get("problems") or node.get("unmet") or node.get("unfinished"):
+        if self._task.check_mode and node["outcome"] == "drifted":  # which is what a repair would change
+            result["changed"] = True
+        elif node.get("problems") or node.get("unmet") or node.get("unfinished"):
             result |= {"failed": True, "msg": failure_message(node)}
         elif problem_of_the_run:
             result |= {"failed": True, "msg": describe(problem_of_the_run)}
         elif self._task.check_mode:
-            result["changed"] = node["outcome"] in ("planned", "drifted")
+            result["changed"] = node["outcome"] == "planned"
         if self._task.diff:
             result["diff"] = differences(
                 node, bool(self._task.check_mode) or node["outcome"] in ("planned", "staged", "armed")
