@@ -1,17 +1,9 @@
 #compdef rhel-upgrade
-# The program lists its commands and options; values fall back to file names.
-local word
-local -a request offers
-# Only plain words before the first option are passed on, so that completing can never start work.
-for word in "${(@)words[2,CURRENT-1]}"; do
-  [[ $word =~ '^[a-z]+$' ]] || break
-  request+=("$word")
-done
-if [[ ${words[CURRENT]} == -* ]]; then
-  request=(${request:-upgrade} -)
-elif (( $#request < CURRENT - 2 )); then
+# The program offers commands, options, nodes, pools and values; the rest are file names.
+local -a offers
+offers=(${(f)"$(rhel-upgrade __complete "${(@)words[2,CURRENT]}" 2>/dev/null </dev/null)"})
+if (( $#offers )); then
+  compadd -a offers
+else
   _files
-  return
 fi
-offers=(${(f)"$(rhel-upgrade $request --generate-bash-completion 2>/dev/null)"})
-compadd -a offers

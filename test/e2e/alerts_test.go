@@ -85,7 +85,7 @@ func TestARealAlertHoldsARolloutAndReleasesIt(t *testing.T) {
 	tool, goOn := w.beginHeldAt("pre-uncordon", account, "--node", "rhel-1", "--alerts", "cluster")
 	fire(true)
 	goOn()
-	tool.reaches(`rhel-1 +claim +held, as alerts are firing: StorageDown`)
+	tool.reaches(`rhel-1 +waiting +held, as alerts are firing: StorageDown`)
 	time.Sleep(longEnoughToGoWrong)
 	w.assertNeverTaken("rhel-1")
 	fire(false)

@@ -95,7 +95,7 @@ func TestArmThatCannotInstallLetsTheBootGoOnAndKeepsTheReason(t *testing.T) {
 func TestArmSaysSoWhenTheMCOsRebootComesFirst(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})
 	w.check(w.ThrottleProxy(300 << 10))
-	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`arm +downloading`)
+	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`downloading +downloading`)
 	w.patchPool(`{"paused":false}`)
 	w.eventually("the MCO has rebooted the node", func() bool { return w.Boots("rhel-0") == 2 })
 	w.check(w.ThrottleProxy(0))
@@ -111,7 +111,7 @@ func TestArmSaysSoWhenThatRebootIsSlow(t *testing.T) {
 	w := start(t, lab.Options{Scenario: lab.Paused, Nodes: 1})
 	w.check(w.ThrottleProxy(300 << 10))
 	w.check(w.HoldBoot("rhel-0", true))
-	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`arm +downloading`)
+	arming := w.begin("arm", "--to", "4.18", "--node", "rhel-0").reaches(`downloading +downloading`)
 	w.patchPool(`{"paused":false}`)
 	arming.exits(3).says("too late to arm", "rhel-upgrade --node rhel-0")
 }

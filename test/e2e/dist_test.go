@@ -37,7 +37,7 @@ func TestDistInstallsAndUpgradesOutsideTheCheckout(t *testing.T) {
 	w.admin("sh", "-ec", `cp "$0"/*.rpm "$1"/tool.rpm; cp ~/signing.pub "$1"`, dist, w.NodePath("rhel-0", "/root"))
 	const install = "dnf -y -q --disablerepo='*' --setopt=localpkg_gpgcheck=1 install /root/tool.rpm"
 	w.sh("rhel-0", "if "+install+"; then exit 1; fi; rpm --import /root/signing.pub; "+install+"; rpm --verify rhel-upgrade")
-	w.sh("rhel-0", "gzip -dc /usr/share/man/man1/rhel-upgrade.1.gz | grep -q max-unavailable")
+	w.sh("rhel-0", "gzip -dc /usr/share/man/man1/rhel-upgrade.1.gz | grep -q 'EXIT STATUS'")
 
 	// The admin's machine gets the RPM's files as the node has them.
 	w.check(os.Mkdir(unpacked, 0o755))
@@ -49,7 +49,9 @@ func TestDistInstallsAndUpgradesOutsideTheCheckout(t *testing.T) {
 	fromHome("oc rhel-upgrade --version; oc rhel-upgrade status").says(`rhel-upgrade \d+\.\d+\.\d+ \(commit [0-9a-f]{12}`, `rhel-0 .*v1\.30`)
 	fromHome(`. unpacked/usr/share/bash-completion/completions/rhel-upgrade
 		offers() { COMP_WORDS=(rhel-upgrade "$@") COMP_CWORD=$# COMPREPLY=(); _rhel_upgrade; echo "<${COMPREPLY[*]}>"; }
-		offers sta; offers host ver; offers --node rhel-0 --max; offers status --fr; offers --all ''`).says("<stage status>\n<verify>\n<--max-unavailable>\n<--from>\n<>\n")
+		offers sta; offers host ver; offers --node rhel-0 --max; offers status --fr
+		offers --yes --node ''; offers status --pool w; offers --reboot = if; offers --all --plan ''`).
+		says("<stage status>\n<verify>\n<--max-unavailable>\n<--from>\n<rhel-0 rhel-1 rhel-2>\n<worker>\n<if-needed>\n<>\n")
 	w.assertNeverTaken("rhel-0")
 
 	// An upload would change its directory's time, even if it were removed again.

@@ -25,7 +25,7 @@ func scriptletPrintsAnError(w *world) {
 
 func installHangs(w *world) {
 	w.inScriptlet("post", "sleep 3600 || true")
-	w.begin("--node", "rhel-0", "--install-timeout", "30s").reaches(`install +installing`).endsWithin(time.Minute).exits(1).
+	w.begin("--node", "rhel-0", "--install-timeout", "30s").reaches(`installing +installing`).endsWithin(time.Minute).exits(1).
 		says(`30s of --install-timeout; it is waiting for process \d+ \(sleep\)`, "nothing was killed", "leave it cordoned")
 	w.hostStatus().says(`Waits for +process \d+ \(sleep\)`)
 	w.run(3, "abort", "--node", "rhel-0").says(`the host is installing, in process`)
@@ -110,7 +110,7 @@ func adminRecoversTheNode(w *world) {
 func kubeletKeepsExiting(w *world) {
 	const checkpoint = "/var/lib/kubelet/cpu_manager_state"
 	w.inScriptlet("post", "echo nonsense >"+checkpoint)
-	w.begin("--node", "rhel-0").reaches(`reboot +done`).endsWithin(2 * time.Minute).exits(1).says("kubelet.service keeps exiting: .*could not restore state from checkpoint")
+	w.begin("--node", "rhel-0").reaches(`rhel-\d +checking`).endsWithin(2 * time.Minute).exits(1).says("kubelet.service keeps exiting: .*could not restore state from checkpoint")
 	w.assertSchedulable("rhel-0", false)
 
 	w.sh("rhel-0", "rm "+checkpoint+" "+lab.ScriptletHook+"; systemctl restart kubelet")

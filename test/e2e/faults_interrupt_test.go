@@ -32,7 +32,7 @@ func interruptFaults() []fault {
 
 func firstInterrupt(w *world) {
 	w.setBudget("0")
-	tool := w.begin("--all", "--try-blocked-drain").reaches(`drain +waiting`)
+	tool := w.begin("--all", "--try-blocked-drain").reaches(`draining +waiting`)
 	tool.signal(os.Interrupt)
 	tool.exits(1).says("interrupted")
 	w.assertBackInService()

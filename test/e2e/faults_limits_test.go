@@ -30,7 +30,7 @@ func loginHangs(w *world) {
 	tool, goOn := w.beginHeldAt("pre-upgrade", "--reboot-timeout", "20s")
 	script := w.write(w.NodePath("rhel-0", "/etc/ssh/sshrc"), "sleep 3600\n", 0o644)
 	goOn()
-	tool.reaches(`install +done`).endsWithin(90*time.Second).exits(1).says("did not come back", "leave it cordoned")
+	tool.reaches(`rhel-\d +rebooting`).endsWithin(90*time.Second).exits(1).says("did not come back", "leave it cordoned")
 	w.assertSchedulable("rhel-0", false)
 	w.check(os.Remove(script))
 	w.run(0, "--node", "rhel-0")

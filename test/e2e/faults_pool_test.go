@@ -106,7 +106,7 @@ func runIsCutOffFromTheAPI(w *world) {
 		"--server=https://127.0.0.1:16443", "--tls-server-name="+server.Hostname())
 
 	w.setBudget("0")
-	cutOff := w.begin(tunnelled, "--node", "rhel-0", "--try-blocked-drain").reaches(`drain +waiting`)
+	cutOff := w.begin(tunnelled, "--node", "rhel-0", "--try-blocked-drain").reaches(`draining +waiting`)
 	time.Sleep(time.Second) // so that it is between two rounds of evictions
 	tunnel.signal(syscall.SIGSTOP)
 	w.run(1, "--node", "rhel-0", "--try-blocked-drain", "--drain-timeout", "1s")

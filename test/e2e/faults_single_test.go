@@ -47,7 +47,7 @@ func (w *world) assertBackInService() {
 }
 
 func apiServerRestarts(w *world) {
-	tool := w.begin("--node", "rhel-0").reaches(`drain +waiting`)
+	tool := w.begin("--node", "rhel-0").reaches(`draining +waiting`)
 	w.check(w.RestartAPIServer())
 	tool.exits(0)
 	w.assertRecovered(1)
@@ -55,7 +55,7 @@ func apiServerRestarts(w *world) {
 
 func proxyFailsAndRecovers(w *world) {
 	w.check(w.ThrottleProxy(10 << 20))
-	tool := w.begin("--node", "rhel-0").reaches(`stage +downloading`)
+	tool := w.begin("--node", "rhel-0").reaches(`downloading +downloading`)
 	time.Sleep(time.Second)
 	w.check(w.StopProxy())
 	tool.reaches("trying again")
@@ -88,7 +88,7 @@ func dnfLockIsHeld(w *world) {
 	hold := `ssh rhel-0 "systemd-run --unit=other-dnf sh -c 'echo \$\$\$\$ >/var/lib/dnf/rpmdb_lock.pid; exec sleep 600'"`
 	w.run(1, w.once("pre-upgrade", hold)...).says(`process \d+ \(sleep\) holds the package manager's lock`)
 	w.assertBackInService()
-	tool := w.begin("--node", "rhel-0").reaches(`plan +waiting for process`)
+	tool := w.begin("--node", "rhel-0").reaches(`planning +waiting for process`)
 	w.assertSchedulable("rhel-0", true)
 	w.sh("rhel-0", "systemctl stop other-dnf")
 	tool.exits(0)
@@ -126,7 +126,7 @@ func budgetBlocksTheDrain(w *world) {
 	if w.history.Serving("rhel-0") != 2 {
 		w.t.Error("a pod was evicted against its budget")
 	}
-	tool := w.begin("--node", "rhel-0", "--try-blocked-drain").reaches(`drain +waiting`)
+	tool := w.begin("--node", "rhel-0", "--try-blocked-drain").reaches(`draining +waiting`)
 	w.setBudget("1")
 	tool.exits(0)
 	w.assertRecovered(1)
@@ -191,7 +191,7 @@ func somebodyUncordons(w *world) {
 
 func cordonIsLiftedInTheDrain(w *world) {
 	w.setBudget("0")
-	tool := w.begin("--node", "rhel-0", "--try-blocked-drain").reaches(`drain +waiting`)
+	tool := w.begin("--node", "rhel-0", "--try-blocked-drain").reaches(`draining +waiting`)
 	w.admin("oc", "adm", "uncordon", "rhel-0")
 	w.eventually("the node is cordoned again", func() bool { return len(w.history.Cordons("rhel-0")) == 2 })
 	w.setBudget("1")
@@ -235,7 +235,7 @@ func mcoRetargetsDuringTheInstall(w *world) {
 
 // The Lease of a run on another machine says nothing of whether it lives, so the next run waits for it to expire.
 func runFromADeadMachine(w *world) {
-	tool := w.beginProgram(nil, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "rhel-upgrade", "--node", "rhel-0").reaches(`drain +waiting`)
+	tool := w.beginProgram(nil, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "rhel-upgrade", "--node", "rhel-0").reaches(`draining +waiting`)
 	tool.signal(os.Kill)
 	tool.wait()
 	w.run(0, "--node", "rhel-0").says("which is working on this node")

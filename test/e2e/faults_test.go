@@ -46,7 +46,7 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-// stepToCut is known from outside by the line of progress that comes as it begins.
+// stepToCut is known from outside by the line of the log that comes as it begins.
 type stepToCut struct{ name, begins string }
 
 var stepsToCut = []stepToCut{
@@ -102,7 +102,7 @@ func cutAt(w *world, step stepToCut, c cut, args ...string) (reboots int) {
 		reached, release = w.stallInstall()
 	}
 	reboots = w.Boots("rhel-0")
-	tool := w.begin(args...).reaches(step.begins)
+	tool := w.begin(slices.Concat(args, []string{"--log-file", "/dev/stderr"})...).reaches(step.begins)
 	reached()
 	tool.signal(syscall.SIGSTOP)                        // so that the fault lands in this step, however slow the injection
 	if c.name == "power_cut" && step.name == "reboot" { // the host may or may not have got through its own

@@ -59,9 +59,9 @@ func TestADrainWaitsForVolumesAndForAnOperatorsBudget(t *testing.T) {
 	addOwnedBudget("primary", "minAvailable: 1")
 	w.inWorkload("wait", "pdb/primary", "--for=jsonpath={.status.observedGeneration}=1")
 	w.inWorkload("delete", "pdb", "zone-b")
-	tool.reaches("drain +waiting for pod workload/web.*budget primary")
+	tool.reaches("draining +waiting for pod workload/web.*budget primary")
 	w.inWorkload("delete", "pdb", "primary")
-	tool.reaches("install +done")
+	tool.reaches(`rhel-\d +rebooting`)
 	if got := w.read(inUse + ".log"); strings.Contains(got, "of-db") || !strings.Contains(got, "of-cache") {
 		t.Errorf("after the drain the Node had in use: %s", got)
 	}
@@ -100,7 +100,7 @@ func TestTheReleasedRoleDrains200PodsWithAFewLists(t *testing.T) {
 	account := w.kubeconfigOfTheRole(w.read("testdata/rbac-of-0.2.0.yaml"))
 	letGo := w.addLingeringPods(200)
 	before := w.podLists()
-	tool := w.begin(account, "--node", "rhel-0").reaches("drain +waiting")
+	tool := w.begin(account, "--node", "rhel-0").reaches("draining +waiting")
 	letGo()
 	tool.exits(0).never("may not read").never("Node Health Check")
 	lists := w.podLists() - before

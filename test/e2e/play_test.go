@@ -87,7 +87,7 @@ func TestAPlayKeepsItsDeadlineAndItsCanaryAndTurnsANodeBack(t *testing.T) {
 	}
 
 	w.play(0, "-i", w.inventory(withArgs(inPlace(ofUnzip+","+ofZip, "--canary", "1", "--soak", "3s")...)), upgrade).
-		says(`(?s)rhel-0 +soak +done.*rhel-1 +install +done`).neverSays(`rhel-1 +soak`)
+		says(`(?s)rhel-0 +watching.*rhel-0 +upgraded.*rhel-1 +draining`).neverSays(`rhel-1 +watching`)
 
 	before = w.packages("rhel-0")
 	w.inScriptlet("pre", "rm $0; exit 1")

@@ -223,7 +223,7 @@ func unitsAreSlowOrCrash(w *world) {
 	w.write(w.NodePath("rhel-0", "/etc/systemd/system/kubelet.service.d/wait.conf"),
 		"[Service]\nRestartSec=3\nExecCondition=/bin/sh -c 'test -e /run/dns-is-set-up || exit 255'\n", 0o644)
 	w.addUnit("site-agent", "Restart=always\nRestartSec=1\nExecStart=/bin/sh -c '"+obsoleted+" && sleep infinity; sleep 8; exit 1'")
-	tool := w.begin(patching("--node", "rhel-0")...).reaches(`reboot +done`)
+	tool := w.begin(patching("--node", "rhel-0")...).reaches(`rhel-\d +checking`)
 	time.Sleep(40 * time.Second) // longer than a kubelet that keeps exiting is given
 	w.sh("rhel-0", "touch /run/dns-is-set-up")
 	tool.reaches("waiting for site-agent.service to start")

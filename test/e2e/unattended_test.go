@@ -26,7 +26,7 @@ func TestASickCanaryStopsThePool(t *testing.T) {
 	w.admin("oc", "-n", "default", "delete", "pod", "--field-selector", "spec.nodeName=rhel-0")
 	const soak = 10 * time.Second
 	again := time.Now()
-	w.run(0, append(patch, soak.String())...).says(`rhel-0 +soak +done`)
+	w.run(0, append(patch, soak.String())...).says(`rhel-0 +watching`)
 	if waited := w.history.Cordons("rhel-1")[0].Start.Sub(again); waited < soak {
 		t.Errorf("the second run took the next node after %s", waited)
 	}
@@ -73,7 +73,7 @@ func TestStopReachesARunFromAnotherProcess(t *testing.T) {
 	w.assertNeverTaken("rhel-2")
 
 	// A later run goes ahead. One that is frozen looks as one that died on another machine does.
-	tool = w.begin("--node", "rhel-1").reaches(`drain +done`)
+	tool = w.begin("--node", "rhel-1").reaches(`rhel-1 +installing`)
 	tool.signal(syscall.SIGSTOP)
 	defer tool.signal(syscall.SIGKILL)
 	w.run(0, "stop", "--node", "rhel-1").says("Abandoned: upgrade on rhel-1").never("Reached")

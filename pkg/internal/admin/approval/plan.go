@@ -46,6 +46,7 @@ type Node struct {
 	// The rest is for those who approve it. Format 1 lacks it.
 	Pool         string                `json:"pool,omitempty"`
 	Kernel       string                `json:"kernel,omitempty"`
+	AfterMCO     bool                  `json:"afterMCO,omitempty"`
 	Rollback     *agent.RollbackStatus `json:"rollback,omitempty"`
 	UsualSeconds float64               `json:"usualSeconds,omitempty"`
 	Warnings     []string              `json:"warnings,omitempty"`
@@ -56,7 +57,7 @@ func NodeOf(result noderesult.Result) Node {
 	plan := result.Plan
 	return Node{
 		Name: result.Node, Host: result.Host, Pool: result.Pool,
-		Changes: append([]hoststate.Change{}, plan.Changes...), InPlace: plan.InPlace, RebootReasons: plan.RebootReasons, Kernel: plan.Kernel,
+		Changes: append([]hoststate.Change{}, plan.Changes...), InPlace: plan.InPlace, RebootReasons: plan.RebootReasons, Kernel: plan.Kernel, AfterMCO: plan.AfterMCO,
 		Errata: plan.Errata.WithoutBuilds(), Rollback: plan.RollbackStatus, UsualSeconds: plan.UsualSeconds, Warnings: result.Warnings,
 	}
 }

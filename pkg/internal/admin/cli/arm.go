@@ -63,7 +63,7 @@ func disarmCommand() *cli.Command {
 	return &cli.Command{
 		Name: "disarm", Usage: "undo arm",
 		Description: cmdline.Described("Removes the boot-time unit and the staged packages.", "rhel-upgrade disarm --pool worker"),
-		Flags:       changeFlags(waitTimeoutFlag()),
+		Flags:       changeFlags(waitTimeoutFlag(), neverAsksFlag()),
 		Action:      (&nodeRun{errand: lifecycle.ToDisarm, print: nodereport.Results}).run,
 	}
 }

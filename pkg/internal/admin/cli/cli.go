@@ -18,6 +18,10 @@ import (
 // Main runs a command line, the program's name included, and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go would log what it also returns
+	if len(args) > 2 && args[1] == completeWord {
+		fmt.Fprint(stdout, strings.Join(complete(newApp(args[0]), args[2:]), "\n"))
+		return 0
+	}
 	return cmdline.Run(newApp(args[0]), args, stdout, stderr)
 }
 
@@ -37,18 +41,10 @@ func newApp(program string) *cli.App {
 			"rhel-upgrade arm --all --to 4.18        # before a minor upgrade of the cluster",
 			"rhel-upgrade errata --all               # which nodes are exposed?",
 			"rhel-upgrade --pool worker --security   # a patch window",
-			"rhel-upgrade upgrade --help             # all options"),
+			"rhel-upgrade upgrade -h                 # the usual options; --help shows all"),
 		Commands: []*cli.Command{
 			upgradeCommand(), planCommand(), stageCommand(), armCommand(), disarmCommand(), stopCommand(), abortCommand(), rollbackCommand(),
 			statusCommand(), gateCommand(), errataCommand(), historyCommand(), verifyCommand(), repairCommand(), commands.Command(), manCommand(), playCommand(),
 		},
 	})
-}
-
-func manCommand() *cli.Command {
-	return &cli.Command{Name: "man", Hidden: true, Action: func(c *cli.Context) error {
-		page, err := newApp("rhel-upgrade").ToManWithSection(1)
-		fmt.Fprint(c.App.Writer, page)
-		return err
-	}}
 }

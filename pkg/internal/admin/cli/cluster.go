@@ -22,10 +22,11 @@ func clusterFlags() []cli.Flag {
 	}
 }
 
-func restConfig(c *cli.Context) (*rest.Config, error) {
+// restConfig takes a way to read the command line's options.
+func restConfig(option func(name string) string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.String("kubeconfig")
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.String("context")}).ClientConfig()
+	rules.ExplicitPath = option("kubeconfig")
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: option("context")}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, cmdline.Exit{Code: cmdline.ExitUsage, Err: problem.New("no cluster is configured").Then("log in with oc login, or set --kubeconfig or KUBECONFIG")}
 	} else if err != nil {
@@ -37,11 +38,11 @@ func restConfig(c *cli.Context) (*rest.Config, error) {
 
 // logIn makes no request.
 func logIn(c *cli.Context) (*login.Login, error) {
-	config, err := restConfig(c)
+	config, err := restConfig(c.String)
 	if err != nil {
 		return nil, err
 	}
-	own, err := login.New(config, func() (*rest.Config, error) { return restConfig(c) }, func(news string) { fmt.Fprintln(c.App.ErrWriter, news) })
+	own, err := login.New(config, func() (*rest.Config, error) { return restConfig(c.String) }, func(news string) { fmt.Fprintln(c.App.ErrWriter, news) })
 	if err != nil {
 		return nil, cmdline.Usage("cannot use the kubeconfig: %w", err)
 	}

@@ -34,7 +34,7 @@ func gateCommand() *cli.Command {
 			if cmdline.Output(c) == "json" {
 				err = layout.JSON(c.App.Writer, verdict)
 			} else {
-				err = report.Findings(c.App.Writer, verdict)
+				err = report.Findings(c.App.Writer, verdict, viewOf(c))
 			}
 			if err == nil && !verdict.Passed {
 				err = cmdline.Exit{Code: cmdline.ExitNo}

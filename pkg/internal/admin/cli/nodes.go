@@ -155,7 +155,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	}
 	log.Begin(own.Server(), r.options.Author)
 
-	progress, stopProgress := startProgress(c, log)
+	progress, stopProgress := startProgress(c, log, r.rollout.NotAfter)
 	own.TellTo(func(news string) {
 		log.Print(news)
 		progress.Aside(func() { fmt.Fprintln(c.App.ErrWriter, news) })

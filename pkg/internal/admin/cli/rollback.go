@@ -51,7 +51,7 @@ func abortCommand() *cli.Command {
 		Name: "abort", Usage: "end an unfinished run that changed no package, or whose node is sound again",
 		Description: cmdline.Described("Lifts rhel-upgrade's own cordon and removes its record. Otherwise it exits 3, and says whether to finish or roll back.",
 			"rhel-upgrade abort --node rhel-0"),
-		Flags:  changeFlags(append(ignoreFlags(), waitTimeoutFlag())...),
+		Flags:  changeFlags(append(ignoreFlags(), waitTimeoutFlag(), neverAsksFlag())...),
 		Action: (&nodeRun{errand: lifecycle.ToAbort, print: nodereport.Results}).run,
 	}
 }

@@ -60,18 +60,19 @@ func status(c *cli.Context) error {
 		case "prometheus":
 			err = report.Metrics(&screen, verdict, poolVerdicts(s, verdict.Pools), cmp.Or(s.ReadAt, time.Now()))
 		default:
-			err = report.Status(&screen, verdict, cmdline.Output(c) == "wide")
+			err = report.Status(&screen, verdict, viewOf(c))
 		}
 		if err != nil || bytes.Equal(screen.Bytes(), shown) {
 			return false, err
 		}
-		if c.Bool("watch") && cmdline.Output(c) != "json" && isTerminal(c.App.Writer) {
-			fmt.Fprint(c.App.Writer, "\x1b[H\x1b[2J")
+		text := screen.String()
+		if _, rows := terminalSize(c.App.Writer); rows > 0 && c.Bool("watch") && cmdline.Output(c) != "json" {
+			text = report.Repaint(text, rows, shown == nil)
 		} else if shown != nil {
-			fmt.Fprintln(c.App.Writer)
+			text = "\n" + text
 		}
 		shown = screen.Bytes()
-		if _, err = c.App.Writer.Write(shown); err == nil && c.IsSet("save") {
+		if _, err = fmt.Fprint(c.App.Writer, text); err == nil && c.IsSet("save") {
 			err = snapshot.Save(c.String("save"), s)
 		}
 		return false, err

@@ -23,16 +23,25 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func startProgress(c *cli.Context, log *report.Log) (progress *report.Progress, stop func()) {
-	var size func() (int, int)
-	if isTerminal(c.App.ErrWriter) && os.Getenv("TERM") != "dumb" {
-		size = func() (int, int) {
-			columns, rows, _ := term.GetSize(int(os.Stderr.Fd()))
-			return cmp.Or(columns, 80), cmp.Or(rows, 24)
-		}
+// terminalSize is 0 by 0 for anything but a terminal that can move its cursor.
+func terminalSize(stream any) (columns, rows int) {
+	file, ok := stream.(*os.File)
+	if !ok || !isTerminal(file) || os.Getenv("TERM") == "dumb" {
+		return 0, 0
 	}
+	columns, rows, _ = term.GetSize(int(file.Fd()))
+	return cmp.Or(columns, 80), cmp.Or(rows, 24)
+}
+
+func viewOf(c *cli.Context) report.View {
+	columns, _ := terminalSize(c.App.Writer)
+	return report.View{Columns: columns, Wide: cmdline.Output(c) == "wide"}
+}
+
+func startProgress(c *cli.Context, log *report.Log, notAfter time.Time) (progress *report.Progress, stop func()) {
+	size := func() (int, int) { return terminalSize(c.App.ErrWriter) }
 	progress = report.NewProgress(cmdline.InterruptsOf(c.Context).OutlastReader(c.App.ErrWriter), size)
-	progress.Log = log
+	progress.Log, progress.NotAfter = log, notAfter
 	running, end := context.WithCancel(context.Background())
 	go func() {
 		ticks := time.NewTicker(200 * time.Millisecond)

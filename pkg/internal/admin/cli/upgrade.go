@@ -39,6 +39,11 @@ func yesFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask first on a terminal", DisableDefaultText: true}
 }
 
+// neverAsksFlag lets a script pass --yes to any command that changes something.
+func neverAsksFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "go ahead without a question, as this command does anyway", DisableDefaultText: true}
+}
+
 func rolloutFlags() []cli.Flag {
 	const category = "Rollout"
 	return append([]cli.Flag{

@@ -22,7 +22,13 @@ func repairCommand() *cli.Command {
 	return &cli.Command{
 		Name: "repair", Usage: "restore drifted files, with no drain and no reboot",
 		Description: cmdline.Described("Keeps a copy of what it replaces, and waits for the machine-config daemon to recover.", "rhel-upgrade repair --node rhel-0"),
-		Flags:       changeFlags(waitTimeoutFlag()),
-		Action:      (&nodeRun{errand: lifecycle.ToRepair, print: nodereport.Inspections}).run,
+		Flags:       changeFlags(waitTimeoutFlag(), neverAsksFlag(), cmdline.Toggle("", "dry-run", "only list what would be restored, as verify does; exits 3 if there is any")),
+		Action: func(c *cli.Context) error {
+			run := &nodeRun{errand: lifecycle.ToRepair, print: nodereport.Inspections}
+			if c.Bool("dry-run") {
+				run.errand = lifecycle.ToVerify
+			}
+			return run.run(c)
+		},
 	}
 }

@@ -39,6 +39,7 @@ type planPage struct {
 // work is the same for the hosts that have the same plan.
 type work struct {
 	Reboots  bool
+	AfterMCO bool
 	Kernel   string
 	Packages int
 	changes  string
@@ -71,7 +72,7 @@ func (p *planPage) describeWork() {
 		default:
 			p.Idle++
 		}
-		works.add(node.Name, work{node.Reboots(), node.Kernel, len(changes), fmt.Sprint(changes)})
+		works.add(node.Name, work{node.Reboots(), node.AfterMCO, node.Kernel, len(changes), fmt.Sprint(changes)})
 		packages.add(node.Name, changes...)
 		if len(changes) > 0 {
 			waysBack.add(node.Name, describeWayBack(node.Rollback))

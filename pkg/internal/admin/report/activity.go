@@ -27,13 +27,13 @@ func describeRun(run gate.Activity) string {
 	return layout.OneLine(strings.Join(parts, ", ") + layout.LabelIf(reason != "", "; reason: "+reason))
 }
 
-func writeActivity(screen *bytes.Buffer, runs []gate.Activity) {
+func writeActivity(screen *page, runs []gate.Activity) {
 	for _, run := range runs {
 		state := "Unfinished"
 		if run.Alive != nil {
 			state = layout.Either(*run.Alive, "Running", "Abandoned")
 		}
-		fmt.Fprintf(screen, "%s: %s\n", state, describeRun(run))
+		screen.prose(state + ": " + describeRun(run))
 	}
 	screen.WriteString(layout.LabelIf(runs != nil, "\n"))
 }

@@ -1,10 +1,9 @@
 package report
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,71 +13,82 @@ import (
 	"rhel-upgrade/pkg/internal/common/layout"
 )
 
-// Progress shows each step and its time: plain lines, or on a terminal one live line a node.
+// Progress shows a run: as plain lines, or on a terminal as a live view with the finished nodes above it.
 type Progress struct {
-	// Log gets every update, also those that a terminal shows only for a moment.
+	// Log gets every update under its step's name, also those that are not shown.
 	Log *Log
+	// NotAfter is the run's deadline, if it has one.
+	NotAfter time.Time
+
 	out io.Writer
-	// size gives the terminal's columns and rows, and is nil for plain lines.
+	// size gives the terminal's columns and rows, or zeros for plain lines.
 	size func() (int, int)
 
-	mu    sync.Mutex
-	nodes map[string]*liveLine
-	// width is that of the longest name.
-	width, drawn int
+	mu sync.Mutex
+	tally
+	// nameWidth is that of the longest name.
+	nameWidth int
+	// drawn is how many live lines are on the screen.
+	drawn   int
+	cleared bool
 }
 
-type liveLine struct {
-	node, step, doing string
-	since             time.Time
-	// ended is the step's last word, and empty while it runs.
-	ended string
-}
-
-// NewProgress writes to out, live if size is given.
+// NewProgress writes to out.
 func NewProgress(out io.Writer, size func() (columns, rows int)) *Progress {
-	return &Progress{out: out, size: size, nodes: map[string]*liveLine{}}
+	return &Progress{out: out, size: size, tally: tally{nodes: map[string]*nodeState{}, began: time.Now()}}
 }
 
 // Report implements journal.Progress.
 func (p *Progress) Report(u journal.Update) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.nodes[u.Node] == nil {
-		p.nodes[u.Node], p.width = &liveLine{node: u.Node}, max(p.width, len(u.Node))
-	}
-	line, text, keep, news := p.nodes[u.Node], layout.OneLine(u.Text), p.size == nil, true
+	node, moved := p.note(u, time.Now())
+	p.nameWidth = max(p.nameWidth, len(u.Node))
+	text := layout.OneLine(u.Text)
+	columns, _ := p.size()
+	plain := columns == 0
 	switch u.Kind {
 	case journal.StepBegan:
-		*line, keep, text = liveLine{node: u.Node, step: u.Step, since: time.Now()}, false, "began"
+		p.Log.Print(p.format(node, u.Step, "began"))
+		p.keepIf(plain && moved && node.phase.newsInItself(), p.format(node, string(node.phase), ""))
 	case journal.StepDoing:
-		news = text != line.doing
-		keep, line.doing = keep && news, text
+		if text != node.doing {
+			node.doing = text
+			p.Log.Print(p.format(node, u.Step, text))
+			p.keepIf(plain, p.format(node, string(node.phase), text))
+		}
 	case journal.StepSaid:
-		keep = true
+		p.Log.Print(p.format(node, u.Step, text))
+		p.keepIf(true, p.format(node, string(node.phase), text))
 	case journal.StepEnded, journal.StepFailed:
 		word := layout.Either(u.Kind == journal.StepEnded, "done", "stopped")
-		text = strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, layout.Elapsed(u.Took), text), ": ")
-		line.ended, keep = text, keep || len(p.nodes) == 1
-	}
-	if news {
-		p.Log.Print(p.format(u.Node, u.Step, text))
-	}
-	if keep {
-		p.draw(p.format(u.Node, u.Step, text) + "\n")
-	} else if len(p.nodes) <= fewNodes {
-		p.draw("")
+		p.Log.Print(p.format(node, u.Step, strings.TrimSuffix(fmt.Sprintf("%s in %s: %s", word, layout.Elapsed(u.Took), text), ": ")))
+		p.keepIf(text != "", p.format(node, string(node.phase), text)) // why it has to go back
+	case journal.NodeEnded:
+		outOfService := layout.LabelIf(u.Took > 0, "out of service for "+u.Took.String())
+		line := p.format(node, string(u.Outcome), joined("; ", outOfService, p.count(false), p.outlook(time.Now(), p.NotAfter)))
+		p.Log.Print(line)
+		p.keepIf(plain, line)
+		p.keepIf(!plain && node.hadTurn, p.format(node, string(u.Outcome), outOfService))
 	}
 }
 
-// fewNodes are drawn anew at each update. More wait for the next tick.
-const fewNodes = 100
-
-func (p *Progress) format(node, step, text string) string {
-	return fmt.Sprintf("%-*s  %-8s  %s", p.width, node, step, text)
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-// Tick keeps the live clocks going.
+func (p *Progress) format(node *nodeState, word, text string) string {
+	return strings.TrimRight(fmt.Sprintf("%-*s  %-*s  %s", p.nameWidth, node.name, len(downloading), cmp.Or(word, string(waiting)), text), " ")
+}
+
+// keepIf prints a line that stays.
+func (p *Progress) keepIf(worthIt bool, line string) {
+	if worthIt {
+		p.draw(line + "\n")
+	}
+}
+
+// Tick draws the live view anew.
 func (p *Progress) Tick() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -89,61 +99,25 @@ func (p *Progress) Tick() {
 func (p *Progress) Aside(use func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprint(p.out, p.erase())
+	fmt.Fprint(p.out, eraseLastLines(p.drawn))
+	p.drawn = 0
 	use()
 }
 
-// Clear takes the live lines off the screen for good.
-func (p *Progress) Clear() { p.Aside(func() { clear(p.nodes) }) }
+// Clear takes the live view off the screen for good.
+func (p *Progress) Clear() { p.Aside(func() { p.cleared = true }) }
 
-func (p *Progress) erase() (sequence string) {
-	if p.drawn > 0 {
-		sequence = fmt.Sprintf("\r\x1b[%dA\x1b[J", p.drawn)
-	}
-	p.drawn = 0
-	return sequence
-}
-
-// draw prints what is to stay, and below it the live lines, in one write so that nothing flickers.
+// draw prints what is to stay, and below it the live view, in one write so that nothing flickers.
 func (p *Progress) draw(permanent string) {
-	screen := bytes.NewBufferString(p.erase() + permanent)
-	if p.size != nil {
-		columns, rows := p.size()
-		for _, line := range p.liveLines(max(rows-2, 1)) {
-			runes := []rune(line)
-			fmt.Fprintln(screen, string(runes[:min(len(runes), max(columns-1, 20))])) // a wrapped line could not be erased
+	screen := eraseLastLines(p.drawn) + permanent
+	p.drawn = 0
+	if columns, rows := p.size(); columns > 0 && !p.cleared {
+		for _, line := range p.liveView(max(columns-1, 20), max(rows-2, 3)) {
+			screen += line + "\n"
 			p.drawn++
 		}
 	}
-	_, _ = screen.WriteTo(p.out) // progress that cannot be shown stops nothing
-}
-
-// liveLines puts the busiest nodes first when they do not all fit.
-func (p *Progress) liveLines(room int) []string {
-	nodes := slices.SortedFunc(maps.Values(p.nodes), func(a, b *liveLine) int { return strings.Compare(a.node, b.node) })
-	if len(nodes) > room {
-		slices.SortStableFunc(nodes, func(a, b *liveLine) int { return a.idleness() - b.idleness() })
+	if screen != "" {
+		_, _ = io.WriteString(p.out, screen) // progress that cannot be shown stops nothing
 	}
-	var lines []string
-	for _, line := range nodes {
-		if line.ended == "" {
-			lines = append(lines, p.format(line.node, line.step, fmt.Sprintf("%6s  %s", layout.Elapsed(time.Since(line.since)), line.doing)))
-		} else if len(nodes) > 1 {
-			lines = append(lines, p.format(line.node, line.step, line.ended))
-		}
-	}
-	if len(lines) > room {
-		lines = append(lines[:room-1], fmt.Sprintf("and %d more", len(lines)-room+1))
-	}
-	return lines
-}
-
-func (l *liveLine) idleness() int {
-	switch {
-	case l.ended != "":
-		return 2
-	case l.step == "claim" || l.step == "wait":
-		return 1
-	}
-	return 0
 }

@@ -2,10 +2,10 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,23 +15,28 @@ import (
 	"rhel-upgrade/pkg/internal/common/nodereport"
 )
 
-// Status writes the pools, the nodes, and then what Findings writes.
-func Status(w io.Writer, r gate.Report, wide bool) error {
-	var screen bytes.Buffer
-	fmt.Fprintf(&screen, "OpenShift %s, API server %s\n\n", layout.OneLine(cmp.Or(r.Release, "unknown")), layout.OneLine(cmp.Or(r.APIServer, "unknown")))
-	for _, rows := range [][][]string{poolRows(r, wide), nodeRows(r, wide)} {
-		if len(rows) > 1 {
-			layout.Table(&screen, rows)
-		}
-	}
-	writeStaged(&screen, r.Nodes)
-	writeActivity(&screen, r.Activity)
-	writeFindings(&screen, r)
+func Status(w io.Writer, r gate.Report, view View) error {
+	screen := &page{View: view}
+	fmt.Fprintf(screen, "OpenShift %s, API server %s\n\n", layout.OneLine(cmp.Or(r.Release, "unknown")), layout.OneLine(cmp.Or(r.APIServer, "unknown")))
+	screen.table(poolRows(r, view.Wide), "COREOS", "RHEL")
+	screen.table(nodeRows(r, view.Wide), spareNodeColumns(r.Nodes)...)
+	writeStaged(screen, r.Nodes)
+	writeActivity(screen, r.Activity)
+	writeFindings(screen, r)
 	_, err := screen.WriteTo(w)
 	return err
 }
 
-func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
+// spareNodeColumns has first those that say least, or that a finding repeats when they matter.
+func spareNodeColumns(nodes []gate.Node) []string {
+	spare := []string{"RUNTIME", "SKEW", "OS", "POOL", "KUBELET"}
+	if slices.ContainsFunc(nodes, func(node gate.Node) bool { return nodeUpgrade(node) != "" }) {
+		return spare
+	}
+	return append([]string{"UPGRADE"}, spare...)
+}
+
+func writeStaged(screen *page, nodes []gate.Node) {
 	var sets layout.Alike
 	oldest := map[string]time.Time{}
 	for _, node := range nodes {
@@ -48,7 +53,7 @@ func writeStaged(screen *bytes.Buffer, nodes []gate.Node) {
 		}
 	}
 	for _, set := range sets.Texts {
-		fmt.Fprintf(screen, "Staged on %s: %s, since %s\n", layout.FirstFew(sets.Names[set]), layout.OneLine(set), layout.Minute(oldest[set]))
+		screen.prose(fmt.Sprintf("Staged on %s: %s, since %s", layout.FirstFew(sets.Names[set]), set, layout.Minute(oldest[set])))
 	}
 	screen.WriteString(layout.LabelIf(sets.Texts != nil, "\n"))
 }

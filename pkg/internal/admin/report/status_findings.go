@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -13,37 +12,51 @@ import (
 	"rhel-upgrade/pkg/internal/common/layout"
 )
 
-const (
-	findingWidth = 110
-)
-
-// Findings writes the verdict, and the findings grouped under their remedies.
-func Findings(w io.Writer, r gate.Report) error {
-	var screen bytes.Buffer
-	writeFindings(&screen, r)
+// Findings writes the findings grouped under their remedies, and the verdict.
+func Findings(w io.Writer, r gate.Report, view View) error {
+	screen := &page{View: view}
+	writeFindings(screen, r)
 	_, err := screen.WriteTo(w)
 	return err
 }
 
-func writeFindings(screen *bytes.Buffer, r gate.Report) {
-	groups := groupFindings(r.Findings)
-	fmt.Fprintln(screen, gateVerdict(r, groups))
-	for _, g := range groups {
-		fmt.Fprintf(screen, "\n%s  %s\n", strings.ToUpper(string(g.severity)), g.heading())
-		codeWidth := 0
-		for _, line := range g.lines {
-			codeWidth = max(codeWidth, len(line.code))
+// writeFindings ends with what matters most, as the top of a long screen scrolls away.
+func writeFindings(screen *page, r gate.Report) {
+	groups := groupFindings(r, screen.Wide)
+	var first *findingGroup
+	for i, g := range slices.Backward(groups) {
+		writeGroup(screen, g)
+		if i == 0 && g.severity == gate.Blocker {
+			first = g
+		} else {
+			writeCommand(screen, "  Next:", g.remedy(r))
 		}
-		for _, line := range g.lines {
-			code := line.code
-			for _, text := range wrapWords(layout.OneLine(line.message)+line.narrowing(g), findingWidth-codeWidth-4) {
-				fmt.Fprintf(screen, "  %-*s  %s\n", codeWidth, code, text)
-				code = ""
-			}
-		}
-		// Alone on its line and never wrapped, so that it can be pasted.
-		fmt.Fprintf(screen, "  Next:\n    %s\n", layout.OneLine(g.remedy(r)))
+		screen.WriteByte('\n')
 	}
+	screen.prose(gateVerdict(r, groups))
+	if first != nil {
+		writeCommand(screen, "Next:", first.remedy(r))
+	}
+}
+
+func writeGroup(screen *page, g *findingGroup) {
+	const explains = "This explains"
+	severity := strings.ToUpper(string(g.severity)) + "  "
+	screen.hang(severity, strings.Repeat(" ", len(severity)), g.heading())
+	labelWidth := len(layout.LabelIf(g.explains != nil, explains))
+	for _, line := range g.lines {
+		labelWidth = max(labelWidth, len(line.code))
+	}
+	label := func(text string) string { return fmt.Sprintf("  %-*s  ", labelWidth, text) }
+	for _, line := range g.lines {
+		screen.hang(label(string(line.code)), label(""), line.message+line.narrowing(g))
+	}
+	screen.hang(label(explains), label(""), strings.Join(g.explains, ", "))
+}
+
+// writeCommand leaves it alone on its line and never wraps it, so that it can be pasted.
+func writeCommand(screen *page, label, command string) {
+	fmt.Fprintf(screen, "%s\n    %s\n", label, layout.OneLine(command))
 }
 
 func gateVerdict(r gate.Report, groups []*findingGroup) string {
@@ -68,7 +81,7 @@ func gateVerdict(r gate.Report, groups []*findingGroup) string {
 		verdict += ", " + layout.CountOf(count[gate.Warning], "warning")
 	}
 	if count[gate.Blocker] > 1 {
-		verdict += ". Start with the first: it may be the cause of the rest"
+		verdict += ". Start with the last: it may cause the rest"
 	}
 	return verdict + "."
 }
@@ -105,14 +118,3 @@ func (s findingScope) poolNames() string {
 }
 
 func someNames(set map[string]bool) string { return layout.FirstFew(slices.Sorted(maps.Keys(set))) }
-
-func wrapWords(text string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
-}

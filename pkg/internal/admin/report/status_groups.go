@@ -8,6 +8,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"rhel-upgrade/pkg/gate"
+	"rhel-upgrade/pkg/internal/common/lists"
 )
 
 const upgradeNodes = "rhel-upgrade --node"
@@ -17,6 +18,8 @@ type findingGroup struct {
 	findingCause
 	findingScope
 	lines []*findingLine
+	// explains has the codes of the findings that follow from these, and are not shown.
+	explains []string
 }
 
 type findingCause struct {
@@ -62,8 +65,7 @@ func causeOf(f gate.Finding) findingCause {
 	return cause
 }
 
-// groupFindings keeps the report's order, which has root causes first.
-func groupFindings(findings []gate.Finding) []*findingGroup {
+func groupFindings(r gate.Report, showSymptoms bool) []*findingGroup {
 	type lineKey struct {
 		group   *findingGroup
 		code    gate.Code
@@ -71,7 +73,15 @@ func groupFindings(findings []gate.Finding) []*findingGroup {
 	}
 	var groups []*findingGroup
 	byCause, lines := map[findingCause]*findingGroup{}, map[lineKey]*findingLine{}
-	for _, f := range findings {
+	causes := newCauses(r.Nodes)
+	for _, f := range r.Findings {
+		if group := causes.explaining(f); group != nil && !showSymptoms {
+			if !slices.ContainsFunc(group.lines, func(line *findingLine) bool { return line.code == f.Code }) {
+				group.explains = lists.Union(group.explains, string(f.Code))
+			}
+			causes.note(f, group)
+			continue
+		}
 		cause := causeOf(f)
 		group := byCause[cause]
 		if group == nil {
@@ -85,6 +95,7 @@ func groupFindings(findings []gate.Finding) []*findingGroup {
 		}
 		group.include(f)
 		lines[key].include(f)
+		causes.note(f, group)
 	}
 	return groups
 }

@@ -129,6 +129,10 @@ func (n *Node) Close() {
 	if n.lock != nil {
 		n.lock.Release()
 	}
+	n.Result.OutOfServiceSeconds = n.marks.TimeOutOfService().Round(time.Second).Seconds()
+	if n.Errand != lifecycle.ToChanges {
+		n.journal.Leave()
+	}
 }
 
 // describeState goes by the Node as it is now, since this run may have waited long, or lost the answer to its last write.

@@ -81,6 +81,9 @@ func (s *Session) NewNode(name, sshHost string, own *Options, connect func(progr
 	n.journal = journal.New(&n.Result, journal.Outlets{
 		Progress: s.Progress, Event: s.Cluster.Event, Reason: n.Options.Author.Reason, SaysWarnings: s.Errand == lifecycle.ToUpgrade,
 	})
+	if s.Errand != lifecycle.ToChanges { // which only finds out who is to join
+		n.journal.Join()
+	}
 	n.host = connect(n.journal.Doing)
 	n.marks = cordon.New(s.Cluster, n.expectHost, func() { n.Result.Changed = true })
 	n.checks = health.Checks{

@@ -129,6 +129,8 @@ func (n *Node) checkPlan(ctx context.Context, plan *noderesult.NodePlan, today b
 	}
 	plan.Problems, plan.Warnings = nil, nil // the result has them
 	plan.Waits, plan.Work = string(n.known.situation), plan.Installs() || plan.Arming || n.known.situation != health.Ready || n.marks.Run() != nil || n.hookOwed()
+	hasConfig, unknown := l.HasConfig()
+	plan.AfterMCO = !hasConfig && unknown == nil && plan.Disruptive() && !plan.Arming
 	n.Result.Order = l.Order(n.known.situation)
 	if len(found) > 0 {
 		return found

@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	To    release.Minor `json:"to"`
 	Patch int           `json:"patch,omitempty"`
+	// NewMinor says that the host's kubelet or CRI-O is of an earlier minor.
+	NewMinor bool `json:"newMinor,omitempty"`
 	// Arming says that the changes are for the MCO's reboot.
 	Arming         bool                  `json:"arming,omitempty"`
 	Changes        []hoststate.Change    `json:"changes,omitempty"`

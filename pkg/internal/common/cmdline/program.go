@@ -70,11 +70,16 @@ func Run(app *cli.App, args []string, stdout, stderr io.Writer) int {
 // RunWithin is for a command that runs others. It leaves their errors to the caller.
 func RunWithin(ctx context.Context, app *cli.App, args []string, stdout, stderr io.Writer) error {
 	app.Writer, app.ErrWriter, app.Metadata = stdout, stderr, map[string]any{typedKey: args[1:]}
-	ordered, err := commandFirst(app, args)
+	line := Parse(app, args[1:])
+	ordered, err := line.ordered()
 	if err != nil {
 		return err
 	}
-	return app.RunContext(ctx, ordered)
+	if line.wantsShortHelp() {
+		line.writeShortHelp(stdout)
+		return nil
+	}
+	return app.RunContext(ctx, slices.Concat(args[:1], ordered))
 }
 
 // An option that repeats is listed once, not as "--node NAME [ --node NAME ]".
@@ -86,7 +91,7 @@ func init() {
 // NewProgram completes an app that has its commands and its help.
 func NewProgram(app *cli.App) *cli.App {
 	cli.VersionPrinter = func(c *cli.Context) { fmt.Fprintln(c.App.Writer, "rhel-upgrade", c.App.Version) }
-	app.Name, app.Version, app.EnableBashCompletion, app.DisableSliceFlagSeparator = "rhel-upgrade", buildinfo.String(), true, true
+	app.Name, app.Version, app.DisableSliceFlagSeparator = "rhel-upgrade", buildinfo.String(), true
 	app.ExitErrHandler, app.OnUsageError = func(*cli.Context, error) {}, usageError
 	prepare("", app.Commands)
 	return app
@@ -95,11 +100,15 @@ func NewProgram(app *cli.App) *cli.App {
 // otherFormats are those that some commands have beside text and JSON.
 var otherFormats = map[string][]string{
 	"status":      {"wide", "prometheus"},
+	"gate":        {"wide"},
 	"plan":        {"html"},
 	"history":     {"html"},
 	"errata":      {"csv", "prometheus", "html"},
 	"host errata": {"csv", "prometheus"},
 }
+
+// Formats are what -o takes, for the command of those words.
+func Formats(words string) []string { return append([]string{"text", "json"}, otherFormats[words]...) }
 
 // prepare gives every command the options that all share, and one way of refusing a bad command line.
 func prepare(parent string, commands []*cli.Command) {
@@ -110,7 +119,7 @@ func prepare(parent string, commands []*cli.Command) {
 			continue
 		}
 		command.HideHelpCommand = true
-		formats := append([]string{"text", "json"}, otherFormats[parent+command.Name]...)
+		formats := Formats(parent + command.Name)
 		choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
 		command.Flags = append(command.Flags, &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "print results as `FORMAT`: " + choices, Value: "text"})
 		command.Before = func(c *cli.Context) error {
@@ -129,8 +138,4 @@ func Output(c *cli.Context) string { return strings.ToLower(c.String("output")) 
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	return Usage("%w (see %s --help)", err, c.Command.HelpName)
-}
-
-func Described(text string, examples ...string) string {
-	return text + "\n\nExamples:\n\n    " + strings.Join(examples, "\n    ")
 }

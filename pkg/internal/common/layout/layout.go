@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // JSON writes a document, indented.
@@ -131,4 +132,16 @@ func Visible(r rune) rune {
 		return '\u2400' + r
 	}
 	return unicode.ReplacementChar
+}
+
+// Wrap breaks a text between words. A word that is longer than the width has a line of its own.
+func Wrap(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(OneLine(text)) {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }

@@ -2,6 +2,7 @@ package nodereport
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -18,21 +19,18 @@ import (
 
 // Plans writes each node's plan, with nodes whose plans are the same shown together.
 func Plans(w io.Writer, results []noderesult.Result) error {
-	var plans layout.Alike
 	drains := map[string]*noderesult.NodePlan{}
 	for _, result := range results {
-		plans.Add(result.Name(), planBody(result))
 		drains[result.Name()] = result.Plan
 	}
 	var screen bytes.Buffer
-	for i, body := range plans.Texts {
+	for i, plan := range shared(results, planBody) {
 		if i > 0 {
 			screen.WriteByte('\n')
 		}
-		names := plans.Names[body]
-		fmt.Fprintf(&screen, "%s: %s", strings.Join(names, ", "), body)
-		for _, name := range names {
-			writeDrain(&screen, layout.LabelIf(len(names) > 1, "on "+name+", "), drains[name])
+		screen.WriteString(plan.String())
+		for _, name := range plan.names {
+			writeDrain(&screen, layout.LabelIf(len(plan.names) > 1, "on "+name+", "), drains[name])
 		}
 	}
 	_, err := screen.WriteTo(w)
@@ -68,9 +66,9 @@ func planBody(result noderesult.Result) string {
 	case plan.Rollback && !plan.Work:
 		fmt.Fprintln(&body, "already rolled back")
 	case plan.Arming:
-		fmt.Fprintf(&body, "%s during the MCO's reboot into %s\n", layout.Either(len(plan.Changes) > 0, "install", "nothing to install"), plan.Target())
+		fmt.Fprintf(&body, "%s during the MCO's reboot into %s%s\n", layout.Either(len(plan.Changes) > 0, "install", "nothing to install"), plan.Target(), secondReboot(plan))
 	case plan.Disruptive():
-		fmt.Fprintf(&body, "upgrade to %s, with one drain and one reboot\n", plan.Target())
+		fmt.Fprintf(&body, "%s, with one drain and one reboot%s\n", nameWork(plan), layout.LabelIf(plan.AfterMCO, " after the MCO's own"))
 	case plan.InPlace:
 		fmt.Fprintln(&body, "install in place, with no drain and no reboot")
 	case plan.Work:
@@ -92,6 +90,27 @@ func planBody(result noderesult.Result) string {
 		layout.Field(&body, "  Next", p.Next)
 	}
 	return body.String()
+}
+
+func nameWork(plan *noderesult.NodePlan) string {
+	switch {
+	case plan.NewMinor:
+		return "upgrade to " + plan.Target().String()
+	case len(plan.Changes) > 0:
+		return "patch " + layout.CountOf(len(plan.Changes), "package")
+	}
+	return "put what is installed into effect"
+}
+
+// secondReboot is for an arming: the boot that installs the packages has begun with the old ones.
+func secondReboot(plan *noderesult.NodePlan) string {
+	switch {
+	case plan.Kernel != "" || slices.ContainsFunc(plan.Changes, func(c hoststate.Change) bool { return release.BootCritical(c.Name) }):
+		return ", then reboot once more"
+	case len(plan.Changes) > 0 && plan.Errata != nil && len(plan.Errata.Fixes) > 0:
+		return ", then reboot once more if a fix needs that"
+	}
+	return ""
 }
 
 func writePlan(w io.Writer, plan *noderesult.NodePlan) {
@@ -133,9 +152,15 @@ var actionLabels = map[hoststate.Action]string{hoststate.Install: "Install", hos
 
 func writeChanges(w io.Writer, changes []hoststate.Change) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	firstArch, severalArches := map[string]string{}, map[string]bool{}
 	for _, c := range changes {
+		firstArch[c.Name] = cmp.Or(firstArch[c.Name], c.Arch)
+		severalArches[c.Name] = severalArches[c.Name] || c.Arch != firstArch[c.Name]
+	}
+	for _, c := range changes {
+		name := c.Name + layout.LabelIf(severalArches[c.Name], "."+c.Arch)
 		versions := c.Versions() + layout.LabelIf(c.ReplacedBy != "", " (replaced by "+c.ReplacedBy+")")
-		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], layout.OneLine(c.Name), layout.OneLine(versions))
+		fmt.Fprintf(table, "  %-11s%s\t%s\n", actionLabels[c.Action], layout.OneLine(name), layout.OneLine(versions))
 	}
 	_ = table.Flush() // the caller learns of a broken writer from its own writes
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,10 @@ import (
 func Results(w io.Writer, results []noderesult.Result) error {
 	var screen bytes.Buffer
 	rows := [][]string{{"NODE", "RESULT", "KUBELET", "TIME"}}
+	anyWasOut := slices.ContainsFunc(results, func(r noderesult.Result) bool { return r.OutOfServiceSeconds > 0 })
+	if anyWasOut {
+		rows[0] = append(rows[0], "OUT-OF-SERVICE")
+	}
 	for _, result := range results {
 		kubelet := layout.ShortVersion(result.Kubelet)
 		if before := layout.ShortVersion(result.KubeletBefore); before != kubelet {
@@ -32,12 +37,16 @@ func Results(w io.Writer, results []noderesult.Result) error {
 			outcome += ", no reboot"
 		}
 		outcome += layout.LabelIf(len(result.Unmet) > 0, ", errata left")
-		rows = append(rows, []string{result.Name(), outcome, kubelet, layout.Elapsed(time.Duration(seconds * float64(time.Second)))})
+		row := []string{result.Name(), outcome, kubelet, layout.Elapsed(time.Duration(seconds * float64(time.Second)))}
+		if out := time.Duration(result.OutOfServiceSeconds) * time.Second; anyWasOut {
+			row = append(row, layout.LabelIf(out > 0, out.String()))
+		}
+		rows = append(rows, row)
 	}
 	layout.Table(&screen, rows)
 	writeChangesOf(&screen, results)
-	for _, result := range results {
-		writeTrouble(&screen, result)
+	for _, trouble := range shared(results, describeTrouble) {
+		screen.WriteString(trouble.String())
 	}
 	writeOpenErrata(&screen, results)
 	screen.Truncate(screen.Len() - 1)
@@ -61,29 +70,30 @@ func writeOpenErrata(screen *bytes.Buffer, results []noderesult.Result) {
 	}
 }
 
-func writeTrouble(screen *bytes.Buffer, result noderesult.Result) {
+func describeTrouble(result noderesult.Result) string {
+	var text bytes.Buffer
 	switch {
 	case result.Outcome == noderesult.Skipped:
-		fmt.Fprintf(screen, "%s: %s\n", result.Name(), result.Problems[0].Cause)
+		fmt.Fprintf(&text, "%s\n", result.Problems[0].Cause)
 		if result.State != "" && result.State != noderesult.InService {
-			layout.Field(screen, "State", result.State)
+			layout.Field(&text, "State", result.State)
 		}
 	case result.Outcome == noderesult.Stopped:
-		fmt.Fprintf(screen, "%s: stopped after step %s\n", result.Name(), result.Step)
-		layout.Field(screen, "State", result.State)
-		layout.Field(screen, "Next", "run the same command without --until")
+		fmt.Fprintf(&text, "stopped after step %s\n", result.Step)
+		layout.Field(&text, "State", result.State)
+		layout.Field(&text, "Next", "run the same command without --until")
 	case len(result.Problems) > 0:
-		fmt.Fprintf(screen, "%s: %s at step %s\n", result.Name(), result.Outcome, result.Step)
-		writeProblems(screen, result)
+		fmt.Fprintf(&text, "%s at step %s\n", result.Outcome, result.Step)
+		writeProblems(&text, result)
 	case result.State != "" && result.State != noderesult.InService:
-		fmt.Fprintf(screen, "%s: %s\n", result.Name(), result.State)
+		fmt.Fprintf(&text, "%s\n", result.State)
 	case len(result.Warnings) > 0:
-		fmt.Fprintf(screen, "%s:\n", result.Name())
+		text.WriteByte('\n')
 	default:
-		return
+		return ""
 	}
-	layout.Field(screen, "Warning", result.Warnings...)
-	screen.WriteByte('\n')
+	layout.Field(&text, "Warning", result.Warnings...)
+	return text.String() + "\n"
 }
 
 func writeProblems(screen *bytes.Buffer, result noderesult.Result) {

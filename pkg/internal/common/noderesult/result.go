@@ -76,6 +76,8 @@ type Result struct {
 	Unmet []*problem.Problem `json:"unmet,omitempty"`
 
 	Steps []StepTime `json:"steps,omitempty"`
+	// OutOfServiceSeconds is from the cordon to its end, and 0 for a node that has had none or still has it.
+	OutOfServiceSeconds float64 `json:"outOfServiceSeconds,omitempty"`
 	// Step is where it stopped, Problems why, and State how the node was left.
 	Step     string             `json:"step,omitempty"`
 	Problems []*problem.Problem `json:"problems,omitempty"`
@@ -94,6 +96,8 @@ type NodePlan struct {
 	Work bool `json:"work"`
 	// Waits says what has to happen before the node can be taken.
 	Waits string `json:"waits,omitempty"`
+	// AfterMCO says that the MCO has yet to reboot the node into the release's config.
+	AfterMCO bool `json:"afterMCO,omitempty"`
 	// FollowsInstall says that the node cannot be planned for until the install of an earlier run has been seen through.
 	FollowsInstall bool `json:"-"`
 	// Held says what the monitoring has that would hold the node back now.

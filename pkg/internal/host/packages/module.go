@@ -18,12 +18,20 @@ const ContainerTools = "container-tools"
 
 const modulesDir = "/etc/dnf/modules.d"
 
-// DisableContainerTools stores what `dnf module disable` would, which needs the repositories.
 func (m *Manager) DisableContainerTools() error {
-	if _, noModules := os.Stat(filepath.Join(m.Root, modulesDir)); noModules != nil || !m.NoContainerTools {
+	if !m.NoContainerTools || !m.HasContainerTools() {
 		return nil
 	}
 	return m.writeModule(ContainerTools, "", "disabled")
+}
+
+var disabled = regexp.MustCompile(`(?m)^state\s*=\s*disabled`)
+
+// HasContainerTools reports whether the host has modules, and has not disabled that one.
+func (m *Manager) HasContainerTools() bool {
+	_, noModules := os.Stat(filepath.Join(m.Root, modulesDir))
+	state, _ := os.ReadFile(m.moduleFile(ContainerTools))
+	return noModules == nil && !disabled.Match(state)
 }
 
 // decided matches the state of a module for which the admin has chosen since the packages were staged.

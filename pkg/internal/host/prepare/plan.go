@@ -102,7 +102,8 @@ func (h *Host) Plan(ctx context.Context, job agent.Job) (*agent.Plan, error) {
 		note(footprint.CheckProgramRuns(ctx, h.Host))
 	}
 	if plan.Disruptive() {
-		plan.Settings, plan.UsualSeconds = t.Needs.Settings, h.Store.UsualTimeOutOfService()
+		plan.NewMinor = t.CrossesMinor() || noUndoReason(d.Set) == acrossAMinor
+		plan.Settings, plan.UsualSeconds = t.PendingSettings(ctx, d.After), h.Store.UsualTimeOutOfService()
 		required := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Images, calls.Images(next)))))
 		plan.Images = images.Missing(ctx, required)
 		plan.CourtesyImages = images.Missing(ctx, slices.DeleteFunc(job.CourtesyImages, func(image string) bool { return slices.Contains(required, image) }))

@@ -129,6 +129,17 @@ func (t *Transaction) ApplySettings(ctx context.Context) error {
 	return errors.Join(t.DisableContainerTools(), settings.Host{Root: t.Root, Installed: t.Installed}.Apply(ctx, t.Needs.Settings))
 }
 
+// PendingSettings are those that ApplySettings would have something to do for, once the host has these packages.
+func (t *Transaction) PendingSettings(ctx context.Context, installed packages.List) []string {
+	host := settings.Host{Root: t.Root, Installed: installed}
+	return slices.DeleteFunc(slices.Clone(t.Needs.Settings), func(name string) bool {
+		if name == settings.NoContainerTools {
+			return !t.HasContainerTools()
+		}
+		return !host.Pending(ctx, name)
+	})
+}
+
 func (t *Transaction) withinPins(name, version string) bool {
 	return strings.HasPrefix(packages.WithoutEpoch(version), t.Needs.VersionPrefix(name))
 }

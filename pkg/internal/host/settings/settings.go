@@ -22,6 +22,16 @@ import (
 type Host struct {
 	Root      string
 	Installed packages.List
+	// onlyLooks has a setting return errPending in the place of its first change.
+	onlyLooks bool
+}
+
+var errPending = errors.New("the setting is not in place")
+
+// Pending reports whether a setting has anything to change, or cannot be shown not to.
+func (h Host) Pending(ctx context.Context, name string) bool {
+	h.onlyLooks = true
+	return byName[name](h, ctx) != nil
 }
 
 // NoContainerTools disables that dnf module. The package manager sees to it, since a plan has to allow for it too.
@@ -72,6 +82,9 @@ func (h Host) cniDirectories(context.Context) (err error) {
 	for _, dir := range []string{"/var/lib/cni/bin", "/etc/kubernetes/cni/net.d", "/opt/cni/bin"} {
 		dir = filepath.Join(h.Root, dir)
 		if _, absent := os.Stat(dir); absent != nil {
+			if h.onlyLooks {
+				return errPending
+			}
 			err = errors.Join(err, os.MkdirAll(dir, 0o755))
 			command.Relabel(filepath.Dir(dir), dir)
 		}
@@ -111,6 +124,13 @@ func (h Host) ipsec(ctx context.Context) error {
 		return setupHeader.ReplaceAllString(nssLine.ReplaceAllString(text, ""), "$0\n\tnssdir="+database)
 	})
 	dir := filepath.Join(h.Root, database)
+	if h.onlyLooks {
+		_, disabled := command.Run(ctx, "systemctl", "--root", h.Root, "is-enabled", "ipsec.service")
+		if entries, _ := os.ReadDir(dir); len(entries) == 0 {
+			return errPending
+		}
+		return errors.Join(err, disabled)
+	}
 	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
@@ -159,6 +179,8 @@ func (h Host) edit(name string, change func(string) string) error {
 	after := change(string(before))
 	if after == string(before) {
 		return nil
+	} else if h.onlyLooks {
+		return errPending
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -29,9 +29,18 @@ func TestSettingsKeepWhatIsThereAndCanBeRepeated(t *testing.T) {
 		data, _ := os.ReadFile(filepath.Join(h.Root, name))
 		return string(data)
 	}
+	pending := func() []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(byName)), func(name string) bool { return !h.Pending(t.Context(), name) })
+	}
+	if pending(); len(pending()) != len(byName)-1 { // asking changes nothing, and the module is the package manager's
+		t.Errorf("pending at first: %v", pending())
+	}
 	for range 2 {
 		if err := h.Apply(t.Context(), slices.Sorted(maps.Keys(byName))); err != nil {
 			t.Fatal(err)
+		}
+		if left := pending(); len(left) > 0 {
+			t.Errorf("still pending: %v", left)
 		}
 		for name, want := range map[string]string{
 			"etc/selinux/fixfiles_exclude_dirs":    "/srv/data\n/var/lib/kubelet\n",

@@ -197,6 +197,9 @@ func (c *client) Run(ctx context.Context, point string, env []string, _ func(str
 func (c *client) Save(string, *gate.Snapshot, map[string]string) (string, error) { return "", nil }
 
 func (c *client) Report(u journal.Update) {
+	if u.Kind == journal.NodeJoined || u.Kind == journal.NodeEnded {
+		return
+	}
 	var stalled time.Duration
 	at := time.Now()
 	c.w.do(func() { stalled = time.Until(c.outputBack) })

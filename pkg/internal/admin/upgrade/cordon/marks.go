@@ -31,7 +31,7 @@ type Marks struct {
 	owed  *nodestate.Owed
 	watch *nodestate.Watch
 
-	outOfService time.Duration
+	outOfService, taken time.Duration
 }
 
 // New has no Node until Note gives it one.
@@ -102,8 +102,10 @@ func (m *Marks) Edit(ctx context.Context, change func(*corev1.Node, *cluster.Edi
 	return err
 }
 
-// TakeTimeOutOfService is the length of the cordons that have ended since it was last called.
 func (m *Marks) TakeTimeOutOfService() (length time.Duration) {
-	length, m.outOfService = m.outOfService, 0
+	length, m.taken = m.outOfService-m.taken, m.outOfService
 	return length
 }
+
+// TimeOutOfService is the length of all the cordons of ours that this run has ended.
+func (m *Marks) TimeOutOfService() time.Duration { return m.outOfService }

@@ -1,6 +1,10 @@
 package journal
 
-import "time"
+import (
+	"time"
+
+	"rhel-upgrade/pkg/internal/common/noderesult"
+)
 
 // Progress hears of every step as it goes. It is called from many goroutines.
 type Progress interface{ Report(Update) }
@@ -17,6 +21,9 @@ const (
 	StepSaid
 	StepEnded
 	StepFailed
+	// NodeJoined and NodeEnded enclose a node's part in a run.
+	NodeJoined
+	NodeEnded
 )
 
 // Update is one piece of progress.
@@ -24,5 +31,8 @@ type Update struct {
 	Kind       UpdateKind
 	Node, Step string
 	Text       string
-	Took       time.Duration
+	// Took is a step's time. At the node's end it is its time out of service.
+	Took time.Duration
+	// Outcome is set at the node's end.
+	Outcome noderesult.Outcome
 }

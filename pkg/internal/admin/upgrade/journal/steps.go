@@ -83,7 +83,15 @@ func (j *Journal) end(kind UpdateKind, text string) {
 
 func (j *Journal) report(kind UpdateKind, text string, took time.Duration) {
 	node := cmp.Or(j.result.Host, j.result.Node)
-	j.outlets.Progress.Report(Update{Kind: kind, Node: node, Step: j.step, Text: redact.String(text), Took: took})
+	j.outlets.Progress.Report(Update{Kind: kind, Node: node, Step: j.step, Text: redact.String(text), Took: took, Outcome: j.result.Outcome})
+}
+
+// Join has the node counted among those of the run.
+func (j *Journal) Join() { j.report(NodeJoined, "", 0) }
+
+// Leave is for when the result has its outcome.
+func (j *Journal) Leave() {
+	j.report(NodeEnded, "", time.Duration(j.result.OutOfServiceSeconds)*time.Second)
 }
 
 // Doing tells the admin what the current step is busy with.
