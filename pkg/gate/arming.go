@@ -45,6 +45,15 @@ func (n *nodeCase) showsNoInstall() bool {
 	return now.OSImage == then.OSImage && now.Kubelet == then.Kubelet && now.Runtime == then.Runtime
 }
 
+// installIsUnseen is for a node that has had the MCO's reboot. Errata alone change nothing that its Node shows.
+func (n *nodeCase) installIsUnseen() bool {
+	if n.armed == nil || n.armed.Patch == 0 || !n.configRelease().Reaches(n.armed.Target()) {
+		return false
+	}
+	now, then := n.marks(), n.armed.At
+	return now.Kubelet == then.Kubelet && now.Runtime == then.Runtime
+}
+
 func (n *nodeCase) judgeArming() {
 	if !n.rhelWorker() {
 		return
@@ -59,6 +68,9 @@ func (n *nodeCase) judgeArming() {
 		n.find(ArmedPackagesWait, n.upgrade(), "%s has come with no reboot, so the packages that it is armed with still wait", armed.Target())
 	case hasCome:
 		n.find(ArmedPackagesWait, n.onNode("rhel-upgrade plan --node"), "%s has come, and the packages that it is armed with may still wait: its kubelet and CRI-O are as before", armed.Target())
+	case n.installIsUnseen():
+		n.find(ArmedInstallUnseen, n.onNode("rhel-upgrade history --node"),
+			"it has rebooted into %s with its kubelet and CRI-O as before, so only its history tells whether the armed packages went in; if they did, disarm ends this warning", armed.Target())
 	}
 	if n.update.Minor != 0 && n.update.Minor <= release.Newest && n.kubelet != 0 {
 		n.judgeArmingForUpdate()

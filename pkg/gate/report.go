@@ -186,6 +186,7 @@ const (
 // The warnings. RHELBlocksNextRelease blocks an update to that release.
 const (
 	ArmedPackagesWait     Code = "ArmedPackagesWait"
+	ArmedInstallUnseen    Code = "ArmedInstallUnseen"
 	PatchLevelBehind      Code = "PatchLevelBehind"
 	RunUnfinished         Code = "RunUnfinished"
 	OperatorReportedEarly Code = "OperatorReportedEarly"
@@ -204,7 +205,7 @@ var (
 		OperatorDegraded, ClusterNotUpgradeable, KubeletSkewAfterUpdate, FactMissing,
 	}
 	warnings = []Code{
-		RunUnfinished, ArmingFailed, NodeNotArmed, ArmedPackagesWait, PatchLevelBehind,
+		RunUnfinished, ArmingFailed, NodeNotArmed, ArmedPackagesWait, ArmedInstallUnseen, PatchLevelBehind,
 		OperatorReportedEarly, ConfigIgnoredOnRHEL, RHELBlocksNextRelease,
 	}
 )

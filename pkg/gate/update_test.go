@@ -56,6 +56,10 @@ func TestAPatchArmingShowsUntilTheNodeShowsItsInstall(t *testing.T) {
 		if installed := strings.HasPrefix(want, "a new"); installed != (found == nil) || !installed && !strings.Contains(found.Message, want) {
 			t.Errorf("%s: %+v", want, found)
 		}
+		unseen := find(assess(t, c.Snapshot, ""), "ArmedInstallUnseen:rhel-0")
+		if onlyRebooted := strings.HasPrefix(want, "a new OS"); onlyRebooted != (unseen != nil) {
+			t.Errorf("%s: %+v", want, unseen)
+		}
 	}
 }
 

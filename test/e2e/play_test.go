@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -87,7 +88,7 @@ func TestAPlayKeepsItsDeadlineAndItsCanaryAndTurnsANodeBack(t *testing.T) {
 	}
 
 	w.play(0, "-i", w.inventory(withArgs(inPlace(ofUnzip+","+ofZip, "--canary", "1", "--soak", "3s")...)), upgrade).
-		says(`(?s)rhel-0 +watching.*rhel-0 +upgraded.*rhel-1 +draining`).neverSays(`rhel-1 +watching`)
+		says(`(?s)worker-0 +watching.*worker-0 +upgraded.*worker-1 +installing`).neverSays(`worker-1 +watching`)
 
 	before = w.packages("rhel-0")
 	w.inScriptlet("pre", "rm $0; exit 1")
@@ -97,6 +98,33 @@ func TestAPlayKeepsItsDeadlineAndItsCanaryAndTurnsANodeBack(t *testing.T) {
 	if log := w.read(w.home("hooks.log")); log != "rollback\n" {
 		t.Errorf("the hook saw %q", log)
 	}
+}
+
+func TestTheRoleInAPlaybookOfOnesOwn(t *testing.T) {
+	w := start(t, lab.Options{Scenario: lab.Current})
+	role, err := filepath.Abs(playbooks + "roles/rhel_upgrade")
+	w.check(err)
+	own := func(settings, condition string) string {
+		return w.write(w.home("own.yml"), fmt.Sprintf("- {hosts: workers, gather_facts: false, %s, roles: [{role: %s, when: %q}]}\n", settings, role, condition), 0o644)
+	}
+	hosts, before := w.inventory(withArgs(inPlace(ofUnzip)...)), w.packages("rhel-0")
+
+	stopFirst := "pre_tasks: [{command: rhel-upgrade stop --all, delegate_to: localhost, become: false, run_once: true}]"
+	w.play(2, "-i", hosts, own(stopFirst, "true")).says("worker-0.*stopped by")
+	w.play(0, "-i", hosts, own("serial: 2", "inventory_hostname == 'worker-1'")).says(`rhel-1 +upgraded`)
+	if w.packages("rhel-0") != before {
+		t.Error("a host that was stopped, and then skipped, has been changed")
+	}
+
+	before = w.packages("rhel-1")
+	w.inScriptlet("pre", "rm $0; exit 1")
+	w.play(0, "-i", w.inventory(withArgs(patching("--rollback-on-failure")...)), own("serial: 1, ignore_errors: true", "true")).says("worker-0 has failed earlier in this playbook")
+	if w.packages("rhel-1") != before {
+		t.Error("the batch after a failure has been changed")
+	}
+
+	waiverOfOne := `openshift_node_tls_verify="{{ inventory_hostname == 'worker-0' }}"`
+	w.play(2, "-i", w.inventory(waiverOfOne, "rhel_upgrade_plan="+w.home("plan")), playbooks+"plan.yml").says("differ in --no-tls-verify")
 }
 
 func TestThePlaybooksOfAnUpdateRunOnAWXsCredentials(t *testing.T) {

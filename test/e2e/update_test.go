@@ -53,6 +53,7 @@ func TestMainJobAnArmedPoolRidesAPatchRelease(t *testing.T) {
 	w.run(0, "status").never("armed")
 	w.run(0, "history", "--node", "rhel-1").says("RHSA-2031:0101")
 
+	w.run(0, "disarm", "--node", "rhel-0") // a spent arming has to leave its way back
 	w.run(0, "rollback", "--plan", plan, "--node", "rhel-0")
 	w.assertUpgraded("rhel-0", 3)
 	if got := w.packages("rhel-0"); got != before {

@@ -61,6 +61,8 @@ type nodeRun struct {
 	// board is nil unless a play runs the hooks, and stopsBefore unless it has had a run before this one.
 	board       *play.Board
 	stopsBefore map[string]string
+	ofAPlay     bool
+	playBegan   time.Time
 }
 
 func waitTimeoutFlag() cli.Flag {
@@ -170,7 +172,7 @@ func (r *nodeRun) runLogged(c *cli.Context, log *report.Log) error {
 	session := &upgrade.Session{
 		Errand: r.errand, Options: r.options, Cluster: client, View: view, Leases: &lease.Keeper{Store: client, Holder: lease.ThisProcess()},
 		HealthCheck: &healthcheck.Leases{API: client}, Login: own, OwnPod: upgrade.FindOwnPod(),
-		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress, StopsBefore: r.stopsBefore,
+		Hooks: hookPrograms(c), Evidence: journal.EvidenceDir(r.evidenceDir), Progress: progress, StopsBefore: r.stopsBefore, PlayBegan: r.playBegan,
 	}
 	if r.board != nil {
 		r.rollout.Play, session.Hooks = r.board, play.Hooks{Board: r.board, Programs: session.Hooks}

@@ -3,13 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"net"
 	"os"
 	"slices"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/urfave/cli/v2"
 
+	"rhel-upgrade/pkg/internal/admin/approval"
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/admin/play"
 	"rhel-upgrade/pkg/internal/admin/report"
@@ -29,22 +33,39 @@ func playCommand() *cli.Command {
 			return cmdline.Usage("this command is the Ansible role's own; run playbooks/upgrade.yml")
 		}
 		server := &play.Server{}
-		server.Runner = &playRunner{ctx: c.Context, server: server, began: time.Now(), change: cmdline.NewChangeID(), joined: map[string]*hostOfPlay{}}
+		server.Runner = &playRunner{
+			ctx: c.Context, server: server, joined: map[string]*hostOfPlay{}, failed: map[string]bool{},
+			ansibleBegan: startOf(c.Int("ansible-pid")), began: time.Now(), change: cmdline.NewChangeID(),
+		}
 		server.Serve(listener, c.Int("ansible-pid"), cmdline.InterruptsOf(c.Context).Interrupt)
 		return nil
 	}}
 }
 
+// startOf is when a process was started, or now on a system that does not say.
+func startOf(pid int) time.Time {
+	if process, err := procfs.NewProc(pid); err == nil {
+		if stat, err := process.Stat(); err == nil {
+			if seconds, err := stat.StartTime(); err == nil {
+				return time.UnixMilli(int64(seconds * 1000))
+			}
+		}
+	}
+	return time.Now()
+}
+
 // playRunner implements play.Runner. A playbook that applies the role to one batch after another has several runs,
-// which share the change, the deadline and the requests to stop.
+// which share the change, the deadline, the requests to stop and the failures.
 type playRunner struct {
 	ctx    context.Context
 	server *play.Server
 	joined map[string]*hostOfPlay
 
-	began       time.Time
-	change      string
-	stopsBefore map[string]string
+	ansibleBegan, began time.Time
+	change              string
+	stopsBefore         map[string]string
+	// failed has the hosts whose upgrade has, until a later one succeeds.
+	failed map[string]bool
 }
 
 // hostOfPlay is a host's command line, read and not yet run.
@@ -72,6 +93,7 @@ func (p *playRunner) Join(request play.Request) error {
 	}
 	if request.OnlyStage {
 		host.errand, host.print, host.conclude = lifecycle.ToStage, nodereport.Results, nil
+		host.c.Command.Name = "stage" // for status and the log
 	}
 	if err := host.addHooks(request); err != nil {
 		return err
@@ -90,7 +112,7 @@ func (h *hostOfPlay) join(r *nodeRun, c *cli.Context) error {
 			return problem.New("--%s cannot work in a play", name).Then("leave it out, and %s", cmp.Or(notInAPlay[name], notInAPlay["node"]))
 		}
 	}
-	h.nodeRun, h.c = r, c
+	h.nodeRun, h.c, r.ofAPlay = r, c, true
 	return r.readNodeFlags(c)
 }
 
@@ -98,6 +120,9 @@ func (h *hostOfPlay) addHooks(request play.Request) error {
 	if h.options.Arming && len(request.Hooks) > 0 {
 		return problem.New("the host has a %s hook, and the MCO, which drains and reboots an armed node, runs none", request.Hooks[0]).
 			Then("use upgrade.yml after the cluster's update; or, to arm without the hook, set its variable to an empty string")
+	}
+	if h.c.IsSet("hook-timeout") && !h.c.IsSet("hook") && len(request.Hooks) > 0 && h.plan == nil {
+		return problem.New("--hook-timeout cannot end a play's tasks").Then("leave it out, and give the hook's tasks Ansible's keyword timeout")
 	}
 	if h.errand == lifecycle.ToUpgrade {
 		for _, point := range request.Hooks {
@@ -124,12 +149,23 @@ func (h *hostOfPlay) differenceFrom(first *hostOfPlay) string {
 		return "--plan"
 	case h.c.IsSet("save") && !sameAsJSON(h.options.Packages, first.options.Packages):
 		return "package options, of which a saved plan has one set"
+	case h.c.IsSet("save"):
+		own, others := h.optionsToSave(h.c), first.optionsToSave(first.c)
+		for _, name := range slices.Concat(approval.Settings, approval.Required) {
+			if !sameAsJSON(own[name], others[name]) {
+				return "--" + name + ", which a saved plan has for all its nodes or for none"
+			}
+		}
 	}
 	return ""
 }
 
 func (p *playRunner) Run(hosts []string, board *play.Board) ([]noderesult.Result, error) {
 	defer clear(p.joined)
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return p.joined[host] == nil }) // a condition has skipped those
+	if len(hosts) == 0 {
+		return nil, errors.New("no host has joined the run")
+	}
 	first, err := p.merge(hosts)
 	if err != nil {
 		return nil, err
@@ -137,10 +173,23 @@ func (p *playRunner) Run(hosts []string, board *play.Board) ([]noderesult.Result
 	if first.errand == lifecycle.ToUpgrade {
 		first.board = board
 	}
-	first.stopsBefore = p.stopsBefore
+	upgrades := first.errand == lifecycle.ToUpgrade && !first.options.Rollback
+	for _, host := range slices.Sorted(maps.Keys(p.failed)) {
+		if upgrades && !slices.Contains(hosts, host) {
+			return nil, problem.New("not started, as %s has failed earlier in this playbook", host).Then("remove the cause of that, then run the playbook again")
+		}
+	}
+	first.stopsBefore, first.playBegan = p.stopsBefore, p.ansibleBegan
 	err = withLog(first.c, func(log *report.Log) error { return first.runLogged(first.c, log) })
 	if first.session != nil {
 		p.stopsBefore = first.session.StopsBefore
+	}
+	for _, result := range first.results {
+		if upgrades && result.Outcome == noderesult.Failed {
+			p.failed[result.Host] = true
+		} else if upgrades && len(result.Problems) == 0 {
+			delete(p.failed, result.Host)
+		}
 	}
 	return first.results, cmdline.ExitOf(err).Err
 }
@@ -151,9 +200,6 @@ func (p *playRunner) merge(hosts []string) (*hostOfPlay, error) {
 	var first *hostOfPlay
 	for _, name := range hosts {
 		host := p.joined[name]
-		if host == nil {
-			return nil, problem.New("host %s has not joined the run", name).Then("apply the role to all the hosts of the play, with no condition and the strategy linear")
-		}
 		first = cmp.Or(first, host)
 		if differs := host.differenceFrom(first); differs != "" {
 			return nil, problem.New("a play is one run, and %s and %s differ in %s", hosts[0], name, differs).Then("give them the same, or play them apart with --limit")

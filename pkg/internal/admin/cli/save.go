@@ -47,6 +47,17 @@ func recordedOptions(c *cli.Context) map[string][]string {
 	return options
 }
 
+// optionsToSave leaves out what a play's inventory says of each host, and will say again.
+func (r *nodeRun) optionsToSave(c *cli.Context) map[string][]string {
+	options := recordedOptions(c)
+	if r.ofAPlay {
+		for _, name := range []string{"ssh-user", "ssh-port", "prefer-cluster-proxy"} {
+			delete(options, name)
+		}
+	}
+	return options
+}
+
 func recordedValue(option, value string) string {
 	switch option {
 	case "reason":
@@ -84,7 +95,7 @@ func (r *nodeRun) draftPlan(c *cli.Context, results []noderesult.Result) (plan *
 	plan = &approval.Plan{
 		Saved: time.Now().UTC().Truncate(time.Second), By: r.session.Author(c.Context),
 		ClusterID: clusterID(sight.Snapshot), Server: r.server,
-		Patch: r.options.To.Patch, Packages: r.options.Packages, Options: recordedOptions(c), MaxUnavailable: map[string]int{},
+		Patch: r.options.To.Patch, Packages: r.options.Packages, Options: r.optionsToSave(c), MaxUnavailable: map[string]int{},
 	}
 	for _, result := range results {
 		if len(result.Problems) > 0 || result.Plan.FollowsInstall {

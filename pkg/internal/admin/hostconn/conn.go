@@ -23,6 +23,9 @@ func (e noFacts) Unwrap() error { return e.error }
 
 // Conn is one host's connection, made again as often as it takes. It serves one goroutine at a time.
 type Conn struct {
+	// OwnPatience replaces the pool's, if it is set.
+	OwnPatience time.Duration
+
 	pool     *Pool
 	settings remote.Settings
 	progress func(string)
@@ -151,8 +154,8 @@ func (c *Conn) connect(ctx context.Context) (*agent.Facts, error) {
 			return nil, fmt.Errorf("%w: %s", context.Cause(ctx), err.Error())
 		case <-time.After(delay):
 		}
-		if time.Since(since) >= c.pool.Patience {
-			return nil, problem.New("the host did not come back within %s: %v", c.pool.Patience, err).Then("look at its console, then run this again")
+		if time.Since(since) >= c.patience() {
+			return nil, problem.New("the host did not come back within %s: %v", c.patience(), err).Then("look at its console, then run this again")
 		}
 	}
 }
@@ -161,7 +164,7 @@ func (c *Conn) connect(ctx context.Context) (*agent.Facts, error) {
 func (c *Conn) login(ctx context.Context) (*agent.Facts, error) {
 	limit := loginSilence
 	if c.reached || c.outOfService {
-		limit = min(limit, c.pool.Patience)
+		limit = min(limit, c.patience())
 	}
 	limited, alive, stop := unlessSilent(ctx, limit, fmt.Errorf("%w %w", remote.ErrUnreachable,
 		problem.New("the host: the login has hung for %s", limit).Then("check that plain ssh and sudo work there")))
@@ -189,3 +192,5 @@ func (c *Conn) login(ctx context.Context) (*agent.Facts, error) {
 	c.link, c.reached = link, true
 	return facts, nil
 }
+
+func (c *Conn) patience() time.Duration { return cmp.Or(c.OwnPatience, c.pool.Patience) }

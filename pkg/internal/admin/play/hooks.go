@@ -7,11 +7,8 @@ import (
 	"rhel-upgrade/pkg/internal/admin/upgrade"
 )
 
-// hookPrefix begins the names of a play's hooks among a node's programs.
-const hookPrefix = "in the tasks of "
-
 // HookOf names the task files of a host, as one of its programs.
-func HookOf(host string) string { return hookPrefix + host }
+func HookOf(host string) string { return upgrade.TasksOfAPlay + host }
 
 // Hooks has the play run those, and leaves any others to Programs.
 type Hooks struct {
@@ -21,7 +18,7 @@ type Hooks struct {
 
 // Run implements upgrade.Hooks.
 func (h Hooks) Run(ctx context.Context, program string, env []string, output func(line string)) error {
-	host, ofThePlay := strings.CutPrefix(program, hookPrefix)
+	host, ofThePlay := strings.CutPrefix(program, upgrade.TasksOfAPlay)
 	if !ofThePlay {
 		return h.Programs.Run(ctx, program, env, output)
 	}

@@ -44,10 +44,12 @@ type answer struct {
 	Said    string           `json:"said,omitempty"`
 	Problem *problem.Problem `json:"problem,omitempty"`
 
-	Hosts  []string           `json:"hosts,omitempty"`
-	Hook   *Hook              `json:"hook,omitempty"`
-	Screen string             `json:"screen,omitempty"`
-	Node   *noderesult.Result `json:"node,omitempty"`
+	Hosts  []string `json:"hosts,omitempty"`
+	Hook   *Hook    `json:"hook,omitempty"`
+	Screen string   `json:"screen,omitempty"`
+	// Repeated says that another host's task has had the screen.
+	Repeated bool               `json:"repeated,omitempty"`
+	Node     *noderesult.Result `json:"node,omitempty"`
 }
 
 // Runner makes one run of the command lines of some hosts.
@@ -67,6 +69,7 @@ type Server struct {
 	board   *Board
 	results []noderesult.Result
 	failure error
+	screen  string
 }
 
 // Output is kept until the play asks for it.
@@ -156,7 +159,9 @@ func (s *Server) answer(ctx context.Context, request Request) (answer, error) {
 		if !s.board.AwaitEnd(ctx) {
 			return answer{Waiting: true}, nil
 		}
-		return answer{Screen: s.Screen.take()}, nil
+		news := s.Screen.take()
+		s.screen += news
+		return answer{Screen: s.screen, Repeated: news == ""}, nil
 	case "result":
 		return s.resultOf(ctx, request.Host)
 	}
@@ -166,7 +171,7 @@ func (s *Server) answer(ctx context.Context, request Request) (answer, error) {
 func (s *Server) start(ctx context.Context, hosts []string) (answer, error) {
 	if s.board == nil {
 		board := NewBoard()
-		s.board = board
+		s.board, s.screen = board, ""
 		s.Screen.take()
 		go func() {
 			s.results, s.failure = s.Runner.Run(hosts, board)

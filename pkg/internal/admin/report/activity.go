@@ -50,7 +50,7 @@ func Stopping(w io.Writer, s *activity.Stopping) error {
 	if len(s.Reached) > 0 {
 		fmt.Fprintln(&screen, "No more of these nodes will be started. One that is installing is seen through.")
 	} else if screen.Len() == 0 {
-		fmt.Fprintf(&screen, "No run is at work on %s.\n", layout.FirstFew(s.Nodes))
+		fmt.Fprintf(&screen, "No run is at work on %s. A playbook that has begun, and has yet to come to them, will not start them.\n", layout.FirstFew(s.Nodes))
 	}
 	_, err := screen.WriteTo(w)
 	return err

@@ -119,6 +119,9 @@ func (r *run) enrol(dial hostconn.Dial, targets []Target) {
 		target := &targets[i]
 		node := r.session.NewNode(target.Node, target.Host, target.Options, func(progress func(string)) upgrade.Host {
 			conn := connections.Conn(target.SSH, progress)
+			if target.Options != nil {
+				conn.OwnPatience = target.Options.RebootTimeout
+			}
 			conn.Succeed(target.conn)
 			target.conn = conn
 			return conn

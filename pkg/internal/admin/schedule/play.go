@@ -23,7 +23,7 @@ func (p Policy) Sequence(candidates []Candidate) []string {
 		switch {
 		case c.State.Finishing(), c.State.Watched():
 			return 0
-		case c.Begun:
+		case c.Begun, c.Standing == Down:
 			return 1
 		}
 		return 2
@@ -38,6 +38,8 @@ func (p Policy) Sequence(candidates []Candidate) []string {
 		case trial.vouches(c) && trial.taken[c.Pool] < p.Canaries:
 			first = append(first, c.Name)
 			trial.taken[c.Pool]++
+		case rank(c) == 1: // it is no canary, and the canary needs its place
+			first = append(first, c.Name)
 		default:
 			rest = append(rest, c.Name)
 		}

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,6 +12,9 @@ import (
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/common/problem"
 )
+
+// TasksOfAPlay begins the name of a hook that is no program. Only Ansible can limit its time.
+const TasksOfAPlay = "in the tasks of "
 
 // hook runs the admin's programs for a point.
 func (n *Node) hook(ctx context.Context, point string) error {
@@ -25,9 +29,7 @@ func (n *Node) hook(ctx context.Context, point string) error {
 	}
 	for _, program := range n.Options.Hooks[point] {
 		n.journal.Doing("running the " + point + " hook " + program)
-		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))
-		err := n.Hooks.Run(limited, program, env, func(line string) { n.journal.Say(point + ": " + line) })
-		cancel()
+		err := n.runHook(ctx, point, program, env)
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("%w during the %s hook", context.Cause(ctx), point)
 		} else if err != nil {
@@ -36,6 +38,15 @@ func (n *Node) hook(ctx context.Context, point string) error {
 	}
 	n.known.hooked[point] = true
 	return nil
+}
+
+func (n *Node) runHook(ctx context.Context, point, program string, env []string) error {
+	if !strings.HasPrefix(program, TasksOfAPlay) {
+		limited, cancel := context.WithTimeoutCause(ctx, n.Options.HookTimeout, fmt.Errorf("it ran longer than the %s of --hook-timeout", n.Options.HookTimeout))
+		defer cancel()
+		ctx = limited
+	}
+	return n.Hooks.Run(ctx, program, env, func(line string) { n.journal.Say(point + ": " + line) })
 }
 
 // hookOwed reports a debt that this run can pay.

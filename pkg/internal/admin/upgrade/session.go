@@ -129,6 +129,8 @@ type Session struct {
 	Progress journal.Progress
 	// StopsBefore has each Node's request to stop as this run first saw it. A play hands it on from batch to batch.
 	StopsBefore map[string]string
+	// PlayBegan is when Ansible was started, and zero with no play.
+	PlayBegan time.Time
 
 	// chosen has the SSH host of each Node in the run.
 	chosen   sync.Map

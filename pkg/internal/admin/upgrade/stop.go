@@ -8,13 +8,17 @@ import (
 	"rhel-upgrade/pkg/internal/admin/nodestate"
 )
 
+// NoteOldStops finds the requests that were for earlier runs. A play has begun before its run, so there their time decides.
 func (s *Session) NoteOldStops(nodes []corev1.Node) {
 	if s.StopsBefore != nil {
 		return
 	}
 	s.StopsBefore = map[string]string{}
 	for i := range nodes {
-		s.StopsBefore[nodes[i].Name] = nodes[i].Annotations[nodestate.StopAnnotation]
+		request, _ := nodestate.ReadStop(&nodes[i])
+		if ofThisPlay := request != nil && !s.PlayBegan.IsZero() && request.At.After(s.PlayBegan); !ofThisPlay {
+			s.StopsBefore[nodes[i].Name] = nodes[i].Annotations[nodestate.StopAnnotation]
+		}
 	}
 }
 

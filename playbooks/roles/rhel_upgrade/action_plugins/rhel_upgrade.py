@@ -304,6 +304,8 @@ class ActionModule(ActionBase):
             return result | act(args, Path(scratch))
 
     def _join(self, args: Document, scratch: Path) -> Document:
+        if self._task.get_play().strategy.endswith(("free", "host_pinned")):
+            raise AnsibleActionFail("the hosts of a run have to keep in step. Next: use the strategy linear")
         only_stage = args["command"] == "stage" and not self._task.check_mode
         # plan takes all of an upgrade's options, so that rhel_upgrade_args serves for staging too.
         words = self._words(args, scratch, ["plan"] if only_stage else None)
@@ -325,7 +327,7 @@ class ActionModule(ActionBase):
             return {"hook": variable, "node": hook["node"], "command": hook["command"], "plan": {"to": hook["release"]}}
         if args["step"] == "end":
             screen = answer.get("screen", "")
-            self._show(screen)
+            self._show("" if answer.get("repeated") else screen)
             return {"changed": False, "stdout": screen, "stdout_lines": screen.splitlines()}
         if args["step"] == "result":
             return self._result_of(answer["node"], answer.get("problem"))

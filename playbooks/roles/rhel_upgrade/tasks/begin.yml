@@ -22,8 +22,8 @@
     _rhel_upgrade_own_args: {rollback: rhel_upgrade_rollback_args, arm: rhel_upgrade_arm_args, errata: rhel_upgrade_errata_args}
   register: _rhel_upgrade_joined
 
+# Every host asks, as run_once would be skipped for all by a condition on the first.
 - name: Check and download, while the nodes keep serving
   rhel_upgrade:
     step: start
-  run_once: true # noqa: run-once[task]
   register: _rhel_upgrade_started

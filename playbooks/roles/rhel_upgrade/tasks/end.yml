@@ -2,7 +2,6 @@
 - name: Wait for the run to end
   rhel_upgrade:
     step: end
-  run_once: true # noqa: run-once[task]
   register: rhel_upgrade_report
 
 - name: Say how the node has fared

@@ -2,7 +2,6 @@
 - name: Wait until a node needs a hook, or all are through
   rhel_upgrade:
     step: await-hooks
-  run_once: true # noqa: run-once[task]
   register: _rhel_upgrade_due
 
 - name: Run the hook
