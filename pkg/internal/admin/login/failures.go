@@ -44,7 +44,7 @@ func blame(err error) error {
 	if sent, is := errors.AsType[sendError](err); is {
 		return sent.error
 	} else if err != nil {
-		return fmt.Errorf("%w: %v", errNoToken, err)
+		return fmt.Errorf("%w: %s", errNoToken, err.Error())
 	}
 	return nil
 }
