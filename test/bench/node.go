@@ -57,7 +57,7 @@ func (s site) ours(node string) {
 
 func (s site) slow(node string) {
 	check(s.ThrottleProxy(slowProxy))
-	start, peak := time.Now(), watchHostMemory()
+	start, peak := time.Now(), watchHostMemory(isHostSide)
 	s.timed("rhel-upgrade", "--node", node)
 	results.add(hostMemory, peak())
 	check(s.ThrottleProxy(0))
@@ -122,15 +122,19 @@ func (s site) playbook(nodes []string) {
 
 var highWater = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
 
-// watchHostMemory follows the peak resident size of the host side's processes, in MiB.
-func watchHostMemory() (stop func() float64) {
+func isHostSide(argv []string) bool {
+	return len(argv) > 2 && strings.Contains(argv[0], "rhel-upgrade") && argv[1] == "host"
+}
+
+// watchHostMemory follows the peak resident size of the processes that count, in MiB.
+func watchHostMemory(counts func(argv []string) bool) (stop func() float64) {
 	stopped, result := make(chan struct{}), make(chan float64)
 	go func() {
 		for peak := 0.0; ; {
 			commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 			for _, file := range commands {
 				command, _ := os.ReadFile(file) // processes come and go
-				if argv := strings.Split(string(command), "\x00"); len(argv) > 2 && strings.Contains(argv[0], "rhel-upgrade") && argv[1] == "host" {
+				if counts(strings.Split(string(command), "\x00")) {
 					status, _ := os.ReadFile(filepath.Join(filepath.Dir(file), "status"))
 					if match := highWater.FindSubmatch(status); match != nil {
 						peak = max(peak, must(strconv.ParseFloat(string(match[1]), 64))/1024)

@@ -36,6 +36,11 @@ const (
 	inPlaceOurs    = "12 nodes, one erratum: rhel-upgrade"
 	inPlaceSteps   = "12 nodes, one erratum: dnf's check, download and upgrade"
 	inPlaceOnce    = "12 nodes, one erratum: dnf upgrade alone"
+	largePlan      = "800 packages: plan --security"
+	largePlanDnf   = "800 packages: dnf upgrade --security --assumeno"
+	largeWindow    = "800 packages: the window"
+	largeDnf       = "800 packages: dnf upgrade --security"
+	tenthWindow    = "80 packages: the window"
 	bytesSent      = "sent to a new host, MiB"
 	smallPoolTime  = "simulation, 200 nodes: processor"
 	largePoolTime  = "simulation, 2,000 nodes: processor"
@@ -114,6 +119,10 @@ func printTargets(out io.Writer) {
 		{quarterRatio, "fixed", 1.15},
 		{inPlaceOurs, "1.5 times dnf's three commands", 1.5 * median(inPlaceSteps)},
 		{inPlaceOurs, "1.5 times dnf upgrade alone", 1.5 * median(inPlaceOnce)},
+		{largePlan, "3 times dnf", 3 * median(largePlanDnf)},
+		{largeWindow, "3 times dnf", 3 * median(largeDnf)},
+		{largeWindow, "12 times a tenth of the packages", 12 * median(tenthWindow)},
+		{largeWindow + ", MiB", "12 times a tenth of the packages", 12 * median(tenthWindow+", MiB")},
 		{bytesSent, "fixed", 8},
 		{largePoolTime, "15 times 200 nodes", 15 * median(smallPoolTime)},
 		{largePoolCalls, "1.1 times 200 nodes", 1.1 * median(smallPoolCalls)},
