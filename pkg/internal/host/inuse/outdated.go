@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -59,6 +60,10 @@ func (u *Usage) addHeld(ctx context.Context, outdated users, changedUnder func(s
 			owners, err = packages.Owners(ctx, successors...)
 			owners = slices.DeleteFunc(owners, func(name string) bool { return !changedUnder(name, user) })
 		}
+		if len(owners) == 0 && err == nil && onlyPackaged(path) {
+			owners, err = heirsSince(ctx, user, changedUnder)
+			user.Orphaned = true
+		}
 		shipped, shippedErr := packages.FilesOf(ctx, owners)
 		if err := errors.Join(err, shippedErr); err != nil {
 			return err
@@ -70,6 +75,16 @@ func (u *Usage) addHeld(ctx context.Context, outdated users, changedUnder func(s
 		}
 	}
 	return nil
+}
+
+func onlyPackaged(path string) bool {
+	return strings.HasPrefix(path, "/usr/") && !strings.HasPrefix(path, "/usr/local/")
+}
+
+// heirsSince may have replaced the package of a file that is gone. rpm keeps no record of which one did.
+func heirsSince(ctx context.Context, user User, changedUnder func(string, User) bool) ([]string, error) {
+	heirs, err := packages.Obsoleting(ctx)
+	return slices.DeleteFunc(heirs, func(name string) bool { return !changedUnder(name, user) }), err
 }
 
 // addRead is for the modules and scripts of some packages that were written after an interpreter had started.

@@ -24,6 +24,8 @@ import (
 type User struct {
 	Name    string
 	Started time.Time
+	// Orphaned says that the file it uses has gone with its package.
+	Orphaned bool
 }
 
 // users keeps, for each key, the one that has run longest.

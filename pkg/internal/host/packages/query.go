@@ -28,6 +28,12 @@ func InstallTimes(ctx context.Context) (map[string]time.Time, error) {
 	return times, err
 }
 
+// Obsoleting names the installed packages that declare themselves the successor of another.
+func Obsoleting(ctx context.Context) ([]string, error) {
+	output, err := queryInstalled(ctx, `%|OBSOLETENAME?{%{NAME}\n}|`, "--all")
+	return strings.Fields(output.Stdout), err
+}
+
 // Owners names the packages that have some files.
 func Owners(ctx context.Context, paths ...string) (names []string, _ error) {
 	if len(paths) == 0 {

@@ -53,6 +53,9 @@ func (t *Transaction) outdated(ctx context.Context) (map[string]errata.OldCode, 
 	outdated := map[string]errata.OldCode{}
 	for name, user := range users {
 		outdated[name] = errata.OldCode{Reason: user.Name + " was started before " + name + " was updated", Version: versions[name]}
+		if user.Orphaned { // the history of this name says nothing of what runs
+			outdated[name] = errata.OldCode{Reason: user.Name + " uses a file of an erased package, which " + name + " may have replaced"}
+		}
 	}
 	return outdated, nil
 }

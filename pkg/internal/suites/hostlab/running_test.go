@@ -59,6 +59,18 @@ func TestAFixThatSomebodyElseInstalledIsWorkUntilItRuns(t *testing.T) {
 	}
 }
 
+func TestTheFixOfAPackageThatReplacedAnotherHasToRunToo(t *testing.T) {
+	h := newHost(t)
+	heir := withFiles("libheir 2-1 H2", "/usr/lib64/libheir.so.2")
+	heir.obsoletes = []string{"libsite"}
+	h.give(realLibrary(1))
+	h.offer(realLibrary(1), heir)
+	h.sh("systemd-run -q --service-type=exec --setenv=LD_PRELOAD=/usr/lib64/libsite.so.1.1 tail -f /dev/null; dnf -q -y upgrade")
+	h.hasVerdicts("H2:needs-reboot")
+	h.reboot()
+	h.hasVerdicts("")
+}
+
 // stubborn is a kernel whose scripts leave the default where it is.
 func stubborn(build int) rpm {
 	p := kernel(build)
