@@ -1,4 +1,4 @@
-# Both RHEL workers were armed for 4.18.3. One has not been rebooted, and the other could not install.
+# The RHEL workers were armed for 4.18.3. One has not been rebooted, one could not install, and one shows no change.
 apiVersion: v1
 kind: List
 items:
@@ -156,9 +156,9 @@ items:
       - apiVersion: machineconfiguration.openshift.io/v1
         kind: MachineConfig
         name: 00-worker
-    machineCount: 3
-    updatedMachineCount: 3
-    readyMachineCount: 3
+    machineCount: 4
+    updatedMachineCount: 4
+    readyMachineCount: 4
     degradedMachineCount: 0
     unavailableMachineCount: 0
     conditions:
@@ -423,6 +423,37 @@ items:
       architecture: amd64
       kubeletVersion: v1.31.4+c383847f6
       containerRuntimeVersion: cri-o://1.31.4-9.rhaos4.git983e00f.el8
+    conditions:
+    - type: Ready
+      status: 'True'
+      lastTransitionTime: '2025-03-01T10:00:00Z'
+    - type: DiskPressure
+      status: 'False'
+      lastTransitionTime: '2025-03-01T10:00:00Z'
+- apiVersion: v1
+  kind: Node
+  metadata:
+    name: rhel-2
+    labels:
+      kubernetes.io/hostname: rhel-2
+      kubernetes.io/os: linux
+      node.openshift.io/os_id: rhel
+      node-role.kubernetes.io/worker: ''
+    annotations:
+      machineconfiguration.openshift.io/currentConfig: rendered-worker-a9793127f3f1c6e081ecae7184aa22d0
+      machineconfiguration.openshift.io/desiredConfig: rendered-worker-a9793127f3f1c6e081ecae7184aa22d0
+      machineconfiguration.openshift.io/state: Done
+      machineconfiguration.openshift.io/reason: ''
+      rhel-upgrade/armed: '{"version":2,"to":"4.18","patch":3,"at":{"boot":"first","config":"rendered-worker-before","osImage":"","kubelet":"v1.31.4+c383847f6","runtime":"cri-o://1.31.4-9.rhaos4.git983e00f.el8"}}'
+  spec: {}
+  status:
+    nodeInfo:
+      osImage: Red Hat Enterprise Linux 8.10 (Ootpa)
+      operatingSystem: linux
+      architecture: amd64
+      kubeletVersion: v1.31.4+c383847f6
+      containerRuntimeVersion: cri-o://1.31.4-9.rhaos4.git983e00f.el8
+      bootID: second
     conditions:
     - type: Ready
       status: 'True'

@@ -83,3 +83,58 @@ func TestAHoldOnTheKubeletHoldsAtBoot(t *testing.T) {
 	}
 	h.is(listPackages+" | LC_ALL=C sort", strings.Join(before, " "))
 }
+
+func (h *host) armForPatchRelease() {
+	job := allUpdates()
+	job.Patch = 5
+	h.arm(job).succeeds()
+}
+
+// ridesPatchRelease leaves what MCD does before its reboot: the config, and its word in the journal.
+func (h *host) ridesPatchRelease() {
+	h.t.Helper()
+	const next = "rendered-worker-next"
+	h.sh(`sed -i 's/"4.18.3"/"4.18.5"/g; s/` + h.facts().Config.Name + `/` + next + `/g' /etc/machine-config-daemon/currentconfig
+		logger 'machine-config-daemon[1]: "initiating reboot: Node will reboot into config ` + next + `"'
+		journalctl --sync`)
+	h.reboot()
+	h.eventually("the kubelet runs", func() bool {
+		said, _ := h.try("systemctl is-active rhel-upgrade-boot kubelet")
+		return strings.HasPrefix(said, "inactive\nactive")
+	})
+}
+
+func TestTheRollbackOfAPatchReleaseLeavesWhatTheAdminUpdatedBeforeIt(t *testing.T) {
+	h := newHost(t)
+	h.give(pkg("alpha 1-1"), pkg("beta 1-1"))
+	h.offer(pkg("alpha 1-1"), pkg("alpha 1-2"), pkg("beta 1-1"), pkg("beta 1-2"))
+	h.armForPatchRelease()
+	h.sh("dnf -q -y upgrade beta")
+	h.ridesPatchRelease()
+	h.has("alpha beta", "alpha-1-2 beta-1-2")
+	h.run(back()).succeeds()
+	h.has("alpha beta", "alpha-1-1 beta-1-2")
+}
+
+func TestAnArmedFixForWhatStartsEarlyInTheBootRuns(t *testing.T) {
+	h := newHost(t)
+	h.give(realLibrary(1))
+	h.offer(realLibrary(1), realLibrary(2))
+	h.write("/etc/systemd/system/early.service", `[Unit]
+		DefaultDependencies=no
+		Before=sysinit.target
+		[Service]
+		Type=exec
+		Environment=LD_PRELOAD=/usr/lib64/libsite.so.1.1
+		ExecStart=tail -f /dev/null
+		[Install]
+		WantedBy=sysinit.target`)
+	h.sh("systemctl -q enable early")
+	h.armForPatchRelease()
+	h.ridesPatchRelease()
+	h.is("systemctl is-active early", "active")
+	h.is("grep -c libsite /proc/$(systemctl show -p MainPID --value early)/maps || true", "0")
+	if e := h.lastEntry(); ids(e.Fixes) != "L2" {
+		t.Errorf("%+v", e)
+	}
+}
