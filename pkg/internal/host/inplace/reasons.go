@@ -18,7 +18,7 @@ import (
 	"rhel-upgrade/pkg/internal/host/store"
 )
 
-// mostReasons saves looking into every package of a large transaction.
+// mostReasons keeps the plan of a large transaction readable.
 const mostReasons = 5
 
 // surroundings is what a package must stay clear of, to be changed while the node serves.
@@ -55,19 +55,18 @@ func ReasonsToReboot(ctx context.Context, h *probe.Host, t *resolve.Transaction,
 	if err != nil {
 		return []string{"it cannot be told what the host is using: " + err.Error()}
 	}
-	payloads := map[string]packages.Payload{}
+	payloads, err := payloadsOf(ctx, t, changes, set)
+	if err != nil {
+		return []string{"the packages cannot be examined: " + err.Error()}
+	}
 	for _, c := range changes {
 		if len(reasons) == mostReasons {
 			return reasons
 		}
-		payload, err := payloadOf(ctx, t, c, set)
-		if err != nil {
-			note(c.Name, "cannot be examined: "+err.Error())
-			continue
-		}
+		payload := payloads[c.Name]
 		note(c.Name, around.objection(c.Name, payload))
-		payloads[c.Name] = payloads[c.Name].With(payload)
-		around.paths = slices.Concat(around.paths, payload.Paths, payload.Directories)
+		around.paths = append(around.paths, payload.Paths...)
+		around.paths = append(around.paths, payload.Directories...)
 	}
 	for _, c := range changes {
 		note(c.Name, around.ownTrigger(payloads[c.Name]))
@@ -93,15 +92,13 @@ func surroundingsOf(ctx context.Context, h *probe.Host, t *resolve.Transaction) 
 	return &surroundings{config.Paths(), calls.Mentioned(config), inUse, triggers, requirements.Behind(vital), directories}, errors.Join(useErr, err, requirementsErr, directoriesErr)
 }
 
-func payloadOf(ctx context.Context, t *resolve.Transaction, c hoststate.Change, set *store.Set) (payload packages.Payload, err error) {
-	if t.Installed.Version(c.Name) != "" {
-		payload, err = t.PayloadOf(ctx, "--", c.Name)
+func payloadsOf(ctx context.Context, t *resolve.Transaction, changes []hoststate.Change, set *store.Set) (packages.Payloads, error) {
+	move := packages.AsApproved(changes)
+	installed := t.Installed.Named(move.Touched().Names()...).Names()
+	if set == nil {
+		return t.ReadPayloads(ctx, installed, nil)
 	}
-	if set == nil || c.Action == hoststate.Erase || err != nil {
-		return payload, err
-	}
-	coming, err := t.PayloadOf(ctx, "-p", set.Files.Paths()[packages.Incoming(c)])
-	return payload.With(coming), err
+	return t.ReadPayloads(ctx, installed, set.Files.Paths().Of(move.After))
 }
 
 // objection completes a sentence that begins with the package's name, or is empty.
@@ -127,7 +124,7 @@ func (s *surroundings) objection(name string, payload packages.Payload) string {
 		return "is required by " + s.requiredBy[name]
 	}
 	for _, trigger := range s.triggers {
-		if trigger.On == name || anyUnder(trigger.On, slices.Concat(payload.Paths, payload.Directories)) {
+		if trigger.On == name || anyUnder(trigger.On, payload.Paths) || anyUnder(trigger.On, payload.Directories) {
 			return "sets off a script of " + trigger.Owner + ", which could do anything"
 		}
 	}

@@ -48,13 +48,18 @@ type Usage struct {
 	interpreters, scripts users
 	// zones are the files of the time zones that processes go by, which they read once.
 	zones users
+	// resolved remembers the answers of Resolved.
+	resolved map[string]string
 }
 
 type inode struct{ device, number uint64 }
 
 // Read fails if any process cannot be looked into. It leaves out those that this one has started, such as dnf's interpreter.
 func Read(h *probe.Host) (*Usage, error) {
-	u := &Usage{root: h.Root, byPath: users{}, replaced: users{}, byInode: map[inode]string{}, interpreters: users{}, scripts: users{}, zones: users{}}
+	u := &Usage{
+		root: h.Root, byPath: users{}, replaced: users{}, byInode: map[inode]string{},
+		interpreters: users{}, scripts: users{}, zones: users{}, resolved: map[string]string{},
+	}
 	u.zones.add(u.Resolved("/etc/localtime"), User{Name: "the host's own clock"})
 	ourRoot, rootErr := os.Stat(h.Root)
 	ourMounts, _ := os.Readlink(h.Path("/proc/1/ns/mnt"))
@@ -155,11 +160,14 @@ func (u *Usage) addZone(process procfs.Proc, user User) {
 
 // Resolved is a path with no links, or else as it was given.
 func (u *Usage) Resolved(path string) string {
-	real, err := filepath.EvalSymlinks(filepath.Join(u.root, path))
-	if err != nil {
-		return path
+	if known, has := u.resolved[path]; has {
+		return known
 	}
-	return filepath.Join("/", strings.TrimPrefix(real, u.root))
+	u.resolved[path] = path
+	if real, err := filepath.EvalSymlinks(filepath.Join(u.root, path)); err == nil {
+		u.resolved[path] = filepath.Join("/", strings.TrimPrefix(real, u.root))
+	}
+	return u.resolved[path]
 }
 
 // User names a process that uses a file, or may, and is empty if none does.

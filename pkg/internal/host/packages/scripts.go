@@ -2,6 +2,8 @@ package packages
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,48 +23,68 @@ type Payload struct {
 	Watches []string
 }
 
-// With is the payload of two versions.
-func (p Payload) With(other Payload) Payload {
-	digests := map[string][]string{}
-	for _, path := range slices.Concat(p.Paths, other.Paths) {
-		digests[path] = lists.Union(p.Digests[path], other.Digests[path]...)
-	}
-	return Payload{
-		Paths: slices.Concat(p.Paths, other.Paths), Directories: slices.Concat(p.Directories, other.Directories), Digests: digests,
-		Scripted: p.Scripted || other.Scripted, Watches: slices.Concat(p.Watches, other.Watches),
-	}
-}
-
 // Lines of rpm --scripts that start nothing, or only bring the caches of libraries and manuals up to date.
 var inertLine = regexp.MustCompile(`^(|#.*|fi|:|exit 0|\w+ scriptlet \(using /bin/(ba)?sh\):|if \[ [\w$"/.= -]+ \] *; *then|` +
 	`(\w+ program: )?(/usr)?/sbin/(ldconfig|install-info)( [\w/.=-]+)*( *(2|&)?> */dev/null)?( *\|\| *:)?)$`)
 
-// PayloadOf takes the names of installed packages, or -p and the paths of files.
-func (m *Manager) PayloadOf(ctx context.Context, operands ...string) (payload Payload, _ error) {
-	format := `[%{FILEMODES:perms} :%{FILEDIGESTS} %{FILENAMES}\n]`
+// Payloads goes by the packages' names.
+type Payloads map[string]Payload
+
+// ReadPayloads has those of some installed packages and of some RPM files. To start rpm for each would take seconds.
+func (m *Manager) ReadPayloads(ctx context.Context, installed, files []string) (Payloads, error) {
+	payloads := Payloads{}
+	return payloads, errors.Join(m.addPayloads(ctx, payloads, "--", installed), m.addPayloads(ctx, payloads, "-p", files))
+}
+
+func (m *Manager) addPayloads(ctx context.Context, payloads Payloads, kind string, operands []string) error {
+	if len(operands) == 0 {
+		return nil
+	}
+	// No script can have these in its text.
+	nextPackage, scriptsFollow := rand.Text(), rand.Text()
+	format := nextPackage + `%{NAME}\n[%{FILEMODES:perms} :%{FILEDIGESTS} %{FILENAMES}\n]`
 	if !m.Yum { // RHEL 7's rpm has no file triggers
 		format += `[watches : %{FILETRIGGERNAME}\n][watches : %{TRANSFILETRIGGERNAME}\n]`
 	}
-	files, err := command.Run(ctx, append([]string{"rpm", "-q", "--nosignature", "--qf", format}, operands...)...)
-	if err != nil {
-		return payload, err
+	// rpm adds the formats of --scripts and --triggers to ours.
+	query := []string{"rpm", "-q", "--nosignature", "--qf", format + scriptsFollow, "--scripts", "--triggers", kind}
+	output, err := command.Run(ctx, slices.Concat(query, operands)...)
+	for _, text := range strings.Split(output.Stdout, nextPackage)[1:] {
+		name, contents, _ := strings.Cut(text, "\n")
+		files, scripts, _ := strings.Cut(contents, scriptsFollow)
+		payload := payloads[name]
+		payload.addFiles(files)
+		payload.Scripted = payload.Scripted || mayDoAnything(scripts)
+		payloads[name] = payload
 	}
-	payload.Digests = map[string][]string{}
-	for line := range strings.Lines(files.Stdout) {
-		switch f := strings.SplitN(strings.TrimRight(line, "\n"), " ", 3); {
-		case len(f) < 3:
-		case strings.HasPrefix(f[0], "d"):
-			payload.Directories = append(payload.Directories, f[2])
-		case f[0] == "watches":
-			payload.Watches = append(payload.Watches, f[2])
+	return err
+}
+
+func (p *Payload) addFiles(lines string) {
+	if p.Digests == nil {
+		p.Digests = map[string][]string{}
+	}
+	for line := range strings.Lines(lines) {
+		fields := strings.SplitN(strings.TrimRight(line, "\n"), " ", 3)
+		if len(fields) < 3 {
+			continue
+		}
+		switch mode, digest, path := fields[0], fields[1], fields[2]; {
+		case strings.HasPrefix(mode, "d"):
+			p.Directories = append(p.Directories, path)
+		case mode == "watches":
+			p.Watches = append(p.Watches, path)
+		case p.Digests[path] == nil:
+			p.Paths = append(p.Paths, path)
+			p.Digests[path] = []string{digest}
 		default:
-			payload.Paths = append(payload.Paths, f[2])
-			payload.Digests[f[2]] = lists.Union(payload.Digests[f[2]], f[1])
+			p.Digests[path] = lists.Union(p.Digests[path], digest)
 		}
 	}
-	scripts, err := command.Run(ctx, append([]string{"rpm", "-q", "--nosignature", "--scripts", "--triggers"}, operands...)...)
-	payload.Scripted = slices.ContainsFunc(strings.Split(scripts.Stdout, "\n"), func(line string) bool { return !inertLine.MatchString(strings.TrimSpace(line)) })
-	return payload, err
+}
+
+func mayDoAnything(scripts string) bool {
+	return slices.ContainsFunc(strings.Split(scripts, "\n"), func(line string) bool { return !inertLine.MatchString(strings.TrimSpace(line)) })
 }
 
 // Trigger is an installed package's script that runs when another package, or a path that begins so, changes.
