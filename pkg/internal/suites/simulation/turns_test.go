@@ -17,6 +17,8 @@ type turn struct {
 	// queuedBeforeTaken is queuedAt as it was then.
 	queuedBeforeTaken time.Time
 	failedAt          time.Time
+	// answered says that it has told a rollback its changes.
+	answered bool
 	// inItsTurn says that it has not had to start over since, and failedInItsTurn that it failed meanwhile.
 	inItsTurn, failedInItsTurn bool
 	// workloadsBack is when the pods that the run has evicted from it are Ready elsewhere.
@@ -38,6 +40,8 @@ func (c *client) noteStep(u journal.Update, at time.Time) {
 		t.queuedAt, t.inItsTurn = at, false
 	case u.Kind == journal.StepBegan && (u.Step == "identify" || u.Step == "plan"):
 		t.inItsTurn = false
+	case u.Kind == journal.StepEnded && u.Step == "changes":
+		t.answered = true
 	case u.Kind == journal.StepFailed && t.failedAt.IsZero():
 		t.failedAt, t.failedInItsTurn = time.Now(), t.inItsTurn
 	}
@@ -74,7 +78,9 @@ func (c *client) checkNoneBeganAfterAFailure(results []noderesult.Result) {
 	for _, r := range results {
 		failed := c.turnOf(r.Node)
 		holdsTheOthers := r.Outcome == noderesult.Failed || r.Outcome == noderesult.Refused && !c.back
-		if c.errand != lifecycle.ToUpgrade || !holdsTheOthers || failed.failedAt.IsZero() {
+		// A rollback of a named change goes on without a node that could not be asked whether it has that.
+		notAsked := c.back && !failed.answered
+		if c.errand != lifecycle.ToUpgrade || !holdsTheOthers || notAsked || failed.failedAt.IsZero() {
 			continue
 		}
 		for name, other := range c.turns {
