@@ -61,7 +61,7 @@ func TestStopReachesARunFromAnotherProcess(t *testing.T) {
 	reached, release := w.stallInstall()
 	tool := w.begin("--pool", "worker", "--reason", "CHG-9")
 	reached()
-	const who = `upgrade on rhel-0, rhel-1, rhel-2, by system:admin, from root@admin, since 20.*pid \d+.*reason: CHG-9`
+	const who = `upgrade on rhel-0, rhel-1, rhel-2, by system:admin, from root@admin, since 20.*\s*.*pid \d+.*reason: CHG-9`
 	w.run(0, "status").says("Running: " + who)
 	w.assertMetrics(`rhel_upgrade_run_alive{node="rhel-0"} 1`, `rhel_upgrade_run_age_seconds{node="rhel-0",pool="worker"}`)
 	w.run(0, w.kubeconfigOfTheRole(w.read(manifests+"rbac.yaml")), "stop", "--pool", "worker", "--reason", "storage is slow").says("Reached: " + who)

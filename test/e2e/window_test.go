@@ -64,7 +64,7 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 	before, file, log := w.packages("rhel-0"), w.home("march.json"), w.home("window.log")
 	w.beginProgram([]string{"RHEL_UPGRADE_HTTPS_PROXY=" + lab.ProxyURL}, "rhel-upgrade",
 		withErrata("plan", "--pool", "worker", "--severity", "important,moderate", "--save", file, "--reason", reason, "--ignore-unit", "backup")...).
-		exits(0).says(`rhel-0, rhel-1, rhel-2: upgrade`, "Fixes +2 advisories", `Saved change \w{12} as`)
+		exits(0).says(`rhel-0, rhel-1, rhel-2: patch 2 packages`, "Fixes +2 advisories", `Saved change \w{12} as`)
 	saved := w.read(file)
 	if strings.Contains(saved, lab.ProxyPassword) {
 		t.Error("the plan has the proxy's password")
@@ -72,7 +72,7 @@ func TestAWindowGetsExactlyWhatWasApproved(t *testing.T) {
 
 	w.run(0, "stage", "--plan", file, "--node", "rhel-0,rhel-1")
 	w.run(0, withErrata("--node", "rhel-0", "--advisory", ofAbsentPackage)...).says("unchanged") // which must leave that set be
-	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12}, as change \w{12} \(CHG-7 .*\), since 20`)
+	w.run(0, "status").says(`rhel-0 .* staged:4.18`, `Staged on rhel-0, rhel-1: 2 packages for 4.18 with --severity Important,Moderate, by plan \w{12},\s+as\s+change \w{12} \(CHG-7 .*\), since 20`)
 	for i := range 3 {
 		w.publishLaterErratum(rhel(i))
 	}

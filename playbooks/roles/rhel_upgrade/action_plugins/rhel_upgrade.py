@@ -304,7 +304,7 @@ class ActionModule(ActionBase):
             return result | act(args, Path(scratch))
 
     def _join(self, args: Document, scratch: Path) -> Document:
-        if self._task.get_play().strategy.endswith(("free", "host_pinned")):
+        if self._task.play.strategy.endswith(("free", "host_pinned")):
             raise AnsibleActionFail("the hosts of a run have to keep in step. Next: use the strategy linear")
         only_stage = args["command"] == "stage" and not self._task.check_mode
         # plan takes all of an upgrade's options, so that rhel_upgrade_args serves for staging too.
