@@ -109,7 +109,7 @@ func TestTheRoleInAPlaybookOfOnesOwn(t *testing.T) {
 	}
 	hosts, before := w.inventory(withArgs(inPlace(ofUnzip)...)), w.packages("rhel-0")
 
-	stopFirst := "pre_tasks: [{command: rhel-upgrade stop --all, delegate_to: localhost, become: false, run_once: true}]"
+	stopFirst := "pre_tasks: [{command: rhel-upgrade stop --all --kubeconfig " + w.Kubeconfig() + ", delegate_to: localhost, become: false, run_once: true}]"
 	w.play(2, "-i", hosts, own(stopFirst, "true")).says("worker-0.*stopped by")
 	w.play(0, "-i", hosts, own("serial: 2", "inventory_hostname == 'worker-1'")).says(`rhel-1 +upgraded`)
 	if w.packages("rhel-0") != before {
