@@ -12,7 +12,7 @@ import (
 
 var (
 	runs  = flag.Int("runs", 3, "samples of each measure")
-	parts = flag.String("parts", "node,pool,patch,large,arm,status,schedule", "what to measure")
+	parts = flag.String("parts", "node,pool,idle,patch,large,arm,status,schedule", "what to measure")
 	// playbook is a checkout of openshift-ansible's release-4.18, or empty.
 	playbook = os.Getenv("OPENSHIFT_ANSIBLE")
 )
@@ -25,7 +25,10 @@ func main() {
 	for _, part := range []struct {
 		name    string
 		measure func()
-	}{{"node", measureOneNode}, {"pool", measurePools}, {"patch", measureInPlace}, {"large", measureLargeHost}, {"arm", measureArm}, {"status", measureStatus}, {"schedule", measureSchedule}} {
+	}{
+		{"node", measureOneNode}, {"pool", measurePools}, {"idle", measureNothingToDo}, {"patch", measureInPlace},
+		{"large", measureLargeHost}, {"arm", measureArm}, {"status", measureStatus}, {"schedule", measureSchedule},
+	} {
 		if slices.Contains(strings.Split(*parts, ","), part.name) {
 			part.measure()
 		}

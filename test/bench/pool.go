@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -12,14 +13,11 @@ import (
 const poolSize = 12
 
 func measurePools() {
-	for run := range *runs {
+	for range *runs {
 		inLab(lab.Options{Nodes: poolSize}, func(s site) { results.add(oursSerial, s.timed("rhel-upgrade", "--pool", "worker")) })
 		inLab(lab.Options{Nodes: poolSize}, func(s site) {
 			results.add(oursQuarter, s.timed("rhel-upgrade", "--pool", "worker", "--max-unavailable", "25%"))
 			s.rounds()
-			if run == 0 {
-				s.noOp()
-			}
 		})
 	}
 }
@@ -62,8 +60,19 @@ func measureInPlace() {
 	})
 }
 
-// noOp times a run that finds nothing to do.
+// measureNothingToDo times a run on a pool that is up to date.
+func measureNothingToDo() {
+	inLab(lab.Options{Scenario: lab.Current, Nodes: poolSize}, site.noOp)
+}
+
 func (s site) noOp() {
+	cordonsAndBoots := func() (count int) {
+		for i := range poolSize {
+			count += len(s.history.Cordons(rhel(i))) + s.Boots(rhel(i))
+		}
+		return count
+	}
+	before := cordonsAndBoots()
 	// It exits 100 here, as the next release's packages are on offer.
 	const everywhere = `for i in $(seq 0 $0); do ssh rhel-$i dnf -q --refresh check-update & pids="$pids $!"; done
 		for pid in $pids; do wait $pid; [ $? = 100 ] || exit 1; done`
@@ -78,10 +87,8 @@ func (s site) noOp() {
 	for range *runs {
 		results.add(noOpPresent, s.timed("rhel-upgrade", "--pool", "worker"))
 	}
-	for i := range poolSize {
-		if cordons, boots := len(s.history.Cordons(rhel(i))), s.Boots(rhel(i)); cordons != 1 || boots != 2 {
-			check(fmt.Errorf("%s was cordoned %d times and booted %d times", rhel(i), cordons, boots))
-		}
+	if cordonsAndBoots() != before {
+		check(errors.New("a node with nothing to do was cordoned or rebooted"))
 	}
 }
 
