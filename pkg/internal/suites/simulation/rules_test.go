@@ -184,6 +184,7 @@ func (m *machine) checkFiring() {
 	if m.installed == oldPackages {
 		m.lastChange = m.run.Author.Change
 	}
+	m.aim = newPackages // this overtakes a rollback that only had its hooks left
 	m.mayFire, m.firedAt, m.begunAs = false, time.Now(), m.run.Author.Change.ID
 }
 
