@@ -80,7 +80,7 @@ func TestStuckNodeComesBackAndTheMCOLiftsItsOwnCordon(t *testing.T) {
 		t.Error("a run that has the whole pool warns of the next node")
 	}
 	boots := w.Boots("rhel-0")
-	w.run(0, "--node", "rhel-0").says("the MCO will reboot the next one.*arm --to 4.18 --node rhel-1")
+	w.run(0, "--node", "rhel-0").says("the MCO will reboot the next one.*arm --to 4.18 --node rhel-1", `OUT-OF-SERVICE\nrhel-0 .*s +\w+s\n`)
 	w.assertUpgraded("rhel-0", boots)
 	w.assertSchedulable("rhel-0", true)
 	annotations := w.node("rhel-0").Annotations

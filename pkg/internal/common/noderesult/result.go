@@ -76,7 +76,7 @@ type Result struct {
 	Unmet []*problem.Problem `json:"unmet,omitempty"`
 
 	Steps []StepTime `json:"steps,omitempty"`
-	// OutOfServiceSeconds is from the cordon to its end, and 0 for a node that has had none or still has it.
+	// OutOfServiceSeconds is from the cordon, whoever set it. It is 0 for a node that has had none, or is left unfinished.
 	OutOfServiceSeconds float64 `json:"outOfServiceSeconds,omitempty"`
 	// Step is where it stopped, Problems why, and State how the node was left.
 	Step     string             `json:"step,omitempty"`

@@ -32,6 +32,9 @@ type Marks struct {
 	watch *nodestate.Watch
 
 	outOfService, taken time.Duration
+	// cordonedAt is when its last cordon was set, by whoever set it. underOthersCordon runs from then to the end of an install under that.
+	cordonedAt        time.Time
+	underOthersCordon time.Duration
 }
 
 // New has no Node until Note gives it one.
@@ -64,8 +67,21 @@ func (m *Marks) Note(node *corev1.Node) error {
 	m.run, runErr = nodestate.ReadRun(node)
 	m.owed, owedErr = nodestate.ReadOwed(node)
 	m.watch, watchErr = nodestate.ReadWatch(node)
+	if node.Spec.Unschedulable || m.run == nil { // the MCO lifts its cordon before a run has confirmed the node
+		m.cordonedAt = timeOfCordon(node)
+	}
 	m.onSeen()
 	return cmp.Or(runErr, owedErr, watchErr)
+}
+
+// timeOfCordon is zero if the Node does not show it.
+func timeOfCordon(node *corev1.Node) time.Time {
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil && node.Spec.Unschedulable {
+			return taint.TimeAdded.Time
+		}
+	}
+	return time.Time{}
 }
 
 // Read asks the API server.
@@ -81,10 +97,13 @@ func (m *Marks) Read(ctx context.Context) error {
 
 // Edit changes the cordon and the records in one write.
 func (m *Marks) Edit(ctx context.Context, change func(*corev1.Node, *cluster.Edit) error) error {
-	var outSince time.Time
+	var outSince, othersSince time.Time
 	node, err := m.api.EditNode(ctx, m.node.Name, func(node *corev1.Node, edit *cluster.Edit) error {
 		if edit.Run != nil && edit.Cordoned && (!edit.Run.InPlace || edit.Run.OwnsCordon) {
 			outSince = edit.Run.Started
+		}
+		if edit.Run != nil && edit.Run.Changed && !edit.Run.InPlace && !edit.Run.OwnsCordon {
+			othersSince = m.cordonedAt
 		}
 		err := change(node, edit)
 		if err == nil && edit.Cordoned != node.Spec.Unschedulable {
@@ -99,13 +118,17 @@ func (m *Marks) Edit(ctx context.Context, change func(*corev1.Node, *cluster.Edi
 	if m.run == nil && !outSince.IsZero() {
 		m.outOfService += time.Since(outSince)
 	}
+	if m.run == nil && !othersSince.IsZero() {
+		m.underOthersCordon = time.Since(othersSince)
+	}
 	return err
 }
 
+// TakeTimeOutOfService is the run's own share of that time, since it was last taken.
 func (m *Marks) TakeTimeOutOfService() (length time.Duration) {
 	length, m.taken = m.outOfService-m.taken, m.outOfService
 	return length
 }
 
-// TimeOutOfService is the length of all the cordons of ours that this run has ended.
-func (m *Marks) TimeOutOfService() time.Duration { return m.outOfService }
+// TimeOutOfService counts from the cordon, also if the MCO or an admin had set that before the run came.
+func (m *Marks) TimeOutOfService() time.Duration { return max(m.outOfService, m.underOthersCordon) }
