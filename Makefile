@@ -1,4 +1,4 @@
-VERSION := 0.2.0
+VERSION := 0.3.0
 # A host's installed copy is used only if this matches, so uncommitted changes are part of it.
 DIRTY := $(shell git diff --quiet HEAD 2>/dev/null || git diff HEAD 2>/dev/null | cksum | sed 's/ .*//; s/^/-dirty-/')
 COMMIT := $(addsuffix $(DIRTY),$(shell git rev-parse --short=12 HEAD 2>/dev/null))
