@@ -11,6 +11,7 @@ import (
 
 	"rhel-upgrade/pkg/internal/admin/cluster"
 	"rhel-upgrade/pkg/internal/admin/healthcheck"
+	"rhel-upgrade/pkg/internal/admin/lifecycle"
 	"rhel-upgrade/pkg/internal/common/agent"
 	"rhel-upgrade/pkg/internal/common/hoststate"
 	"rhel-upgrade/pkg/internal/common/problem"
@@ -75,7 +76,7 @@ func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agen
 	defer cancel()
 	run := &hoststate.Run{}
 	if err := send(limited, agent.Request{Op: agent.OpInstall, Run: wanted}, run); err == nil {
-		return n.noteInstall(run)
+		return n.noteInstall(run, wanted.BootID == "")
 	} else if !errors.Is(context.Cause(limited), errOverdue) {
 		return err
 	} else if err := n.askFacts(ctx); err != nil {
@@ -87,15 +88,17 @@ func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agen
 	return nil
 }
 
-func (n *Node) noteInstall(run *hoststate.Run) error {
+func (n *Node) noteInstall(run *hoststate.Run, knownToHaveBegun bool) error {
 	ours := run.Started.Equal(n.known.following)
+	// An arming that fires in the MCO's reboot replaces the record, which then says nothing of what our install has done.
+	overtaken := knownToHaveBegun && !ours
 	n.facts.Run, n.facts.Installing = run, false
 	n.journal.Warn(run.Warnings...)
 	if ours && run.Complete() {
 		n.Result.Changed = true
 		return nil
 	}
-	if !run.Changed {
+	if !run.Changed && !overtaken {
 		if err := n.unmark(); err != nil {
 			return err
 		}
@@ -106,6 +109,8 @@ func (n *Node) noteInstall(run *hoststate.Run) error {
 		return n.mustReboot(run.RebootReasons)
 	case run.LookAgain:
 		return fmt.Errorf("%w; %w", cause, errLookAgain)
+	case overtaken:
+		return n.lookAgainFor(lifecycle.InstallUnknown)
 	case !ours:
 		return lookAgain("the host did not begin the install")
 	}
