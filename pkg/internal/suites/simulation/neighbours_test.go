@@ -152,7 +152,7 @@ func (c *client) WriteHealthLease(ctx context.Context, changed *coordinationv1.L
 func (c *client) RemoveHealthLease(ctx context.Context, read *coordinationv1.Lease) error {
 	return c.replaceHealthLease(ctx, read, func(m *machine) {
 		c.w.log("%s: %s lets the health check in", m.name, c.name)
-		c.w.rule(m.changedBy == "" || m.inPlace || m.installed == m.booted && !m.installing, "%s gives %s up to the health check in the middle of its install", c.name, m.name)
+		c.w.rule(m.changedBy == "" || m.deleted || m.inPlace || m.installed == m.booted && !m.installing, "%s gives %s up to the health check in the middle of its install", c.name, m.name)
 		m.healthLease = nil
 	})
 }

@@ -118,9 +118,10 @@ func (m *machine) served() time.Duration {
 	return time.Since(m.returnedAt)
 }
 
-// freedItsPlace is true of a would-be canary whose install never began, or which another run has rolled back.
+// freedItsPlace is true of a would-be canary whose install never began, or which another run has finished or rolled back.
+// This run has not watched it, so it takes another canary.
 func (c *client) freedItsPlace(m *machine) bool {
-	return m.changedBy == "" && !m.recorded() && (m.returnedAt.IsZero() || m.returnedBy != c.name && m.installed == oldPackages)
+	return m.changedBy == "" && !m.recorded() && (m.returnedAt.IsZero() || m.returnedBy != c.name)
 }
 
 // when does something as soon as a condition holds.

@@ -33,7 +33,7 @@ func simulate(t *testing.T, s scenario) (w *world) {
 		runs.Wait()
 		time.Sleep(s.updateAt)
 		w.do(w.calmDown)
-		time.Sleep(7 * time.Minute) // the longest that a host stays away
+		time.Sleep(15 * time.Minute) // the longest that a host stays away, with a power cut and a slow boot
 		if nodes := w.inRollback(); nodes != nil {
 			results := w.play(runSpec{name: "the last rollback", errand: lifecycle.ToUpgrade, back: true, nodes: nodes, parallel: 8})
 			w.do(func() { w.checkRolledBack(results) })
