@@ -93,7 +93,7 @@ func surroundingsOf(ctx context.Context, h *probe.Host, t *resolve.Transaction) 
 }
 
 func payloadsOf(ctx context.Context, t *resolve.Transaction, changes []hoststate.Change, set *store.Set) (packages.Payloads, error) {
-	move := packages.AsApproved(changes)
+	move := packages.MoveOf(changes)
 	installed := t.Installed.Named(move.Touched().Names()...).Names()
 	if set == nil {
 		return t.ReadPayloads(ctx, installed, nil)

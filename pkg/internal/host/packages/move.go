@@ -131,8 +131,8 @@ func Incoming(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.To}
 // Outgoing is the package that an erasure takes away.
 func Outgoing(c hoststate.Change) Package { return Package{c.Name, c.Arch, c.From} }
 
-// AsApproved is a saved plan's move, with only the packages that it changes.
-func AsApproved(changes []hoststate.Change) (move Move) {
+// MoveOf is a move with only the packages that some changes name, such as a saved plan's.
+func MoveOf(changes []hoststate.Change) (move Move) {
 	for _, c := range changes {
 		if c.From != "" {
 			move.Before = append(move.Before, Outgoing(c))

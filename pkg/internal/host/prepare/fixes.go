@@ -133,7 +133,7 @@ func unmet(left *agent.Errata, asked agent.Patching, job agent.Job, set *store.S
 	case set != nil && set.Fixed:
 		return errata.UnmetOfASet(left, asked, set.Chosen)
 	case job.Approved != nil:
-		return errata.UnmetOfASet(left, asked, packages.AsApproved(*job.Approved))
+		return errata.UnmetOfASet(left, asked, packages.MoveOf(*job.Approved))
 	}
 	return errata.Unmet(left, asked)
 }
