@@ -53,52 +53,67 @@ func (n *Node) begin(ctx context.Context) error {
 		InPlace: n.inPlace(), Entry: n.journal.EntryID(), Author: author,
 	}
 	n.known.following, n.facts.Run, n.Result.Changed = wanted.Started, wanted, true
-	if err = n.awaitInstall(n.leased(), n.host.Send, wanted); errors.Is(err, agent.ErrLost) {
+	ended, err := n.awaitInstall(n.leased(), n.host.Send, wanted)
+	if errors.Is(err, agent.ErrLost) {
 		n.journal.Doing("lost the connection; connecting again")
 		return nil // the next observation shows whether it began
+	} else if ended == nil {
+		return err
 	}
-	return err
+	return n.judgeInstall(ended)
 }
 
 // follow waits for the end of an install that has begun. Naming no boot, its request cannot start one.
 func (n *Node) follow(ctx context.Context) error {
 	n.known.following = n.facts.Run.Started
 	n.goOnHoldingOffHealthCheck(ctx)
-	return n.awaitInstall(ctx, n.host.Call, &hoststate.Run{To: n.job.To})
+	ended, err := n.awaitInstall(ctx, n.host.Call, &hoststate.Run{To: n.job.To})
+	if ended == nil {
+		return err
+	}
+	// An arming that fires in the MCO's reboot replaces the record, which then says nothing of what our install has done.
+	if !ended.Started.Equal(n.known.following) {
+		return n.lookAgainFor(lifecycle.InstallUnknown)
+	}
+	return n.judgeInstall(ended)
 }
 
 var errOverdue = errors.New("the install is overdue")
 
-// awaitInstall kills nothing at its limit: an rpm that is merely slow does less harm than one that is stopped halfway.
-func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agent.Request, any) error, wanted *hoststate.Run) error {
+// awaitInstall returns the host's record at the end, or nil if the install has ended just as its time ran out.
+// It kills nothing at that limit: an rpm that is merely slow does less harm than one that is stopped halfway.
+func (n *Node) awaitInstall(ctx context.Context, send func(context.Context, agent.Request, any) error, wanted *hoststate.Run) (*hoststate.Run, error) {
 	n.known.overdueAt = cmp.Or(n.known.overdueAt, time.Now().Add(n.Options.InstallTimeout.Duration()))
 	limited, cancel := context.WithDeadlineCause(ctx, n.known.overdueAt, errOverdue)
 	defer cancel()
-	run := &hoststate.Run{}
-	if err := send(limited, agent.Request{Op: agent.OpInstall, Run: wanted}, run); err == nil {
-		return n.noteInstall(run, wanted.BootID == "")
-	} else if !errors.Is(context.Cause(limited), errOverdue) {
-		return err
-	} else if err := n.askFacts(ctx); err != nil {
-		return err
-	} else if n.facts.Installing && !n.facts.Run.Complete() {
-		return n.facts.Overdue(n.Options.InstallTimeout)
+	ended := &hoststate.Run{}
+	err := send(limited, agent.Request{Op: agent.OpInstall, Run: wanted}, ended)
+	if err == nil {
+		n.facts.Run, n.facts.Installing = ended, false
+		n.journal.Warn(ended.Warnings...)
+		return ended, nil
 	}
-	n.known.overdueAt = time.Time{} // it has ended after all
-	return nil
+	if !errors.Is(context.Cause(limited), errOverdue) {
+		return nil, err
+	}
+	if err := n.askFacts(ctx); err != nil {
+		return nil, err
+	}
+	if n.facts.Installing && !n.facts.Run.Complete() {
+		return nil, n.facts.Overdue(n.Options.InstallTimeout)
+	}
+	n.known.overdueAt = time.Time{}
+	return nil, nil
 }
 
-func (n *Node) noteInstall(run *hoststate.Run, knownToHaveBegun bool) error {
+// judgeInstall returns nil for an install that is complete, and otherwise what is to become of the node.
+func (n *Node) judgeInstall(run *hoststate.Run) error {
 	ours := run.Started.Equal(n.known.following)
-	// An arming that fires in the MCO's reboot replaces the record, which then says nothing of what our install has done.
-	overtaken := knownToHaveBegun && !ours
-	n.facts.Run, n.facts.Installing = run, false
-	n.journal.Warn(run.Warnings...)
 	if ours && run.Complete() {
 		n.Result.Changed = true
 		return nil
 	}
-	if !run.Changed && !overtaken {
+	if !run.Changed {
 		if err := n.unmark(); err != nil {
 			return err
 		}
@@ -109,8 +124,6 @@ func (n *Node) noteInstall(run *hoststate.Run, knownToHaveBegun bool) error {
 		return n.mustReboot(run.RebootReasons)
 	case run.LookAgain:
 		return fmt.Errorf("%w; %w", cause, errLookAgain)
-	case overtaken:
-		return n.lookAgainFor(lifecycle.InstallUnknown)
 	case !ours:
 		return lookAgain("the host did not begin the install")
 	}

@@ -70,7 +70,15 @@ func (n *Node) withRoom(ctx context.Context, countErr error) error {
 
 // markOut cordons the node and records whose cordon it is, in one write, if it still stands as it was counted.
 func (n *Node) markOut(ctx context.Context, standing schedule.Standing, step string) error {
-	claim := cordon.Claim{To: n.job.To, Step: step, By: n.Author(ctx).String(), Rollback: n.job.Rollback, InPlace: n.inPlace(), Change: n.Result.Change}
+	claim := cordon.Claim{
+		To:            n.job.To,
+		Step:          step,
+		By:            n.Author(ctx).String(),
+		Rollback:      n.job.Rollback,
+		InPlace:       n.inPlace(),
+		Change:        n.Result.Change,
+		HalfInstalled: n.facts.Run.HalfInstalled() && !n.facts.KubeletActive,
+	}
 	return n.marks.Edit(ctx, func(node *corev1.Node, edit *cluster.Edit) error {
 		if err := cmp.Or(n.StopOn(node), n.checkUnmoved(node, edit.Run)); err != nil {
 			return err

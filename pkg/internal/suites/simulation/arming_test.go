@@ -1,11 +1,13 @@
 package simulation
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"rhel-upgrade/pkg/internal/admin/lifecycle"
+	"rhel-upgrade/pkg/internal/admin/upgrade"
 	"rhel-upgrade/pkg/internal/common/noderesult"
 )
 
@@ -46,5 +48,32 @@ func TestAPatchReleaseWithNoRebootLeavesItsPackagesToARun(t *testing.T) {
 			t.Error("the run has not taken the armed set")
 		}
 		w.do(func() { w.checkFinished(results) })
+	})
+}
+
+func TestANodeThatItsArmingLeftHalfInstalledIsNeverCalledUnchanged(t *testing.T) {
+	withAnArmedNode(t, "reboot", func(w *world, m *machine) {
+		w.do(func() { m.installFails = true })
+		time.Sleep(2 * time.Hour)
+		w.when(m.recorded, func() { w.clients[1].traps["n00 hook's failure"] = true })
+		failed := w.runOf(runSpec{})[0]
+		expect(t, failed, noderesult.Failed, "pre-upgrade hook")
+		if !strings.Contains(failed.State, "its packages may have changed") {
+			t.Errorf("it is said to be %s", failed.State)
+		}
+		results := w.runOf(runSpec{})
+		w.do(func() { w.checkFinished(results) })
+	})
+}
+
+// The MCO's reboot cuts the install short. That boot finishes it, and then the arming puts its own record in its place.
+func TestAnInstallInPlaceThatAnArmingOvertakesKeepsItsHooks(t *testing.T) {
+	withAnArmedNode(t, "reboot", func(w *world, m *machine) {
+		w.do(func() { m.harmless, m.slowInstall = true, 100*time.Second })
+		time.Sleep(time.Until(w.began.Add(time.Hour - time.Minute)))
+		expect(t, w.runOf(runSpec{reboot: upgrade.IfNeeded})[0], noderesult.Upgraded)
+		if !m.hooked[lifecycle.PostUpgrade] || m.firedAt.IsZero() {
+			t.Errorf("the hooks %v have run, and the arming fired at %v", m.hooked, m.firedAt)
+		}
 	})
 }

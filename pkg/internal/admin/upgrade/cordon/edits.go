@@ -19,6 +19,8 @@ type Claim struct {
 	Step, By          string
 	Rollback, InPlace bool
 	Change            hoststate.ChangeRef
+	// HalfInstalled says that an install which the Node has no record of, such as an arming's, keeps the kubelet down.
+	HalfInstalled bool
 }
 
 // Place records a claim and, unless it is in place, cordons the node. A cordon that is there already stays its owner's.
@@ -29,6 +31,7 @@ func Place(edit *cluster.Edit, claim Claim) {
 	run := edit.Run
 	run.To, run.Step, run.By, run.Change = claim.To, claim.Step, claim.By, claim.Change
 	run.Rollback, run.InPlace, run.Problem = claim.Rollback, claim.InPlace, ""
+	run.Changed = run.Changed || claim.HalfInstalled
 	if !claim.InPlace {
 		run.OwnsCordon = run.OwnsCordon || !edit.Cordoned
 		edit.Cordoned = true

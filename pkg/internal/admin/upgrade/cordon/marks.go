@@ -76,8 +76,11 @@ func (m *Marks) Note(node *corev1.Node) error {
 
 // timeOfCordon is zero if the Node does not show it.
 func timeOfCordon(node *corev1.Node) time.Time {
+	if !node.Spec.Unschedulable { // the taint goes a moment after the cordon
+		return time.Time{}
+	}
 	for _, taint := range node.Spec.Taints {
-		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil && node.Spec.Unschedulable {
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
 			return taint.TimeAdded.Time
 		}
 	}
