@@ -45,8 +45,7 @@ func (c *client) ownChange() hoststate.ChangeRef {
 func (m *machine) checkChange(c *client) {
 	w, goesOn := m.w, m.changedBy != "" && (m.aim == oldPackages) == m.run.Rollback
 	id := m.run.Author.Change.ID
-	w.rule(!goesOn || m.installed != halfInstalled || id == m.begunAs, "%s finishes %s as change %q, which began as %q", c.name, m.name, id, m.begunAs)
-	m.begunAs = id
+	w.rule(!goesOn || m.installed != halfInstalled || id == m.begunAs.ID, "%s finishes %s as change %q, which began as %q", c.name, m.name, id, m.begunAs.ID)
 	switch {
 	case !m.run.Rollback && m.installed != newPackages:
 		m.lastChange = m.run.Author.Change
@@ -54,10 +53,19 @@ func (m *machine) checkChange(c *client) {
 	case m.run.Rollback && c.back && !goesOn && m.installed != oldPackages:
 		c.checkUndoing(m)
 	}
+	m.begunAs = m.run.Author.Change
+}
+
+// changeToUndo is that of an unfinished upgrade, even of one that had no new package to bring.
+func (m *machine) changeToUndo() hoststate.ChangeRef {
+	if m.installed == halfInstalled && m.aim == newPackages {
+		return m.begunAs
+	}
+	return m.lastChange
 }
 
 func (c *client) checkUndoing(m *machine) {
-	w, change := c.w, m.lastChange
+	w, change := c.w, m.changeToUndo()
 	if c.foundBegun[m] {
 		return
 	}

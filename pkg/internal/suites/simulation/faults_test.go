@@ -81,7 +81,7 @@ var strikes = map[string]strike{
 	},
 	"alert":             func(c *client, _ *machine, length time.Duration) { c.w.alertEnds = time.Now().Add(length) },
 	"silent monitoring": func(c *client, _ *machine, length time.Duration) { c.w.monitoringBack = time.Now().Add(length) },
-	"slow workloads":    func(c *client, _ *machine, length time.Duration) { c.w.workloadsBack = time.Now().Add(length) },
+	"slow workloads":    func(c *client, _ *machine, length time.Duration) { c.w.keepWorkloadsAway(length) },
 	"pod crashes":       func(_ *client, m *machine, _ time.Duration) { m.podRestarts++ },
 	"stop":              func(_ *client, m *machine, _ time.Duration) { m.requestStop() },
 	"foreign Lease":     func(_ *client, m *machine, length time.Duration) { m.takeHealthLease(length) },

@@ -127,7 +127,7 @@ func (m *machine) serve(c *client, request agent.Request, result any, first bool
 		return true, err
 	case agent.OpChanges:
 		*result.(*agent.Changes) = m.changes()
-		c.asked[m] = m.lastChange
+		c.asked[m] = m.changeToUndo()
 	case agent.OpUnits:
 		*result.(*[]string) = []string{siteUnit}
 	case agent.OpExamine:

@@ -26,8 +26,8 @@ type ledger struct {
 	aim       packages
 	// lastChange is the one that has brought it the new packages, or has begun to.
 	lastChange hoststate.ChangeRef
-	// begunAs is the ID of its last transaction's change.
-	begunAs string
+	// begunAs is its last transaction's change.
+	begunAs hoststate.ChangeRef
 	// These are as of the first install that was asked for since the node was last returned.
 	hadOldPackages, daemonSetWasReady bool
 	// lastWriter is the run that last wrote to the Node.
@@ -44,6 +44,8 @@ type ledger struct {
 	// mayFire says that it has been armed, and has not installed at boot since.
 	mayFire bool
 	firedAt time.Time
+	// firedOn is what it had as it last began to.
+	firedOn packages
 	// wasOut says that a run may know the node as out of service.
 	wasOut bool
 }
@@ -185,7 +187,8 @@ func (m *machine) checkFiring() {
 		m.lastChange = m.run.Author.Change
 	}
 	m.aim = newPackages // this overtakes a rollback that only had its hooks left
-	m.mayFire, m.firedAt, m.begunAs = false, time.Now(), m.run.Author.Change.ID
+	m.mayFire, m.begunAs = false, m.run.Author.Change
+	m.firedAt, m.firedOn = time.Now(), m.installed
 }
 
 func (m *machine) checkFootprint() {
@@ -279,10 +282,13 @@ const (
 )
 
 // checkRolledBack is for after the run that finishes the rollbacks.
-func (w *world) checkRolledBack(results []noderesult.Result) {
+func (w *world) checkRolledBack(results []noderesult.Result, began time.Time) {
 	for _, r := range results {
 		m := w.machine(r.Node)
-		w.rule(len(r.Problems) == 0 && m.booted == oldPackages && m.installed == oldPackages && !m.recorded(), "with no faults, a rollback run again has %s %s", r.Node, r.Outcome)
+		isBack := m.booted == oldPackages && m.installed == oldPackages
+		// A patch release that waited for the node comes as soon as it is back, and brings what it is armed with.
+		wasBack := m.firedAt.After(began) && m.firedOn == oldPackages
+		w.rule(len(r.Problems) == 0 && (isBack || wasBack) && !m.recorded(), "with no faults, a rollback run again has %s %s", r.Node, r.Outcome)
 	}
 }
 

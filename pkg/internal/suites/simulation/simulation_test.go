@@ -35,8 +35,9 @@ func simulate(t *testing.T, s scenario) (w *world) {
 		w.do(w.calmDown)
 		time.Sleep(15 * time.Minute) // the longest that a host stays away, with a power cut and a slow boot
 		if nodes := w.inRollback(); nodes != nil {
+			began := time.Now()
 			results := w.play(runSpec{name: "the last rollback", errand: lifecycle.ToUpgrade, back: true, nodes: nodes, parallel: 8})
-			w.do(func() { w.checkRolledBack(results) })
+			w.do(func() { w.checkRolledBack(results, began) })
 		}
 		if s.update != "" { // a node that is down stalls the update, and an arming lasts until that has come
 			w.play(runSpec{name: "the run before the last", errand: lifecycle.ToUpgrade, parallel: 8})

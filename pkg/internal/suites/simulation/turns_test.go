@@ -48,10 +48,14 @@ func (c *client) noteStep(u journal.Update, at time.Time) {
 }
 
 func (c *client) noteEviction(m *machine) {
-	back := time.Now().Add(c.w.workloadsTake)
-	c.turnOf(m.name).workloadsBack = back
-	if back.After(c.w.workloadsBack) {
-		c.w.workloadsBack = back
+	c.turnOf(m.name).workloadsBack = time.Now().Add(c.w.workloadsTake)
+	c.w.keepWorkloadsAway(c.w.workloadsTake)
+}
+
+// keepWorkloadsAway brings none back sooner than they would have come.
+func (w *world) keepWorkloadsAway(length time.Duration) {
+	if back := time.Now().Add(length); back.After(w.workloadsBack) {
+		w.workloadsBack = back
 	}
 }
 
