@@ -59,7 +59,7 @@ func (c *Conn) Expect(node *corev1.Node, outOfService bool) {
 
 // Connected reports whether there is a connection, and keeps it for this host's use.
 func (c *Conn) Connected() bool {
-	if c.resting && !c.pool.wake(c.link) {
+	if c.resting && !c.pool.wake(c.link, c.outOfService) {
 		c.link = nil
 	}
 	c.resting = false

@@ -176,3 +176,22 @@ func TestOnlyANodeThatIsOutOfServiceGoesOverTheLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyANodeThatIsOutOfServiceKeepsAConnectionOverTheLimit(t *testing.T) {
+	for _, stillOut := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(1)
+			s.connect(t, false)
+			extra := s.connect(t, true)
+			extra.Rest()
+			extra.Expect(nil, stillOut)
+			wantOpen := 1
+			if stillOut {
+				wantOpen = 2
+			}
+			if kept := extra.Connected(); kept != stillOut || s.openLinks != wantOpen || s.open != wantOpen {
+				t.Errorf("out of service %v: kept %v, with %d links open and %d counted", stillOut, kept, s.openLinks, s.open)
+			}
+		})
+	}
+}

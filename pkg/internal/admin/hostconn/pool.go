@@ -146,12 +146,19 @@ func (p *Pool) close(link Link) {
 func (p *Pool) rest(link Link) { p.update(func() { p.resting = append(p.resting, link) }) }
 
 // wake takes a resting link back into use, unless it has been closed meanwhile.
-func (p *Pool) wake(link Link) bool {
+// A node that went over the limit in its turn, and has lost that since, has to wait for room like any other.
+func (p *Pool) wake(link Link, urgent bool) bool {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	i := slices.Index(p.resting, link)
-	if i >= 0 {
-		p.resting = slices.Delete(p.resting, i, i+1)
+	if i < 0 {
+		p.mu.Unlock()
+		return false
 	}
-	return i >= 0
+	p.resting = slices.Delete(p.resting, i, i+1)
+	mayStay := urgent || p.open <= p.Limit
+	p.mu.Unlock()
+	if !mayStay {
+		p.close(link)
+	}
+	return mayStay
 }
