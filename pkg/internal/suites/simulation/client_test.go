@@ -210,7 +210,7 @@ func (c *client) Report(u journal.Update) {
 		case c.dead:
 		case u.Kind == journal.StepBegan:
 			c.w.seen["step "+u.Step] = true
-			c.stepBegan[u.Node], c.rolling = time.Now(), c.rolling || u.Step == "claim"
+			c.stepBegan[u.Node] = time.Now()
 		case u.Kind == journal.StepDoing:
 			c.checkPatience(u)
 			c.noteWait(u.Text)

@@ -81,19 +81,23 @@ func shrink(t *testing.T, w *world) *world {
 	return w
 }
 
+// mostFailures lets a long run find more than one, and keeps a broken rule from printing thousands.
+const mostFailures = 5
+
 func TestSimulation(t *testing.T) {
-	var next atomic.Uint64
+	var next, failures atomic.Uint64
 	var outcomes sync.Map
 	t.Run("seeds", func(seeded *testing.T) {
 		for worker := range runtime.GOMAXPROCS(0) {
 			seeded.Run(fmt.Sprint(worker), func(t *testing.T) {
 				t.Parallel()
-				for i := next.Add(1); i <= *seeds && !seeded.Failed(); i = next.Add(1) {
+				for i := next.Add(1); i <= *seeds && failures.Load() < mostFailures; i = next.Add(1) {
 					seed := *firstSeed + i - 1
 					w := simulate(t, draw(seed))
 					if w.broken != "" {
 						w = shrink(t, w)
-						t.Fatalf("seed %d: %s\nfaults: %v\n%sagain: go test ./pkg/internal/suites/simulation -seed %d -seeds 1 -events 200", seed, w.broken, w.faults, w.story(*lines), seed)
+						failures.Add(1)
+						t.Errorf("seed %d: %s\nfaults: %v\n%sagain: go test ./pkg/internal/suites/simulation -seed %d -seeds 1 -events 200", seed, w.broken, w.faults, w.story(*lines), seed)
 					}
 					for outcome, seen := range w.seen {
 						if seen {

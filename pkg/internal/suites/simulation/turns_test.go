@@ -19,6 +19,8 @@ type turn struct {
 	failedAt          time.Time
 	// answered says that it has told a rollback its changes.
 	answered bool
+	// staged says that it has come as far as the queue.
+	staged bool
 	// inItsTurn says that it has not had to start over since, and failedInItsTurn that it failed meanwhile.
 	inItsTurn, failedInItsTurn bool
 	// workloadsBack is when the pods that the run has evicted from it are Ready elsewhere.
@@ -37,9 +39,12 @@ func (c *client) noteStep(u journal.Update, at time.Time) {
 	t := c.turnOf(u.Node)
 	switch {
 	case u.Kind == journal.StepBegan && u.Step == "claim":
-		t.queuedAt, t.inItsTurn = at, false
+		t.queuedAt, t.inItsTurn, c.rolling = at, false, true
 	case u.Kind == journal.StepBegan && (u.Step == "identify" || u.Step == "plan"):
 		t.inItsTurn = false
+		c.rolling = c.rolling || t.staged // it may have its turn, and find that its Lease has gone
+	case u.Kind == journal.StepEnded && u.Step == "stage" && u.Text == "":
+		t.staged = true
 	case u.Kind == journal.StepEnded && u.Step == "changes":
 		t.answered = true
 	case u.Kind == journal.StepFailed && t.failedAt.IsZero():
