@@ -80,6 +80,9 @@ func sudoPasswordChanges(w *world) {
 func watchIsRefused(w *world) {
 	restricted := w.kubeconfigOfTheRole(strings.NewReplacer(", watch", "", "watch, ", "").Replace(w.read(manifests + "rbac.yaml")))
 	w.beginProgram(nil, "oc", restricted, "auth", "can-i", "watch", "nodes").exits(1)
-	w.run(0, restricted, "--node", "rhel-0").says("the watch on the cluster is broken: .*cannot watch resource")
+	// The list after the hook is then of a version that no pod has, and that the API server's cache of pods does not reach.
+	const moveOnWithoutAPod = `oc -n workload rollout status deployment web; sleep 3; oc -n default create configmap later`
+	asAdmin := "export KUBECONFIG=" + w.Kubeconfig() + "\n"
+	w.run(0, w.once("pre-upgrade", asAdmin+moveOnWithoutAPod, restricted)...).says("the watch on the cluster is broken: .*cannot watch resource")
 	w.assertRecovered(1)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -27,7 +28,7 @@ type watched[List runtime.Object] struct {
 	listing *semaphore.Weighted
 
 	mu sync.Mutex
-	// objects are by namespace and name, as of version.
+	// objects are by namespace and name, as of version. That is empty before the first list.
 	objects map[string]runtime.Object
 	version string
 	// unwatch is nil while there is no watch.
@@ -35,12 +36,16 @@ type watched[List runtime.Object] struct {
 	changed chan struct{}
 }
 
-// fromCache is the version that any list of the API server's cache will do for. Before Kubernetes 1.31 a list with no version
-// reads the whole kind from etcd, whatever its selector.
-const fromCache = "0"
+// A list asks for one of these versions. Asking for any other can hang, as the API server waits for its cache to reach it,
+// which may take until the next object of that kind changes.
+const (
+	fromCache = "0"
+	// Before Kubernetes 1.31 a list of the latest reads the whole kind from etcd, whatever its selector.
+	latest = ""
+)
 
 func newWatched[List runtime.Object](source collection[List], fields string) *watched[List] {
-	return &watched[List]{source: source, fields: fields, listing: semaphore.NewWeighted(1), version: fromCache, changed: make(chan struct{})}
+	return &watched[List]{source: source, fields: fields, listing: semaphore.NewWeighted(1), changed: make(chan struct{})}
 }
 
 // read returns objects that must not be changed, and a channel that closes when the watch has news.
@@ -63,24 +68,45 @@ func (w *watched[List]) list(ctx context.Context, fresh bool) error {
 	}
 	defer w.listing.Release(1)
 	w.mu.Lock()
-	watching, options := w.unwatch != nil, metav1.ListOptions{FieldSelector: w.fields, ResourceVersion: w.version}
+	watching, known := w.unwatch != nil, w.version
 	w.mu.Unlock()
-	if fresh {
-		options.ResourceVersion = ""
-	} else if watching {
+	if watching && !fresh {
 		return nil
 	}
-	list, err := retry(ctx, func(ctx context.Context) (List, error) { return w.source.List(ctx, options) })
-	if err != nil {
-		return err
+
+	if !fresh {
+		objects, version, err := w.fetch(ctx, fromCache)
+		if err != nil {
+			return err
+		}
+		if known == "" || isAtLeast(version, known) {
+			w.restart(objects, version)
+			return nil
+		}
+		// The cache is behind what has been seen, and might bring back a pod that has gone.
 	}
-	objects, objectsErr := meta.ExtractList(list)
-	version, versionErr := meta.NewAccessor().ResourceVersion(list)
-	if err := cmp.Or(objectsErr, versionErr); err != nil {
+	objects, version, err := w.fetch(ctx, latest)
+	if err != nil {
 		return err
 	}
 	w.restart(objects, version)
 	return nil
+}
+
+func (w *watched[List]) fetch(ctx context.Context, wanted string) (objects []runtime.Object, version string, _ error) {
+	options := metav1.ListOptions{FieldSelector: w.fields, ResourceVersion: wanted}
+	list, err := retry(ctx, func(ctx context.Context) (List, error) { return w.source.List(ctx, options) })
+	if err != nil {
+		return nil, "", err
+	}
+	objects, objectsErr := meta.ExtractList(list)
+	version, versionErr := meta.NewAccessor().ResourceVersion(list)
+	return objects, version, cmp.Or(objectsErr, versionErr)
+}
+
+func isAtLeast(version, other string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, other)
+	return err == nil && order >= 0
 }
 
 func (w *watched[List]) restart(objects []runtime.Object, version string) {
