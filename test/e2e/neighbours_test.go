@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"rhel-upgrade/test/lab"
+	"rhel-upgrade/test/observe"
 )
 
 // addVolume binds a claim to a volume that has to be attached. With no driver its pod never starts, but the kubelet has it in use.
@@ -26,6 +27,16 @@ func (w *world) addVolume(name string) (inPod string) {
 	w.inWorkload("patch", "pvc", name, "--subresource=status", "-p", `{"status":{"phase":"Bound"}}`)
 	return fmt.Sprintf(`automountServiceAccountToken: false, dnsPolicy: Default, volumes: [{name: data, persistentVolumeClaim: {claimName: %s}}],
   containers: [{name: main, image: %q, volumeMounts: [{name: data, mountPath: /data}]}]`, name, w.Images().Workload)
+}
+
+// beginBlip has a node that serves say NotReady, as a kubelet that has just restarted may for some seconds.
+func (w *world) beginBlip(name string) (end func()) {
+	w.sh(name, "systemctl kill --kill-whom=main --signal=STOP kubelet")
+	w.admin("oc", "patch", "node", name, "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
+	return func() {
+		w.sh(name, "systemctl kill --kill-whom=main --signal=CONT kubelet")
+		w.eventually("the node is Ready again", func() bool { return observe.Ready(w.node(name)) })
+	}
 }
 
 func TestADrainWaitsForVolumesAndForAnOperatorsBudget(t *testing.T) {
@@ -47,7 +58,9 @@ func TestADrainWaitsForVolumesAndForAnOperatorsBudget(t *testing.T) {
 	}
 	addOwnedBudget("zone-b", "maxUnavailable: 0")
 	w.run(0, account, "plan", "--all").says("workload/zone-b allows no eviction now", "ConfigMap ceph owns it, and is waited for before the cordon")
-	w.run(3, account, "--all", "--wait-timeout", "1s").says("waited 1s for ConfigMap ceph", "leave PodDisruptionBudget workload/zone-b as it is")
+	endBlip := w.beginBlip("rhel-0")
+	w.run(3, account, "--all", "--wait-timeout", "1s", "--drain-timeout", "10s").says("waited 1s for ConfigMap ceph", "leave PodDisruptionBudget workload/zone-b as it is")
+	endBlip()
 	w.eventually("both volumes are in use", func() bool { return len(w.node("rhel-0").Status.VolumesInUse) == 2 })
 
 	inUse := w.script("in-use", "oc get node rhel-0 -o jsonpath='{.status.volumesInUse}' >$0.log")

@@ -81,5 +81,16 @@ func MCOWantsCordon(node *corev1.Node) bool {
 	return Updating(node) && node.Spec.Unschedulable // up to 4.10 MCD drains by itself and records nothing
 }
 
-// Down reports whether the Node says that it is out of service. It may still be serving.
-func Down(node *corev1.Node) bool { return node.Spec.Unschedulable || !Ready(node) }
+// Down reports whether the node has stopped serving. That takes the host's word on its kubelet too,
+// since a node that serves can be NotReady for a while, as when its kubelet restarts.
+func Down(node *corev1.Node, kubeletActive bool) bool {
+	if !Ready(node) && DrainedByMCO(node) { // a kubelet that keeps crashing is active for moments
+		return true
+	}
+	return !kubeletActive && (node.Spec.Unschedulable || !Ready(node))
+}
+
+// OutOfService reports whether a cordon would take nothing more from the node.
+func OutOfService(node *corev1.Node, kubeletActive bool) bool {
+	return node.Spec.Unschedulable || Down(node, kubeletActive)
+}

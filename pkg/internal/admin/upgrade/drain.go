@@ -20,7 +20,7 @@ import (
 func (n *Node) drain(ctx context.Context) error {
 	// Pods that run nowhere need no eviction, which a PodDisruptionBudget might never allow.
 	if !n.kubeletWorks() && n.hostEmpty(ctx) {
-		return nil
+		return n.awaitVolumes(ctx)
 	}
 	n.host.Rest()
 	if err := n.noteWorkloads(ctx); err != nil {
@@ -100,6 +100,11 @@ func (n *Node) checkMayEvict(ctx context.Context) error {
 }
 
 func (n *Node) kubeletWorks() bool { return n.facts.KubeletActive && nodestate.Ready(n.marks.Node()) }
+
+// kubeletMayWork allows for a blip in the Node's Ready condition.
+func (n *Node) kubeletMayWork() bool {
+	return n.facts != nil && n.facts.KubeletActive && !nodestate.Down(n.marks.Node(), n.facts.KubeletActive)
+}
 
 // stranded reports whether it is no use waiting for the kubelet to report evicted pods gone. Only the host can say so.
 func (n *Node) stranded(ctx context.Context) bool {

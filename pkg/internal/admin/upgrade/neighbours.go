@@ -31,7 +31,7 @@ func (n *Node) findHold(ctx context.Context) (*hold, error) {
 	} else if holder != "" {
 		return &hold{holder + " to let go of the node's Lease in " + healthcheck.Namespace, "let that repair or maintenance of the node end, then run this again"}, nil
 	}
-	if nodestate.Down(n.marks.Node()) || n.Options.TryBlockedDrain {
+	if nodestate.OutOfService(n.marks.Node(), n.facts.KubeletActive) || n.Options.TryBlockedDrain {
 		return nil, nil
 	}
 	return n.findClosedBudget(ctx)

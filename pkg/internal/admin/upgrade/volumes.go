@@ -17,7 +17,7 @@ const (
 // awaitVolumes keeps the kubelet running until it has reported the evicted pods' volumes as free.
 // Without that word Kubernetes attaches them nowhere else for six minutes.
 func (n *Node) awaitVolumes(ctx context.Context) error {
-	if !n.kubeletWorks() || len(n.marks.Node().Status.VolumesInUse) == 0 {
+	if !n.kubeletMayWork() || len(n.marks.Node().Status.VolumesInUse) == 0 {
 		return nil
 	}
 	staying, err := n.Cluster.Pods(ctx, n.Result.Node)
@@ -30,7 +30,7 @@ func (n *Node) awaitVolumes(ctx context.Context) error {
 	} else if kept.Unread {
 		n.journal.Warn("this account may not read PersistentVolumeClaims and PersistentVolumes, so the drain could only count the volumes in use; apply this release's rbac.yaml")
 	}
-	for start := time.Now(); n.kubeletWorks(); {
+	for start := time.Now(); n.kubeletMayWork(); {
 		leaving := kept.Leaving(n.marks.Node())
 		if leaving == nil {
 			return nil

@@ -69,7 +69,10 @@ func (n *Node) displaced() bool {
 	if n.marks.Run() != nil {
 		return n.Options.WaitForWorkloads && len(n.marks.Run().Workloads) > 0 && n.marks.Kind() == lifecycle.RecordStale
 	}
-	return n.aftermath() == lifecycle.OfWorkloads && nodestate.Ready(n.marks.Node())
+	if n.aftermath() != lifecycle.OfWorkloads {
+		return false
+	}
+	return nodestate.Ready(n.marks.Node()) || n.kubeletMayWork()
 }
 
 // noteUnwatched is for a run that ends well for the node, but before it has seen all that it was to.

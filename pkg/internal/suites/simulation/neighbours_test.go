@@ -171,7 +171,7 @@ func (c *client) checkNeighbours(m *machine, cordoned bool, record string) {
 		return
 	}
 	knownToBeClosed := time.Now().Before(w.budgetOpens) && time.Since(w.budgetClosed) > hookAndRequests
-	w.rule(!knownToBeClosed || !cordoned || m.node.Spec.Unschedulable || !m.ready() || m.bound == 0, "%s cordons %s while its operator keeps a budget closed", c.name, m.name)
+	w.rule(!knownToBeClosed || !cordoned || m.node.Spec.Unschedulable || m.provenDown() || m.bound == 0, "%s cordons %s while its operator keeps a budget closed", c.name, m.name)
 	tokenWillDo := c.tokenEnds.IsZero() || inPlace || time.Until(c.tokenEnds) > 10*time.Minute
 	w.rule(tokenWillDo || c.wasCutOff, "%s starts %s on a token that ends in %s", c.name, m.name, time.Until(c.tokenEnds))
 }
@@ -184,7 +184,7 @@ func (c *client) checkNeighboursAtInstall(m *machine, run *hoststate.Run) {
 		outlastsTheRun := m.healthLeaseHolder() == healthcheck.Holder && m.healthLeaseLeft() > installTimeout+rebootTimeout
 		c.w.rule(outlastsTheRun, "%s installs on %s, which the health check could reset", c.name, m.name)
 	}
-	kubeletWorked := m.kubelet && m.lastDown.IsZero() && m.blipEnds.IsZero()
+	kubeletWorked := m.kubelet && m.lastDown.IsZero()
 	released := !slices.Contains(m.node.Status.VolumesInUse, workloadsVolume)
 	c.w.rule(released || !kubeletWorked || m.bound > 0 || time.Since(m.emptiedAt) >= 2*time.Minute, "%s stops the kubelet of %s, which has yet to release a volume", c.name, m.name)
 }
@@ -199,6 +199,46 @@ func TestAVolumeIsWaitedForAtMostTwoMinutes(t *testing.T) {
 			t.Errorf("%q, and %q", results[0].Warnings, results[1].Warnings)
 		}
 	})
+}
+
+func TestAVolumeIsWaitedForThroughABlip(t *testing.T) {
+	withTwoNodes(t, nodeSpec{hasVolumes: true}, 1, func(t *testing.T, w *world) {
+		m := w.machines[0]
+		w.when(func() bool { return m.recorded() && m.bound == 0 }, func() {
+			m.blip(30 * time.Second)
+			w.after(30*time.Second, w.settleSoon)
+		})
+		expect(t, w.runOf(runSpec{})[0], noderesult.Upgraded)
+		if !w.seen[volumesAwaited] {
+			t.Error("the run did not wait for the volume")
+		}
+	})
+}
+
+func TestOnlyANodeThatIsReallyDownPassesAClosedBudget(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil    func(*machine)
+		cordoned bool
+	}{
+		"it serves": {spoil: func(m *machine) { m.blip(time.Hour) }},
+		"its kubelet has stopped": {cordoned: true, spoil: func(m *machine) {
+			m.dead = true
+			m.stopKubelet()
+			m.report(false)
+		}},
+	} {
+		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+			m := w.machines[0]
+			w.do(func() {
+				w.closeBudget(time.Hour)
+				c.spoil(m)
+			})
+			result := w.runOf(runSpec{nodes: []string{m.name}})[0]
+			if cordoned := !m.cordonChanged.IsZero(); cordoned != c.cordoned {
+				t.Errorf("%s, and cordoned is %v: %+v", name, cordoned, result.Problems)
+			}
+		})
+	}
 }
 
 func TestOthersGoWhileANodeWaitsForAForeignLease(t *testing.T) {

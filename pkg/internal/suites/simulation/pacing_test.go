@@ -185,21 +185,26 @@ func TestWorkloadsRecoverFirst(t *testing.T) {
 }
 
 func TestWorkloadsOfANodeThatWasPutBackRecoverFirst(t *testing.T) {
-	withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
-		w.runOf(runSpec{waitsForWorkloads: true, nodes: []string{"n00"}, until: "drain"})
-		back := time.Now().Add(4 * time.Minute)
-		w.do(func() {
-			w.machines[0].setCordon(false, "admin")
-			w.workloadsBack = back
-			w.settleSoon()
-		})
-		for i, result := range w.runOf(runSpec{waitsForWorkloads: true}) {
-			expect(t, result, noderesult.Upgraded)
-			if w.machines[i].returnedAt.Before(back.Add(20 * time.Second)) {
-				t.Errorf("%s was taken before the workloads were back", result.Node)
+	for _, blip := range []time.Duration{0, time.Minute} {
+		withTwoNodes(t, nodeSpec{}, 1, func(t *testing.T, w *world) {
+			w.runOf(runSpec{waitsForWorkloads: true, nodes: []string{"n00"}, until: "drain"})
+			back := time.Now().Add(4 * time.Minute)
+			w.do(func() {
+				w.machines[0].setCordon(false, "admin")
+				w.workloadsBack = back
+				if blip > 0 {
+					w.machines[0].blip(blip)
+				}
+				w.after(blip, w.settleSoon)
+			})
+			for i, result := range w.runOf(runSpec{waitsForWorkloads: true}) {
+				expect(t, result, noderesult.Upgraded)
+				if w.machines[i].returnedAt.Before(back.Add(20 * time.Second)) {
+					t.Errorf("with a blip of %s, %s was taken before the workloads were back", blip, result.Node)
+				}
 			}
-		}
-	})
+		})
+	}
 }
 
 func TestANodeThatIsFinishedAfterAStopSaysSo(t *testing.T) {

@@ -23,12 +23,10 @@ func (m *Marks) Kind() lifecycle.Record {
 	return lifecycle.RecordStale
 }
 
-// StandingOf believes that a node is down only if the host agrees. NotReady alone may be a blip on a node that is serving.
+// StandingOf says how far out of service a node is already.
 func StandingOf(node *corev1.Node, record *nodestate.Run, facts *agent.Facts) schedule.Standing {
 	switch {
-	case hasHadItsTurn(node, record), nodestate.Down(node) && !facts.KubeletActive:
-		return schedule.Down
-	case !nodestate.Ready(node) && nodestate.DrainedByMCO(node): // a kubelet that keeps crashing is active for moments
+	case hasHadItsTurn(node, record), nodestate.Down(node, facts.KubeletActive):
 		return schedule.Down
 	case node.Spec.Unschedulable && (record == nil || !record.OwnsCordon): // ours is what raised the count
 		return schedule.Cordoned

@@ -21,7 +21,7 @@ func (l Look) daemonFault() *problem.Problem {
 // CheckDaemon keeps a node in service whose upgrade could not be confirmed.
 func (l Look) CheckDaemon() error {
 	fault := l.daemonFault()
-	if fault == nil || !l.Disruptive && !l.InPlace || nodestate.Down(l.Node) {
+	if fault == nil || !l.Disruptive && !l.InPlace || nodestate.OutOfService(l.Node, l.Facts.KubeletActive) {
 		return nil
 	}
 	return problem.New("MCD could not confirm an upgrade: %s", fault.Cause).

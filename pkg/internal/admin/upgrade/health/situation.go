@@ -194,7 +194,7 @@ func CheckAPIServer(snapshot *gate.Snapshot, to release.Minor) error {
 func (l Look) Order(s Situation) string {
 	rank := "3"
 	switch {
-	case nodestate.Down(l.Node), nodestate.Failing(l.Node):
+	case l.Node.Spec.Unschedulable, !nodestate.Ready(l.Node), nodestate.Failing(l.Node):
 		rank = "0"
 	case nodestate.Updating(l.Node):
 		rank = "1"
