@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"rhel-upgrade/pkg/internal/admin/nodestate"
 	"rhel-upgrade/pkg/internal/common/layout"
 )
 
@@ -44,6 +45,10 @@ func (n *Node) awaitVolumes(ctx context.Context) error {
 			return err
 		} else if err := n.checkMayEvict(ctx); err != nil {
 			return err
+		}
+		if !nodestate.Ready(n.marks.Node()) {
+			// Only the host can tell a blip from a kubelet that has stopped. With no answer the wait goes on.
+			_ = n.askFacts(ctx)
 		}
 	}
 	return nil

@@ -215,6 +215,18 @@ func TestAVolumeIsWaitedForThroughABlip(t *testing.T) {
 	})
 }
 
+func TestAVolumeIsNotWaitedForOnceTheKubeletHasStopped(t *testing.T) {
+	withTwoNodes(t, nodeSpec{hasVolumes: true}, 1, func(t *testing.T, w *world) {
+		m := w.machines[0]
+		w.when(func() bool { return w.seen[volumesAwaited] }, m.stopKubelet)
+		result := w.runOf(runSpec{})[0]
+		expect(t, result, noderesult.Upgraded)
+		if warnings := strings.Join(result.Warnings, "\n"); !w.seen[volumesAwaited] || strings.Contains(warnings, "volumes in use") {
+			t.Errorf("it began to wait: %v, and warned: %q", w.seen[volumesAwaited], warnings)
+		}
+	})
+}
+
 func TestOnlyANodeThatIsReallyDownPassesAClosedBudget(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil    func(*machine)
