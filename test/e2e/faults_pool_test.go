@@ -28,7 +28,7 @@ func queuedNodesBlip(w *world) {
 	queued := []string{"rhel-1", "rhel-2"}
 	signalKubelets := func(signal string, ready bool) {
 		for _, node := range queued {
-			w.sh(node, "systemctl kill --kill-whom=main --signal="+signal+" kubelet")
+			w.signalKubelet(node, signal)
 		}
 		w.eventually("the Nodes show it", func() bool {
 			return observe.Ready(w.node("rhel-1")) == ready && observe.Ready(w.node("rhel-2")) == ready

@@ -31,10 +31,10 @@ func (w *world) addVolume(name string) (inPod string) {
 
 // beginBlip has a node that serves say NotReady, as a kubelet that has just restarted may for some seconds.
 func (w *world) beginBlip(name string) (end func()) {
-	w.sh(name, "systemctl kill --kill-whom=main --signal=STOP kubelet")
+	w.signalKubelet(name, "STOP")
 	w.admin("oc", "patch", "node", name, "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
 	return func() {
-		w.sh(name, "systemctl kill --kill-whom=main --signal=CONT kubelet")
+		w.signalKubelet(name, "CONT")
 		w.eventually("the node is Ready again", func() bool { return observe.Ready(w.node(name)) })
 	}
 }

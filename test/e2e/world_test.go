@@ -139,6 +139,11 @@ func (w *world) eventually(what string, holds func() bool) {
 	}
 }
 
+func (w *world) signalKubelet(name, signal string) {
+	w.t.Helper()
+	w.sh(name, "systemctl kill --kill-whom=main --signal="+signal+" kubelet")
+}
+
 func (w *world) copyToolToHost() {
 	w.write(w.NodePath("rhel-0", "/root/tool"), w.read("../../bin/rhel-upgrade"), 0o755)
 }
